@@ -1,1 +1,121 @@
-fn main(){}
+//! Builds the static hooks binary that the tool embeds, by running cargo on this same crate with only `hooks` on.
+//!
+//! The results are `$OUT_DIR/boshpack-hooks`, which is empty on a host that cannot build for BOSH VMs, and the
+//! compile-time variable `BOSHPACK_HOOKS_SOURCE_DIGEST`.
+
+use std::collections::BTreeSet;
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+const BINARY: &str = "boshpack-hooks";
+const SOURCES: &str = "src/hooks";
+const PREBUILT: &str = "BOSHPACK_HOOKS_BINARY";
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    // The inner build runs this script too, without `tool`.
+    if cfg!(feature = "tool")
+        && let Err(error) = embed_hooks()
+    {
+        println!("cargo::error={error}");
+    }
+}
+
+fn embed_hooks() -> Result<()> {
+    println!("cargo::rerun-if-changed={SOURCES}");
+    println!("cargo::rerun-if-changed=Cargo.lock");
+    println!("cargo::rerun-if-env-changed={PREBUILT}");
+    println!("cargo::rustc-env=BOSHPACK_HOOKS_SOURCE_DIGEST={}", source_digest()?);
+
+    let out_dir = PathBuf::from(env::var("OUT_DIR")?);
+    let host = env::var("HOST")?;
+    let binary = if let Some(path) = env::var_os(PREBUILT).filter(|path| !path.is_empty()) {
+        println!("cargo::rerun-if-changed={}", path.display());
+        fs::read(&path).map_err(|error| format!("cannot read {}, which {PREBUILT} names: {error}", path.display()))?
+    } else if host.starts_with("x86_64-") && host.contains("-linux-") && !cfg!(clippy) {
+        fs::read(build_static(&host, &out_dir)?)?
+    } else {
+        Vec::new()
+    };
+    Ok(fs::write(out_dir.join(BINARY), binary)?)
+}
+
+/// Covers the hook code and the libraries that it links, and nothing of the tool, the compiler or the host: this
+/// digest fingerprints the hooks package, and a new fingerprint restarts VMs.
+fn source_digest() -> Result<String> {
+    let mut digest = Sha256::new();
+    for entry in WalkDir::new(SOURCES).sort_by_file_name() {
+        let path = entry?.into_path();
+        if path.extension().is_some_and(|extension| extension == "rs") {
+            let name = path.to_string_lossy().replace('\\', "/");
+            // git may check the same commit out with either line ending.
+            let text = fs::read_to_string(&path)?.replace("\r\n", "\n");
+            digest.update(format!("{name}\0{text}\0"));
+        }
+    }
+    for library in locked_libraries()? {
+        digest.update(format!("{library}\0"));
+    }
+    Ok(digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+}
+
+/// `NAME vVERSION` for each library in the hooks binary.
+fn locked_libraries() -> Result<BTreeSet<String>> {
+    let tree = cargo("tree", "x86_64-unknown-linux-gnu")?
+        .args(["--edges", "normal", "--prefix", "none", "--color", "never"])
+        .stderr(Stdio::inherit())
+        .output()?;
+    if !tree.status.success() {
+        return Err("`cargo tree` could not list the libraries of the hooks binary".into());
+    }
+    // The first line is this crate, with the tool's version and the checkout's path.
+    let lines = str::from_utf8(&tree.stdout)?.lines().skip(1);
+    Ok(lines.map(|line| line.split(' ').take(2).collect::<Vec<_>>().join(" ")).collect())
+}
+
+fn build_static(target: &str, out_dir: &Path) -> Result<PathBuf> {
+    // OUT_DIR is TARGET/PROFILE/build/CRATE/out, and cargo tags TARGET. There, all profiles share one inner build.
+    let shared = out_dir.ancestors().nth(4).filter(|folder| folder.join("CACHEDIR.TAG").is_file());
+    let target_dir = shared.unwrap_or(out_dir).join(BINARY.to_owned() + "-build");
+
+    let mut flags = vec!["-Ctarget-feature=+crt-static".to_owned()];
+    // Panic messages hold the paths of libraries' sources.
+    let cargo_home = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")));
+    flags.extend(cargo_home.map(|home| format!("--remap-path-prefix={}=/cargo", home.display())));
+
+    let status = cargo("build", target)?
+        .args(["--profile", "hooks", "--bin", BINARY])
+        .env("CARGO_TARGET_DIR", &target_dir)
+        .env("CARGO_BUILD_BUILD_DIR", &target_dir)
+        .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
+        .stdout(std::io::stderr())
+        .status()?;
+    if !status.success() {
+        return Err(format!(
+            "cannot build the static hooks binary. It needs a C compiler and a static libc (Debian: libc6-dev, \
+             Fedora: glibc-static); or set {PREBUILT} to a binary built elsewhere"
+        )
+        .into());
+    }
+    Ok(target_dir.join(target).join("hooks").join(BINARY))
+}
+
+/// A cargo command on this crate with `hooks` alone, free of what describes the outer build.
+fn cargo(subcommand: &str, target: &str) -> Result<Command> {
+    let mut command = Command::new(env::var("CARGO")?);
+    command.args([subcommand, "--locked", "--no-default-features", "--features", "hooks", "--target", target]);
+    let outer = ["CARGO_FEATURE_", "CARGO_CFG_", "CARGO_PROFILE_", "CARGO_INCREMENTAL", "RUSTC_WORKSPACE_WRAPPER"];
+    for (name, _) in env::vars_os() {
+        if outer.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+            command.env_remove(name);
+        }
+    }
+    Ok(command)
+}
