@@ -1,1 +1,5 @@
-fn main(){}
+//! The `boshpack` command.
+
+fn main() -> std::process::ExitCode {
+    boshpack::cli::main()
+}

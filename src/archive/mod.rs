@@ -1,0 +1,1 @@
+//! Reproducible tar and parallel gzip.

@@ -1,0 +1,1 @@
+//! Lint rules, job tests and reference docs.

@@ -1,0 +1,125 @@
+//! Arguments and output: the only code that prints.
+
+mod blob;
+mod deployment;
+mod job;
+mod output;
+mod package;
+mod release;
+
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+use clap::{Args, ColorChoice, CommandFactory, Parser, Subcommand};
+
+use crate::fault::{Fault, Result};
+use output::Output;
+
+/// Builds BOSH releases, and renders and checks their jobs and deployments with no director.
+#[derive(Parser)]
+#[command(name = "boshpack", version, after_help = "Example:\n  boshpack release build")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    options: GlobalOptions,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+struct GlobalOptions {
+    /// Print the result, or the faults, as JSON
+    #[arg(long, global = true)]
+    json: bool,
+    /// Print only results, warnings and errors
+    #[arg(long, short, global = true, conflicts_with = "verbose")]
+    quiet: bool,
+    /// Say more about each step
+    #[arg(long, global = true)]
+    verbose: bool,
+    /// How many threads to use [default: one for each core]
+    #[arg(long, global = true, value_name = "N")]
+    parallel: Option<NonZeroUsize>,
+    /// When to use colour
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    color: ColorChoice,
+    /// The same as --color never
+    #[arg(long, global = true)]
+    no_color: bool,
+    /// Accepted for scripts written for bosh: no command ever prompts
+    #[arg(long, short = 'n', global = true)]
+    non_interactive: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Start, build, check, finalize and compare releases
+    #[command(subcommand)]
+    Release(ReleaseCommand),
+    /// Render, bundle, test and document jobs
+    #[command(subcommand)]
+    Job(job::Command),
+    /// Start and vendor packages
+    #[command(subcommand)]
+    Package(package::Command),
+    /// Keep large files in a blobstore
+    #[command(subcommand)]
+    Blob(blob::Command),
+    /// Interpolate, render, check and compare deployments
+    #[command(subcommand)]
+    Deployment(deployment::Command),
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  boshpack completion bash")]
+    Completion {
+        /// The shell that will load the script
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Subcommand)]
+enum ReleaseCommand {
+    #[command(flatten)]
+    Authoring(release::Command),
+}
+
+/// How a command that ran to its end turned out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Outcome {
+    Success,
+    /// It has already reported findings, such as failed tests or differences, and the exit code is 1.
+    Findings,
+}
+
+pub fn main() -> ExitCode {
+    let Cli { command, options } = Cli::parse();
+    let output = Output::new(&options);
+    match run(command, &options, &output) {
+        Ok(Outcome::Success) => ExitCode::SUCCESS,
+        Ok(Outcome::Findings) => ExitCode::FAILURE,
+        Err(faults) => {
+            output.failure(&faults);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(command: Command, options: &GlobalOptions, output: &Output) -> Result<Outcome> {
+    if let Some(threads) = options.parallel {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.get()).build_global();
+        pool.map_err(|error| Fault::new(format!("cannot start {threads} threads: {error}")))?;
+    }
+    match command {
+        Command::Release(ReleaseCommand::Authoring(command)) => release::run(command, output),
+        Command::Job(command) => job::run(command, output),
+        Command::Package(command) => package::run(command, output),
+        Command::Blob(command) => blob::run(command, output),
+        Command::Deployment(command) => deployment::run(command, output),
+        Command::Completion { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "boshpack", &mut script);
+            let script = String::from_utf8_lossy(&script);
+            output.result(|| serde_json::json!({ "script": script }), || script.to_string())?;
+            Ok(Outcome::Success)
+        }
+    }
+}

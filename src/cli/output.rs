@@ -1,0 +1,146 @@
+//! Owns both streams: results go to stdout, and status, warnings and errors to stderr.
+
+use std::io::{self, ErrorKind, IsTerminal, Write};
+
+use anstyle::{AnsiColor, Style};
+use serde_json::{Value as Json, json};
+
+use super::GlobalOptions;
+use crate::fault::{Fault, Result};
+
+const ERROR: Style = AnsiColor::Red.on_default().bold();
+const WARNING: Style = AnsiColor::Yellow.on_default().bold();
+const GUTTER: Style = AnsiColor::Blue.on_default().bold();
+const BOLD: Style = Style::new().bold();
+
+/// How many characters of a long line are quoted on each side of a fault.
+const EXCERPT_REACH: usize = 100;
+
+pub(super) struct Output {
+    pub json: bool,
+    quiet: bool,
+    verbose: bool,
+}
+
+impl Output {
+    pub fn new(options: &GlobalOptions) -> Self {
+        match options.color {
+            _ if options.no_color => anstream::ColorChoice::Never,
+            clap::ColorChoice::Never => anstream::ColorChoice::Never,
+            clap::ColorChoice::Always => anstream::ColorChoice::Always,
+            clap::ColorChoice::Auto => anstream::ColorChoice::Auto,
+        }
+        .write_global();
+        Self { json: options.json, quiet: options.quiet, verbose: options.verbose }
+    }
+
+    /// Prints a command's result in the form that the user chose.
+    pub fn result(&self, as_json: impl FnOnce() -> Json, as_text: impl FnOnce() -> String) -> Result<()> {
+        self.bytes(if self.json { format!("{:#}\n", as_json()) } else { as_text() }.as_bytes())
+    }
+
+    /// Writes to stdout unchanged. A reader that has gone away is no failure.
+    pub fn bytes(&self, bytes: &[u8]) -> Result<()> {
+        let mut stdout = io::stdout().lock();
+        match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+            Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+                Err(Fault::new(format!("cannot write to standard output: {error}")).into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Says what the command is doing, unless `--quiet`.
+    pub fn status(&self, line: impl AsRef<str>) {
+        if !self.quiet {
+            to_stderr(&format!("{}\n", line.as_ref()));
+        }
+    }
+
+    /// Says more, under `--verbose`.
+    pub fn detail(&self, line: impl AsRef<str>) {
+        if self.verbose {
+            self.status(line);
+        }
+    }
+
+    pub fn shows_progress(&self) -> bool {
+        !self.quiet && io::stderr().is_terminal()
+    }
+
+    /// Prints warnings and errors to stderr.
+    pub fn faults(&self, faults: &[Fault]) {
+        to_stderr(&faults.iter().map(describe).collect::<String>());
+    }
+
+    /// Reports why a command failed.
+    pub fn failure(&self, faults: &[Fault]) {
+        self.faults(faults);
+        // The faults are on stderr by now, so a failure here loses nothing.
+        let _ = self.result(|| json!({ "faults": faults_json(faults) }), String::new);
+    }
+}
+
+/// If stderr is closed there is nowhere left to complain.
+fn to_stderr(text: &str) {
+    if !text.is_empty() {
+        let _ = anstream::stderr().write_all(text.as_bytes());
+    }
+}
+
+pub(super) fn faults_json(faults: &[Fault]) -> Json {
+    let known = |number: u32| (number > 0).then_some(number);
+    let each = faults.iter().map(|fault| {
+        json!({
+            "severity": if fault.is_error() { "error" } else { "warning" },
+            "rule": fault.rule,
+            "message": fault.message,
+            "file": fault.position.as_ref().map(|at| &at.file),
+            "line": fault.position.as_ref().and_then(|at| known(at.line)),
+            "column": fault.position.as_ref().and_then(|at| known(at.column)),
+            "notes": fault.notes,
+            "help": fault.help,
+        })
+    });
+    each.collect()
+}
+
+fn describe(fault: &Fault) -> String {
+    let (style, label) = if fault.is_error() { (ERROR, "error") } else { (WARNING, "warning") };
+    let rule = fault.rule.map(|rule| format!("[{rule}]")).unwrap_or_default();
+    let mut text = format!("{style}{label}{rule}{style:#}{BOLD}: {}{BOLD:#}\n", fault.message);
+    if let Some(at) = &fault.position {
+        text += &format!("  {GUTTER}-->{GUTTER:#} {at}\n");
+        if let Some(line) = &fault.excerpt {
+            let column = (at.column as usize).saturating_sub(1);
+            let skipped = column.saturating_sub(EXCERPT_REACH);
+            let shown = line.chars().skip(skipped).take(2 * EXCERPT_REACH);
+            let shown: String = shown.map(|c| if c.is_control() { ' ' } else { c }).collect();
+            text += &format!("{GUTTER}{:>5} |{GUTTER:#} {shown}\n", at.line);
+            if at.column > 0 {
+                text += &format!("{GUTTER}      |{GUTTER:#} {}{style}^{style:#}\n", " ".repeat(column - skipped));
+            }
+        }
+    }
+    let notes = fault.notes.iter().map(|note| ("note", note));
+    for (label, line) in notes.chain(fault.help.iter().map(|help| ("help", help))) {
+        text += &format!("  {BOLD}{label}{BOLD:#}: {}\n", line.trim_end().replace('\n', "\n        "));
+    }
+    text + "\n"
+}
+
+/// Lays rows out in columns under their headings.
+pub(super) fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let rows: Vec<_> = std::iter::once(headings.map(str::to_owned)).chain(rows).collect();
+    let widths: [usize; N] = std::array::from_fn(|i| rows.iter().map(|row| row[i].chars().count()).max().unwrap_or(0));
+    let line = |row: &[String; N]| {
+        let cells: String = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+        format!("{}\n", cells.trim_end())
+    };
+    rows.iter().map(line).collect()
+}
+
+/// "1 job", "2 jobs".
+pub(super) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

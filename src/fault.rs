@@ -1,0 +1,237 @@
+//! What went wrong, where, and what to do about it. Every module reports through these types.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+/// The outcome of a step that reports every fault it finds, not just the first.
+pub type Result<T> = std::result::Result<T, Faults>;
+
+/// A place in a file. Lines and columns count from 1, and 0 means "not known".
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Position {
+    pub file: Arc<str>,
+    pub line: u32,
+    pub column: u32,
+}
+
+impl Position {
+    /// A whole file.
+    pub fn file(path: impl AsRef<Path>) -> Self {
+        Self { file: path.as_ref().to_string_lossy().into(), line: 0, column: 0 }
+    }
+
+    /// Another place in the same file.
+    pub fn moved(&self, line: usize, column: usize) -> Self {
+        Self { file: self.file.clone(), line: line as u32, column: column as u32 }
+    }
+
+    pub fn is_known(&self) -> bool {
+        !self.file.is_empty()
+    }
+}
+
+impl fmt::Display for Position {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.line, self.column) {
+            (0, _) => write!(f, "{}", self.file),
+            (line, 0) => write!(f, "{}:{line}", self.file),
+            (line, column) => write!(f, "{}:{line}:{column}", self.file),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Severity {
+    Warning,
+    Error,
+}
+
+/// One error or warning. No field may hold a value that a user supplied, since any of those may be a secret.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Fault {
+    pub severity: Severity,
+    /// The name of the lint rule that this fault belongs to.
+    pub rule: Option<&'static str>,
+    /// A short phrase in lower case.
+    pub message: String,
+    pub position: Option<Position>,
+    /// The line at `position`. Only templates and specs are quoted.
+    pub excerpt: Option<String>,
+    pub notes: Vec<String>,
+    pub help: Option<String>,
+}
+
+impl Fault {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self {
+            severity: Severity::Error,
+            rule: None,
+            message: message.into(),
+            position: None,
+            excerpt: None,
+            notes: Vec::new(),
+            help: None,
+        }
+    }
+
+    pub fn warning(message: impl Into<String>) -> Self {
+        Self { severity: Severity::Warning, ..Self::new(message) }
+    }
+
+    /// A failure to `action` a file, such as "read" or "create".
+    pub fn io(action: &str, path: &Path, error: impl fmt::Display) -> Self {
+        Self::new(format!("cannot {action} {}: {error}", path.display()))
+    }
+
+    pub fn at(self, position: &Position) -> Self {
+        Self { position: position.is_known().then(|| position.clone()), ..self }
+    }
+
+    pub fn in_file(self, path: impl AsRef<Path>) -> Self {
+        self.at(&Position::file(path))
+    }
+
+    /// Quotes the fault's line from `source`, the content of a template or spec.
+    pub fn quoting(self, source: impl AsRef<[u8]>) -> Self {
+        let index = self.position.as_ref().and_then(|at| (at.line as usize).checked_sub(1));
+        let line = index.and_then(|index| source.as_ref().split(|byte| *byte == b'\n').nth(index));
+        Self { excerpt: line.map(|line| String::from_utf8_lossy(line).trim_end().to_owned()), ..self }
+    }
+
+    pub fn note(mut self, note: impl Into<String>) -> Self {
+        self.notes.push(note.into());
+        self
+    }
+
+    /// Says what to do.
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    /// Offers the candidate nearest to `name` as help, if one is near enough.
+    pub fn suggesting<S: AsRef<str>>(self, name: &str, candidates: impl IntoIterator<Item = S>) -> Self {
+        match crate::suggest::nearest(name, candidates) {
+            Some(nearest) => self.help(format!("did you mean '{}'?", nearest.as_ref())),
+            None => self,
+        }
+    }
+
+    pub fn rule(self, rule: &'static str) -> Self {
+        Self { rule: Some(rule), ..self }
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.position {
+            Some(position) => write!(f, "{position}: {}", self.message),
+            None => f.write_str(&self.message),
+        }
+    }
+}
+
+/// Errors and warnings in the order found.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Faults(Vec<Fault>);
+
+impl Faults {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn push(&mut self, fault: Fault) {
+        self.0.push(fault);
+    }
+
+    /// Records a step's faults so that the caller can go on looking for more.
+    pub fn keep<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.map_err(|faults| self.extend(faults)).ok()
+    }
+
+    /// Every value, or the faults of every step that failed.
+    pub fn gather<T>(results: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
+        let mut faults = Self::new();
+        let values = results.into_iter().filter_map(|result| faults.keep(result)).collect();
+        faults.or(values)
+    }
+
+    /// These faults if there are any, else `value`.
+    pub fn or<T>(self, value: T) -> Result<T> {
+        if self.is_empty() { Ok(value) } else { Err(self) }
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.iter().any(Fault::is_error)
+    }
+
+    pub fn map(self, change: impl FnMut(Fault) -> Fault) -> Self {
+        self.into_iter().map(change).collect()
+    }
+
+    /// Turns every warning into an error, as `--strict` asks.
+    pub fn strict(self) -> Self {
+        self.map(|fault| Fault { severity: Severity::Error, ..fault })
+    }
+
+    /// Drops each fault that repeats an earlier one.
+    pub fn distinct(self) -> Self {
+        self.into_iter().collect::<indexmap::IndexSet<_>>().into_iter().collect()
+    }
+}
+
+impl std::ops::Deref for Faults {
+    type Target = [Fault];
+
+    fn deref(&self) -> &[Fault] {
+        &self.0
+    }
+}
+
+impl From<Fault> for Faults {
+    fn from(fault: Fault) -> Self {
+        Self(vec![fault])
+    }
+}
+
+impl FromIterator<Fault> for Faults {
+    fn from_iter<I: IntoIterator<Item = Fault>>(faults: I) -> Self {
+        Self(faults.into_iter().collect())
+    }
+}
+
+impl Extend<Fault> for Faults {
+    fn extend<I: IntoIterator<Item = Fault>>(&mut self, faults: I) {
+        self.0.extend(faults);
+    }
+}
+
+impl IntoIterator for Faults {
+    type Item = Fault;
+    type IntoIter = std::vec::IntoIter<Fault>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
+    }
+}
+
+impl fmt::Display for Faults {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.iter().map(Fault::to_string).collect::<Vec<_>>().join("\n"))
+    }
+}
+
+/// Names the file and the action in an I/O error: `fs::read(path).or_cannot("read", path)?`.
+pub trait OrCannot<T> {
+    fn or_cannot(self, action: &str, path: impl AsRef<Path>) -> Result<T>;
+}
+
+impl<T, E: fmt::Display> OrCannot<T> for std::result::Result<T, E> {
+    fn or_cannot(self, action: &str, path: impl AsRef<Path>) -> Result<T> {
+        self.map_err(|error| Fault::io(action, path.as_ref(), error).into())
+    }
+}
