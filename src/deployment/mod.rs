@@ -1,1 +1,3 @@
-//! Whole deployments.
+//! A whole deployment with no director: its manifest, the instances and links that follow from it, and their files.
+
+pub mod interpolate;
