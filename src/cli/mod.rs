@@ -6,6 +6,7 @@ mod job;
 mod output;
 mod package;
 mod release;
+mod variables;
 
 use std::num::NonZeroUsize;
 use std::process::ExitCode;

@@ -59,6 +59,7 @@ pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<Outcome> {
         document = path.find(&document)?;
     }
     let raw = document.as_str().filter(|_| path.is_some());
-    output.result(|| emit::json(&document), || raw.map_or_else(|| emit::yaml(&document), |text| format!("{text}\n")))?;
+    output
+        .result(|| emit::json(&document), || raw.map_or_else(|| emit::yaml(&document), |text| format!("{text}\n")))?;
     Ok(Outcome::Success)
 }

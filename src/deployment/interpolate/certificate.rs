@@ -11,8 +11,16 @@ use super::keys::{RsaKey, to_pem};
 use crate::fault::{Fault, Faults, Result};
 use crate::yaml::Node;
 
-pub(super) const OPTIONS: &[&str] =
-    &["common_name", "organization", "alternative_names", "is_ca", "ca", "extended_key_usage", "duration", "key_length"];
+pub(super) const OPTIONS: &[&str] = &[
+    "common_name",
+    "organization",
+    "alternative_names",
+    "is_ca",
+    "ca",
+    "extended_key_usage",
+    "duration",
+    "key_length",
+];
 
 /// A thousand years. X.509 has four digits for the year.
 const MAX_DAYS: i128 = 365_000;

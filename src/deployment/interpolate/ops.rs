@@ -64,7 +64,9 @@ impl Operation {
         let action = match (kind, node.get("value").cloned(), absent) {
             ("replace", Some(value), _) => Action::Replace(value),
             ("replace", None, _) => {
-                return Err(refusal("has no value").help("null counts as no value: use 'remove' to unset a key").into());
+                return Err(refusal("has no value")
+                    .help("null counts as no value: use 'remove' to unset a key")
+                    .into());
             }
             ("remove", None, _) => Action::Remove,
             ("remove", Some(_), _) => return Err(refusal("must not have a value").into()),

@@ -163,6 +163,7 @@ impl<'a> Resolver<'a> {
 
     /// Goes through the declarations in order, and says of each whether it has a value.
     fn resolve_declared(&mut self) -> Vec<bool> {
+        let declarations = self.declarations;
         let resolve = |declaration: &Node| {
             let Some(name) = self.faults.keep(declaration.text_at("name", "a variable")) else { return false };
             let (state, first) = (self.resolve(name), self.declared[name]);
@@ -174,7 +175,7 @@ impl<'a> Resolver<'a> {
             }
             state == State::Ready
         };
-        self.declarations.iter().map(resolve).collect()
+        declarations.iter().map(resolve).collect()
     }
 
     fn value(&self, name: &str) -> Option<&Node> {

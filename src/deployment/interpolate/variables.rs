@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use super::emit;
 use crate::fault::{Fault, OrCannot, Position, Result};
 use crate::files;
-use crate::yaml::{self, MAX_DEPTH, Mapping, Node};
+use crate::yaml::{self, Data, MAX_DEPTH, Mapping, Node};
 
 /// Values by name. A later `set_*` call wins over an earlier one, and all win over the store.
 #[derive(Clone, Default)]
@@ -60,9 +60,7 @@ impl Variables {
 
     /// Lays `later` over these.
     pub fn overlaid(mut self, later: Self) -> Self {
-        for (name, value) in later.given {
-            self.given.insert(name, value);
-        }
+        self.given.extend(later.given);
         Self { store: later.store.or(self.store), ..self }
     }
 
@@ -71,15 +69,9 @@ impl Variables {
         if name.matches('.').count() > MAX_DEPTH {
             return Err(Fault::new(format!("a variable's name has over {MAX_DEPTH} dots")).at(&value.at).into());
         }
-        let Some((first, rest)) = name.split_once('.') else {
-            self.given.insert(name.to_owned(), value);
-            return Ok(());
-        };
-        let nested = rest.rsplit('.').fold(value, |inner, key| {
-            let at = inner.at.clone();
-            Node::map(Mapping::from_iter([(Node::string(key, &at), inner)]), &at)
-        });
-        self.given.entry(first.to_owned()).or_default().deep_merge(nested);
+        let mut parts = name.split('.');
+        let root = self.given.entry(parts.next().unwrap_or_default().to_owned()).or_default();
+        set_within(root, parts, value);
         Ok(())
     }
 
@@ -92,6 +84,15 @@ impl Variables {
         let stored = self.store.iter().flat_map(|store| &store.values);
         self.given.iter().chain(stored).map(|(name, value)| (name.as_str(), value))
     }
+}
+
+fn set_within<'a>(place: &mut Node, mut keys: impl Iterator<Item = &'a str>, value: Node) {
+    let Some(key) = keys.next() else { return *place = value };
+    let mut entries = if let Data::Map(entries) = std::mem::take(&mut place.data) { entries } else { Mapping::new() };
+    let (mut inner, at) = (entries.get_mut(key).map(std::mem::take).unwrap_or_default(), value.at.clone());
+    set_within(&mut inner, keys, value);
+    entries.insert(Node::string(key, &at), inner);
+    *place = Node::map(entries, &at);
 }
 
 /// The argument may be all secret, so the fault does not quote it.
