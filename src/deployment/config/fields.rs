@@ -1,0 +1,172 @@
+//! Reads the keys of one map, recording each fault and going on.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
+
+use crate::fault::{Fault, Faults, Position};
+use crate::suggest;
+use crate::yaml::Node;
+
+const MISSPELT_KEY: &str = "misspelt-key";
+const MISSING_KEY: &str = "missing-key";
+
+/// The rules whose warnings do not stop rendering, and are errors to `deployment check`.
+pub const REFUSED_BY_CHECK: [&str; 2] = [MISSPELT_KEY, MISSING_KEY];
+
+/// How many known names a fault lists.
+const MOST_LISTED: usize = 12;
+
+/// A name, and where it was written.
+#[derive(Clone, Debug, Default)]
+pub struct Name {
+    pub text: Arc<str>,
+    pub at: Position,
+}
+
+impl Name {
+    pub fn is(&self, text: &str) -> bool {
+        *self.text == *text
+    }
+}
+
+impl AsRef<str> for Name {
+    fn as_ref(&self) -> &str {
+        &self.text
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+/// The fault of naming a `kind` of thing that `owner` lacks.
+pub fn unknown<S: AsRef<str>>(owner: &str, kind: &str, name: &Name, known: impl IntoIterator<Item = S>) -> Fault {
+    let known: Vec<S> = known.into_iter().collect();
+    let known: Vec<&str> = known.iter().map(S::as_ref).collect();
+    let mut fault = Fault::new(format!("{owner} has no {kind} '{name}'")).at(&name.at);
+    if (1..=MOST_LISTED).contains(&known.len()) {
+        fault = fault.help(format!("it has {}", known.join(", ")));
+    }
+    fault.suggesting(&name.text, known)
+}
+
+pub struct Fields<'n, 'f> {
+    pub node: &'n Node,
+    /// What faults call the map, such as "an instance group".
+    what: &'static str,
+    pub faults: &'f mut Faults,
+}
+
+impl<'n, 'f> Fields<'n, 'f> {
+    /// Opens a map that may hold any key.
+    pub fn any(node: &'n Node, what: &'static str, faults: &'f mut Faults) -> Option<Self> {
+        faults.keep(node.want_map(what))?;
+        Some(Self { node, what, faults })
+    }
+
+    /// Opens a map and warns of each key that is not among the words of `known`. The director ignores those.
+    pub fn of(node: &'n Node, what: &'static str, known: &str, faults: &'f mut Faults) -> Option<Self> {
+        let fields = Self::any(node, what, faults)?;
+        for (key, _) in node.as_map()?.iter() {
+            let name = key.key_text();
+            if !known.split_whitespace().any(|known| known == name) {
+                let fault = Fault::warning(format!("unknown key '{name}' in {what}")).at(&key.at);
+                let meant = suggest::nearest(name, known.split_whitespace().filter(|key| !fields.has(key)));
+                let rule = if meant.is_some() { MISSPELT_KEY } else { "unknown-key" };
+                fields.faults.push(fault.rule(rule).help("the director ignores it").suggesting(name, meant));
+            }
+        }
+        Some(fields)
+    }
+
+    /// Whether the key is there, even as null.
+    pub fn has(&self, key: &str) -> bool {
+        self.node.as_map().is_some_and(|entries| entries.get(key).is_some())
+    }
+
+    /// Records an error at `key`, or at the map if it has no such key.
+    pub fn refuse(&mut self, key: &str, fault: Fault) {
+        let entry = self.node.as_map().and_then(|entries| entries.entry(key));
+        self.faults.push(fault.at(&entry.map_or(self.node, |(key, _)| key).at));
+    }
+
+    /// Warns unless the map has one of `keys`, which a director needs and rendering does not.
+    pub fn expect(&mut self, keys: &[&str]) {
+        if keys.iter().all(|key| self.node.get(key).is_none()) {
+            let message = format!("{} has no '{}', so a director refuses it", self.what, keys.join("' or '"));
+            self.faults.push(Fault::warning(message).at(&self.node.at).rule(MISSING_KEY));
+        }
+    }
+
+    /// Records an error unless the map has `key`.
+    pub fn require(&mut self, key: &str) -> Option<&'n Node> {
+        let value = self.node.get(key);
+        if value.is_none() {
+            self.refuse(key, Fault::new(format!("{} has no '{key}'", self.what)));
+        }
+        value
+    }
+
+    pub fn name(&mut self, key: &str) -> Option<Name> {
+        self.name_in(self.node.get(key)?, &format!("'{key}'"))
+    }
+
+    pub fn required_name(&mut self, key: &str) -> Option<Name> {
+        self.require(key)?;
+        self.name(key)
+    }
+
+    pub fn names(&mut self, key: &str) -> Vec<Name> {
+        self.list(key).iter().filter_map(|item| self.name_in(item, &format!("an item of '{key}'"))).collect()
+    }
+
+    fn name_in(&mut self, node: &Node, what: &str) -> Option<Name> {
+        self.faults.keep(node.want_text(what)).map(|text| Name { text: text.into(), at: node.at.clone() })
+    }
+
+    pub fn list(&mut self, key: &str) -> &'n [Node] {
+        self.faults.keep(self.node.list_at(key)).unwrap_or_default()
+    }
+
+    /// Reads each item of a list, leaving out those that cannot be read.
+    pub fn each<T>(&mut self, key: &str, mut read: impl FnMut(&'n Node, &mut Faults) -> Option<T>) -> Vec<T> {
+        self.list(key).iter().filter_map(|item| read(item, self.faults)).collect()
+    }
+
+    pub fn map(&mut self, key: &str) -> Option<&'n Node> {
+        let value = self.node.as_map()?.get(key)?;
+        if value.is_null() {
+            let fault = Fault::warning(format!("'{key}' is null, which a director refuses")).rule(MISSING_KEY);
+            self.faults.push(fault.at(&value.at).help("remove the key, or give it {}"));
+            return None;
+        }
+        self.faults.keep(value.want_map(&format!("'{key}'"))).map(|_| value)
+    }
+
+    pub fn flag(&mut self, key: &str) -> Option<bool> {
+        self.faults.keep(self.node.get(key)?.want_bool(&format!("'{key}'")))
+    }
+
+    pub fn count(&mut self, key: &str) -> Option<usize> {
+        let value = self.node.get(key)?;
+        let count = value.as_int().and_then(|count| count.try_into().ok());
+        if count.is_none() {
+            self.faults.push(Fault::new(format!("'{key}' must be a whole number, 0 or more")).at(&value.at));
+        }
+        count
+    }
+}
+
+/// Drops each item whose name repeats an earlier one's, with an error.
+pub(super) fn drop_repeats<T>(items: &mut Vec<T>, kind: &str, name: impl Fn(&T) -> &Name, faults: &mut Faults) {
+    let mut seen = HashMap::new();
+    items.retain(|item| {
+        let Name { text, at } = name(item);
+        let Some(first) = seen.insert(text.clone(), at.clone()) else { return true };
+        faults.push(Fault::new(format!("{kind} '{text}' is listed twice")).at(at).note(format!("also at {first}")));
+        false
+    });
+}

@@ -1,0 +1,215 @@
+//! An instance group of a manifest, and the jobs that it lists.
+
+use std::net::IpAddr;
+
+use super::addresses::AddressRanges;
+use super::fields::{Fields, Name, drop_repeats};
+use crate::fault::{Fault, Faults, Position};
+use crate::yaml::{Mapping, Node};
+
+const GROUP_KEYS: &str = "name azs instances jobs vm_type vm_extensions vm_resources stemcell persistent_disk \
+    persistent_disk_type persistent_disks networks update migrated_from lifecycle properties env tags state \
+    instance_states persistent_disk_pool resource_pool template templates";
+
+/// Keys of the first manifest format, and what took their place.
+const RETIRED_KEYS: [(&str, &str); 4] = [
+    ("persistent_disk_pool", "persistent_disk_type"),
+    ("resource_pool", "vm_type"),
+    ("template", "jobs"),
+    ("templates", "jobs"),
+];
+
+/// What a network can be the default for. Each group needs one for the first two.
+const DEFAULTS: [&str; 3] = ["dns", "gateway", "addressable"];
+
+/// The most instances that a deployment may have.
+pub(super) const MAX_INSTANCES: usize = 100_000;
+
+pub struct Group {
+    pub name: Name,
+    pub is_errand: bool,
+    pub instances: usize,
+    pub azs: Vec<Name>,
+    pub networks: Vec<Attachment>,
+    pub vm_type: Option<Name>,
+    pub vm_resources: Node,
+    pub vm_extensions: Vec<Name>,
+    pub stemcell: Option<Name>,
+    pub disks: Disks,
+    pub env: Node,
+    pub migrated_from: Vec<Name>,
+    pub jobs: Vec<JobUse>,
+}
+
+/// A group's use of a network.
+pub struct Attachment {
+    pub name: Name,
+    /// One address for each instance, and where they are listed.
+    pub static_ips: Option<(Vec<IpAddr>, Position)>,
+    /// Sorted.
+    pub default_for: Vec<&'static str>,
+}
+
+pub enum Disks {
+    Megabytes(usize),
+    Type(Name),
+    /// Disks that jobs reach through links: each one's name and type.
+    Named(Vec<(Name, Name)>),
+}
+
+/// A job as a group or an addon lists it.
+#[derive(Clone)]
+pub struct JobUse {
+    pub name: Name,
+    pub release: Name,
+    pub properties: Node,
+    /// Whether the properties are those of the group, deployment or addon, which other jobs read too.
+    pub shares_properties: bool,
+    pub consumes: Mapping,
+    pub provides: Mapping,
+    pub custom_providers: Vec<Node>,
+}
+
+impl Group {
+    pub(super) fn read(node: &Node, deployment_properties: &Node, faults: &mut Faults) -> Option<Self> {
+        let mut fields = Fields::of(node, "an instance group", GROUP_KEYS, faults)?;
+        for (retired, successor) in RETIRED_KEYS.into_iter().filter(|(key, _)| node.get(key).is_some()) {
+            let fault = Fault::new(format!("directors no longer accept '{retired}'"));
+            fields.refuse(retired, fault.help(format!("use '{successor}'")));
+        }
+        fields.require("jobs");
+        fields.require("instances");
+        [&["networks"][..], &["stemcell"], &["vm_type", "vm_resources"]].iter().for_each(|keys| fields.expect(keys));
+        allow_one(&mut fields, &["vm_type", "vm_resources"]);
+        allow_one(&mut fields, &["persistent_disk", "persistent_disk_type", "persistent_disks"]);
+        super::manifest::check_update(&mut fields);
+        let lifecycle = fields.name("lifecycle");
+        if lifecycle.as_ref().is_some_and(|lifecycle| !lifecycle.is("service") && !lifecycle.is("errand")) {
+            fields.refuse("lifecycle", Fault::new("'lifecycle' must be service or errand"));
+        }
+        let mut properties = deployment_properties.clone();
+        fields.map("properties").into_iter().for_each(|own| properties.deep_merge(own.clone()));
+        let mut jobs = fields.each("jobs", |job, faults| JobUse::read(job, &properties, faults));
+        drop_repeats(&mut jobs, "job", |job| &job.name, fields.faults);
+        let instances = fields.count("instances");
+        let mut azs = fields.names("azs");
+        azs.sort_by(|a, b| a.text.cmp(&b.text));
+        azs.dedup_by(|a, b| a.text == b.text);
+        if node.get("azs").and_then(Node::as_list).is_some_and(<[Node]>::is_empty) {
+            fields.refuse("azs", Fault::new("'azs' must not be empty"));
+        }
+        Some(Self {
+            is_errand: lifecycle.is_some_and(|lifecycle| lifecycle.is("errand")),
+            instances: instances.unwrap_or_default(),
+            azs,
+            networks: read_networks(&mut fields, instances),
+            vm_type: fields.name("vm_type"),
+            vm_resources: fields.map("vm_resources").cloned().unwrap_or_default(),
+            vm_extensions: fields.names("vm_extensions"),
+            stemcell: fields.name("stemcell"),
+            disks: Disks::read(&mut fields),
+            env: fields.map("env").cloned().unwrap_or_else(|| Node::map(Mapping::new(), &node.at)),
+            migrated_from: fields.each("migrated_from", |item, faults| {
+                Fields::of(item, "an item of 'migrated_from'", "name az", faults)?.required_name("name")
+            }),
+            jobs,
+            name: fields.required_name("name")?,
+        })
+    }
+
+    /// The network whose address stands for an instance.
+    pub fn addressable_network(&self) -> usize {
+        let default_for = |purpose| self.networks.iter().position(|network| network.default_for.contains(&purpose));
+        default_for("addressable").or_else(|| default_for("gateway")).unwrap_or_default()
+    }
+}
+
+fn allow_one(fields: &mut Fields, keys: &[&str]) {
+    if let [first, second, ..] = keys.iter().filter(|key| fields.node.get(key).is_some()).collect::<Vec<_>>()[..] {
+        fields.refuse(second, Fault::new(format!("an instance group cannot have both '{first}' and '{second}'")));
+    }
+}
+
+fn read_networks(fields: &mut Fields, instances: Option<usize>) -> Vec<Attachment> {
+    let mut networks = fields.each("networks", |network, faults| Attachment::read(network, instances, faults));
+    drop_repeats(&mut networks, "network", |network| &network.name, fields.faults);
+    if fields.node.get("networks").and_then(Node::as_list).is_some_and(<[Node]>::is_empty) {
+        fields.refuse("networks", Fault::new("an instance group needs at least one network"));
+    }
+    if networks.is_empty() {
+        let name = Name { text: "default".into(), at: fields.node.at.clone() };
+        networks.push(Attachment { name, static_ips: None, default_for: Vec::new() });
+    }
+    if let [only] = &mut networks[..] {
+        only.default_for.extend(&DEFAULTS[..2]);
+    }
+    for network in &mut networks {
+        network.default_for.sort_unstable();
+        network.default_for.dedup();
+    }
+    for purpose in DEFAULTS {
+        let count = networks.iter().filter(|network| network.default_for.contains(&purpose)).count();
+        if count > 1 || (count == 0 && purpose != "addressable") {
+            let fault = Fault::new(format!("{count} of the group's networks are the default for '{purpose}'"));
+            fields.refuse("networks", fault.help("give exactly one of them 'default: [dns, gateway]'"));
+        }
+    }
+    networks
+}
+
+impl Attachment {
+    fn read(node: &Node, instances: Option<usize>, faults: &mut Faults) -> Option<Self> {
+        let mut fields = Fields::of(node, "a group's network", "name static_ips default nic_group", faults)?;
+        let mut default_for = Vec::new();
+        for purpose in fields.names("default") {
+            match DEFAULTS.iter().find(|known| purpose.is(known)) {
+                Some(known) => default_for.push(*known),
+                None => fields.faults.push(Fault::new("a default must be dns, gateway or addressable").at(&purpose.at)),
+            }
+        }
+        let static_ips = node.get("static_ips").zip(instances).and_then(|(list, instances)| {
+            let faults_before = fields.faults.len();
+            let ranges = AddressRanges::read(Some(list), fields.faults);
+            let addresses: Vec<_> = ranges.iter().take(MAX_INSTANCES + 1).collect();
+            if addresses.len() != instances && fields.faults.len() == faults_before {
+                let message = format!("'instances' is {instances}, but 'static_ips' lists {}", addresses.len());
+                fields.refuse("static_ips", Fault::new(message).help("list one address for each instance"));
+            }
+            (addresses.len() == instances).then(|| (addresses, list.at.clone()))
+        });
+        Some(Self { name: fields.required_name("name")?, static_ips, default_for })
+    }
+}
+
+impl Disks {
+    fn read(fields: &mut Fields) -> Self {
+        let mut named = fields.each("persistent_disks", |disk, faults| {
+            let mut fields = Fields::of(disk, "a persistent disk", "name type", faults)?;
+            fields.required_name("name").zip(fields.required_name("type"))
+        });
+        drop_repeats(&mut named, "disk", |(name, _)| name, fields.faults);
+        match fields.name("persistent_disk_type") {
+            Some(kind) => Self::Type(kind),
+            None if !named.is_empty() => Self::Named(named),
+            None => Self::Megabytes(fields.count("persistent_disk").unwrap_or_default()),
+        }
+    }
+}
+
+impl JobUse {
+    /// A job with no `properties` of its own gets `inherited`.
+    pub(super) fn read(node: &Node, inherited: &Node, faults: &mut Faults) -> Option<Self> {
+        const KEYS: &str = "name release properties consumes provides custom_provider_definitions";
+        let mut fields = Fields::of(node, "a job", KEYS, faults)?;
+        let own = fields.map("properties");
+        let mut links = |key| fields.map(key).and_then(Node::as_map).cloned().unwrap_or_default();
+        let (consumes, provides) = (links("consumes"), links("provides"));
+        let custom_providers = fields.list("custom_provider_definitions").to_vec();
+        let (name, release) = fields.required_name("name").zip(fields.required_name("release"))?;
+        let mut properties = own.unwrap_or(inherited).clone();
+        if own.is_none() {
+            properties.at = name.at.clone();
+        }
+        Some(Self { name, release, properties, shares_properties: own.is_none(), consumes, provides, custom_providers })
+    }
+}

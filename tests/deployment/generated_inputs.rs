@@ -1,0 +1,115 @@
+//! Generated documents, ops paths and placeholders.
+
+use boshpack::deployment::interpolate::{Declared, OpsFile, Pointer, Variables, emit};
+use boshpack::fault::{Faults, Position};
+use boshpack::yaml::{self, Node};
+use proptest::prelude::*;
+use serde_json::{Value as Json, json};
+
+use crate::support::{Project, Run, bosh_cli, seeded};
+
+const DOCUMENT: &str = "{a: {b: 1, c: ~, l: [1, 2]}, l: [{name: a, l: []}, {name: b, b: {}}, {name: b}, x], 'a/b': 2}";
+const PATH: &str = "(/(a|b|c|l|l|l|a~1b|0|1|-1|-5|-|name=a|name=b|name=c|)(\\?)?(:(prev|next|before|after)){0,1}){0,4}";
+const LIKELY_PATH: &str = "/(a|l|c\\?)(/(b|l|c\\?|0|-1|-|name=a|name=c\\?|name=a:next|1:before|name=a:after)){0,3}";
+
+fn parsed(text: &str) -> Node {
+    yaml::parse(text.as_bytes(), &Position::file("generated.yml")).unwrap()
+}
+
+fn text() -> impl Strategy<Value = String> {
+    prop_oneof![
+        "[a1 :#'\"\\\\\n\t.,é😀\u{85}?&*!|>%@`\\[{-]{0,6}",
+        "([a-c]{1,30}[ ']{1,2}){0,12}[\n\t]?",
+        "yes|n|~|null|1e3|0x1F|1_0|1:30|2024-01-02|---|=|a2|a10|_|B",
+    ]
+}
+
+fn document() -> impl Strategy<Value = Json> {
+    let scalar = prop_oneof![4 => text().prop_map(Json::from), 1 => any::<Option<i32>>().prop_map(Json::from)];
+    scalar.prop_recursive(4, 40, 5, |inner| {
+        prop_oneof![
+            prop::collection::vec(inner.clone(), 0..5).prop_map(Json::from),
+            prop::collection::vec((text(), inner), 0..5).prop_map(Json::from_iter),
+        ]
+    })
+}
+
+/// JSON that Go's parser accepts: it refuses these characters unless they are escaped.
+fn source(document: &Json) -> String {
+    document.to_string().replace('\u{85}', "\\N")
+}
+
+fn operation() -> impl Strategy<Value = Json> {
+    (prop_oneof![PATH, LIKELY_PATH], 0..5).prop_map(|(path, kind)| match kind {
+        0 => json!({"type": "remove", "path": path}),
+        1 => json!({"type": "test", "path": path, "absent": true}),
+        2 => json!({"type": "test", "path": path, "value": 1}),
+        _ => json!({"type": "replace", "path": path, "value": {"name": "new"}}),
+    })
+}
+
+#[track_caller]
+fn agree(project: &Project, line: &str) -> Result<(), TestCaseError> {
+    let ours = project.run(&format!("deployment {line}"));
+    let theirs = Run::of(project.command(bosh_cli()).args(line.split(' ')));
+    prop_assert_eq!(ours.code, theirs.code, "{}{}{}", ours.stderr, theirs.stdout, theirs.stderr);
+    prop_assert!(ours.code != Some(0) || ours.stdout == theirs.stdout, "{}\nbosh:\n{}", ours.stdout, theirs.stdout);
+    Ok(())
+}
+
+proptest! {
+    #![proptest_config(seeded(500))]
+
+    #[test]
+    fn written_yaml_reads_back_unchanged(document in document()) {
+        let written = emit::yaml(&parsed(&source(&document)));
+        prop_assert_eq!(emit::json(&parsed(&written)), document, "{}", written);
+    }
+
+    #[test]
+    fn an_operation_changes_the_document_or_says_why_not(operation in operation(), noise in "[/:?=~a0é-]{0,8}") {
+        prop_assert!(Pointer::parse(&noise).is_err() || noise.is_empty() || noise.starts_with('/'));
+        let Ok(ops_file) = OpsFile::from_document(&parsed(&json!([operation]).to_string())) else { return Ok(()) };
+        let (mut document, mut faults) = (parsed(DOCUMENT), Faults::new());
+        ops_file.apply(&mut document, &mut faults);
+        let path = operation["path"].as_str().unwrap();
+        prop_assert!(faults.iter().all(|fault| fault.message.contains(path) && fault.position.is_some()));
+        let has_value = emit::json(&document).to_string().contains("\"new\"");
+        prop_assert_eq!(has_value, faults.is_empty() && operation["type"] == "replace");
+    }
+
+    #[test]
+    fn text_changes_only_where_a_placeholder_is(text in "(\\(|\\)|\\(\\(|\\)\\)|\\(\\(v\\)\\)|w|é| |\\.){0,12}") {
+        let (mut variables, mut faults) = (Variables::default(), Faults::new());
+        variables.set_from_argument("v=VALUE").unwrap();
+        let mut document = parsed(&json!(text).to_string());
+        variables.substitute(&mut document, Declared::Generate, &mut faults);
+        prop_assert_eq!((emit::json(&document), faults), (json!(text.replace("((v))", "VALUE")), Faults::new()));
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(100))]
+
+    #[test]
+    #[ignore = "needs the bosh CLI"]
+    fn bosh_cli_writes_the_same_bytes(documents in prop::collection::vec(document(), 1..8)) {
+        agree(Project::new().file("m.yml", source(&documents.into())), "int m.yml")?;
+    }
+
+    #[test]
+    #[ignore = "needs the bosh CLI"]
+    fn bosh_cli_applies_an_operation_the_same_way(operation in operation()) {
+        agree(Project::new().file("m.yml", DOCUMENT).file("o.yml", json!([operation]).to_string()), "int m.yml -o o.yml")?;
+    }
+
+    #[test]
+    #[ignore = "needs the bosh CLI"]
+    fn bosh_cli_fills_placeholders_the_same_way(
+        text in "(x?\\(?\\(\\( ?!?(s|i|b|m|gone|é)([.](k|0|l[.](0|-1|2)|))? ?\\)\\)){1,2}",
+    ) {
+        let project = Project::new();
+        project.file("v.yml", "{s: text, i: 0x10, b: no, é: ~, m: {k: v, l: [1, two], '0': zero}}");
+        agree(project.file("m.yml", json!([text]).to_string()), "int m.yml -l v.yml")?;
+    }
+}
