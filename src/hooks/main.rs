@@ -1,1 +1,86 @@
-fn main() {}
+//! The program behind a job's native hooks: `boshpack-hooks HOOK JOB_DIR [ARGUMENTS...]`.
+//!
+//! It runs the steps that the job's `config/hooks.yml` lists for the hook, and answers as the BOSH agent expects.
+
+mod deadline;
+mod etcd;
+mod http;
+mod images;
+mod job;
+mod kubernetes;
+mod log;
+mod plan;
+mod process;
+mod wait;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use tokio::signal::unix::{SignalKind, signal};
+
+use job::Job;
+use plan::Hook;
+
+/// Every failure ends as one line in the log, so an error is that line.
+type Result<T> = std::result::Result<T, String>;
+
+fn main() -> ExitCode {
+    // The agent's own arguments follow these two. No step depends on them.
+    let mut arguments = std::env::args_os().skip(1);
+    let hook = arguments.next().and_then(|name| Hook::named(name.to_str()?));
+    let (Some(hook), Some(folder)) = (hook, arguments.next()) else {
+        log::note(format!("usage: boshpack-hooks {} JOB_DIR", Hook::ALL.map(Hook::name).join("|")));
+        return ExitCode::from(2);
+    };
+    match Job::at(folder.as_ref()).and_then(|job| answer_agent(hook, &job)) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            log::note(format!("{} failed: {error}", hook.name()));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn answer_agent(hook: Hook, job: &Job) -> Result<()> {
+    // The agent files the output of every hook but this one.
+    if hook == Hook::Drain {
+        log::copy_to(&job.log_folder().join("drain.log"));
+    }
+    http::prepare();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.map_err(|error| format!("cannot start: {error}"))?;
+    let outcome = runtime.block_on(async {
+        let mut cancelled = signal(SignalKind::terminate()).map_err(|error| format!("cannot start: {error}"))?;
+        tokio::select! {
+            outcome = run(hook, job) => outcome,
+            _ = cancelled.recv() => Err("cancelled by SIGTERM".to_owned()),
+        }
+    });
+    // A name look-up that hangs must not hold up the answer.
+    runtime.shutdown_background();
+    outcome?;
+    log::note(format!("{} finished", hook.name()));
+    // The agent ignores drain's exit code: an integer on stdout is success, and anything else is failure.
+    if hook == Hook::Drain {
+        writeln!(std::io::stdout(), "0").map_err(|error| format!("cannot answer the agent: {error}"))?;
+    }
+    Ok(())
+}
+
+async fn run(hook: Hook, job: &Job) -> Result<()> {
+    match hook {
+        Hook::PreStop => job.record_next_state()?,
+        Hook::PreStart | Hook::PostStart => job.forget_next_state(),
+        Hook::Drain | Hook::PostStop | Hook::PostDeploy => {}
+    }
+    let next = job.next_state();
+    for (index, step) in plan::read(&job.plan_file(), hook)?.iter().enumerate() {
+        let title = format!("step {} ({})", index + 1, step.name());
+        log::begin(format!("{} {title}", hook.name()));
+        step.run(next).await.map_err(|error| format!("{title}: {error}"))?;
+    }
+    if hook == Hook::Drain {
+        job.forget_next_state();
+    }
+    Ok(())
+}

@@ -1,0 +1,143 @@
+//! Talks to an etcd cluster through the JSON gateway that every member serves.
+
+use futures::future::join_all;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::http::{Server, Tls};
+use crate::{Result, log};
+
+/// `/boshpack/stopping`, in base64 as the gateway wants it.
+const TURN_KEY: &str = "L2Jvc2hwYWNrL3N0b3BwaW5n";
+/// Long enough for the holder to stop, after which the others see for themselves that it is down.
+const TURN_SECONDS: u32 = 300;
+
+/// The settings that all etcd steps share.
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub struct Cluster {
+    /// This member's URL for its peers, by which it is found in the member list.
+    pub peer_url: String,
+    /// This member's URL for clients.
+    pub client_url: String,
+    /// The client URLs of the other instances, whether or not they are members yet.
+    #[serde(default)]
+    pub others: Vec<String>,
+    #[serde(default)]
+    tls: Tls,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Member {
+    /// A 64-bit number, which the gateway writes as text.
+    #[serde(rename = "ID")]
+    pub id: String,
+    /// Empty until the member has started once.
+    pub name: String,
+    #[serde(rename = "peerURLs")]
+    pub peer_urls: Vec<String>,
+    #[serde(rename = "clientURLs")]
+    pub client_urls: Vec<String>,
+    #[serde(rename = "isLearner")]
+    pub is_learner: bool,
+}
+
+/// A member that is in touch with a quorum, and the member list as it gave it.
+pub struct View {
+    pub server: Server,
+    pub members: Vec<Member>,
+}
+
+impl Cluster {
+    pub fn server(&self, url: &str) -> Result<Server> {
+        Server::new(url, &self.tls, None)
+    }
+
+    pub fn is_this(&self, member: &Member) -> bool {
+        member.peer_urls.contains(&self.peer_url)
+    }
+
+    /// Asks whichever of the other instances answers first, and failing that this one.
+    pub async fn view(&self) -> Result<View> {
+        let ask = async |url: &String| {
+            let server = self.server(url)?;
+            check_health(&server).await?;
+            let members = members(&call(&server, "cluster/member/list", json!({})).await?)?;
+            Ok::<_, String>(View { server, members })
+        };
+        if self.others.is_empty() {
+            return ask(&self.client_url).await;
+        }
+        match futures::future::select_ok(self.others.iter().map(|url| Box::pin(ask(url)))).await {
+            Ok((view, _)) => Ok(view),
+            Err(theirs) => ask(&self.client_url).await.map_err(|ours| format!("{theirs}; {ours}")),
+        }
+    }
+
+    /// The health of each of `members`, in order.
+    pub async fn health(&self, members: &[&Member]) -> Vec<Result<()>> {
+        join_all(members.iter().map(async |member| {
+            let url = member.client_urls.first().ok_or_else(|| format!("member {} has never started", member.id))?;
+            check_health(&self.server(url)?).await
+        }))
+        .await
+    }
+}
+
+pub fn members(answer: &Value) -> Result<Vec<Member>> {
+    Vec::deserialize(&answer["members"]).map_err(|error| format!("cannot read etcd's member list: {error}"))
+}
+
+pub async fn call(server: &Server, method: &str, request: Value) -> Result<Value> {
+    let answer = server.send("POST", &format!("/v3/{method}"), request.to_string()).await?;
+    let body: Value = serde_json::from_str(&answer.body).unwrap_or_default();
+    if answer.status == 200 {
+        return Ok(body);
+    }
+    let message = body["message"].as_str().unwrap_or(&answer.body);
+    Err(format!("{} refused {method}: {}", server.origin(), log::excerpt(message)))
+}
+
+/// A member is healthy when it has a leader and can read through a quorum.
+pub async fn check_health(server: &Server) -> Result<()> {
+    let answer = server.send("GET", "/health", String::new()).await?;
+    if answer.status == 200 {
+        return Ok(());
+    }
+    Err(format!("{} is unhealthy: {}", server.origin(), log::excerpt(&answer.body)))
+}
+
+impl View {
+    /// Claims the one turn to stop, so that two members drained at once cannot each count on the other.
+    ///
+    /// The turn is a key tied to a lease, and the lease's number is the holder's id.
+    pub async fn take_turn(&self, member: &Member) -> Result<()> {
+        let lease = lease_of(member);
+        // A lease that an earlier attempt left is renewed by replacing it.
+        self.end_turn(member).await;
+        call(&self.server, "lease/grant", json!({"ID": lease, "TTL": TURN_SECONDS})).await?;
+        let claim = json!({
+            "compare": [{"key": TURN_KEY, "target": "VERSION", "version": 0}],
+            "success": [{"request_put": {"key": TURN_KEY, "lease": lease}}],
+            "failure": [{"request_range": {"key": TURN_KEY}}],
+        });
+        let answer = call(&self.server, "kv/txn", claim).await?;
+        if answer["succeeded"] == true {
+            return Ok(());
+        }
+        let held_by = &answer["responses"][0]["response_range"]["kvs"][0]["lease"];
+        let holder = self.members.iter().find(|other| *held_by == lease_of(other));
+        Err(format!("{} is stopping", holder.map_or("another member", |holder| &holder.name)))
+    }
+
+    pub async fn end_turn(&self, member: &Member) {
+        // Mostly there is no such lease, and one that cannot be revoked expires.
+        let _ = call(&self.server, "lease/revoke", json!({"ID": lease_of(member)})).await;
+    }
+}
+
+/// Lease numbers are signed, and member ids are not.
+fn lease_of(member: &Member) -> String {
+    (member.id.parse::<u64>().unwrap_or_default() >> 1).to_string()
+}

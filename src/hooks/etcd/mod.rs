@@ -1,0 +1,8 @@
+//! The steps that keep an etcd cluster whole while BOSH adds, restarts and removes its members one at a time.
+
+mod cluster;
+mod drain;
+mod join;
+
+pub use drain::Drain;
+pub use join::{Join, Ready};

@@ -1,0 +1,138 @@
+//! The `kubernetes-drain` step: cordon, evict, wait for volumes, and delete the Node if its instance is going.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use tokio::time::Instant;
+
+use super::api::{Api, Selection, Selector};
+use super::evacuation::Evacuation;
+use super::objects::Node;
+use super::{cordon, volumes};
+use crate::deadline::Timeout;
+use crate::job::NextState;
+use crate::{Result, log, process};
+
+/// The limits, in seconds, of a drain whose failure must not stop the deploy.
+const BEST_EFFORT_PATIENCE: u64 = 5;
+const BEST_EFFORT_TIMEOUT: u64 = 60;
+const VOLUME_TIMEOUT: u64 = 300;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub struct Drain {
+    kubeconfig: PathBuf,
+    selector: Selector,
+    /// The kubelet's. Without one it is taken to be running.
+    pidfile: Option<PathBuf>,
+    pub(super) grace_period: Option<i64>,
+    #[serde(default = "on")]
+    pub(super) force: bool,
+    #[serde(default = "on")]
+    pub(super) ignore_daemonsets: bool,
+    #[serde(default = "on")]
+    pub(super) delete_emptydir_data: bool,
+    #[serde(default)]
+    force_node: bool,
+    #[serde(default = "no_limit")]
+    timeout: Timeout,
+    volume_timeout: Option<Timeout>,
+    #[serde(default = "one_minute")]
+    unreachable_timeout: Timeout,
+}
+
+fn on() -> bool {
+    true
+}
+
+fn no_limit() -> Timeout {
+    Timeout::NONE
+}
+
+fn one_minute() -> Timeout {
+    Timeout::seconds(60)
+}
+
+impl Drain {
+    pub async fn run(&self, next: NextState) -> Result<()> {
+        let excuse = if matches!(next, NextState::DeleteDeployment) {
+            "the deployment is being deleted"
+        } else if !self.kubelet_is_running() {
+            "the kubelet is not running"
+        } else {
+            return self.drain(next, self.unreachable_timeout).await;
+        };
+        let attempt = self.drain(next, self.unreachable_timeout.at_most(BEST_EFFORT_PATIENCE));
+        if let Err(error) = Timeout::seconds(BEST_EFFORT_TIMEOUT).limit(attempt).await {
+            log::note(format!("carrying on because {excuse}: {error}"));
+        }
+        Ok(())
+    }
+
+    /// Whether pods that are left at the timeout get deleted.
+    pub(super) fn will_force(&self) -> bool {
+        self.force_node && self.timeout.is_set()
+    }
+
+    fn kubelet_is_running(&self) -> bool {
+        self.pidfile.as_ref().is_none_or(|pidfile| process::running(pidfile, Some("kubelet")).is_some())
+    }
+
+    async fn drain(&self, next: NextState, patience: Timeout) -> Result<()> {
+        let started = Instant::now();
+        let api = Api::connect(&self.kubeconfig, patience).await?;
+        let nodes = self.timeout.limit(self.cordon(&api)).await?;
+        if nodes.is_empty() {
+            // Failing would block the deploy that mends a kubelet that never registered.
+            log::note(format!("warning: no Node matches {}, so there is nothing to drain", self.selector.0));
+        }
+        let is_silent = |node: &Node| node.has_condition("Ready", "Unknown");
+        for node in &nodes {
+            // A silent Node beside a live one was left by this instance under an earlier name.
+            let abandoned = is_silent(node) && !nodes.iter().all(|node| is_silent(node));
+            let has_kubelet = || !abandoned && self.kubelet_is_running();
+            match self.empty(&api, node, started, has_kubelet).await {
+                Err(error) if !has_kubelet() => log::note(format!("carrying on, as no kubelet runs: {error}")),
+                outcome => outcome?,
+            }
+            if !matches!(next, NextState::Keep) {
+                api.delete(&node.path(), &node.metadata.uid, None).await?;
+                log::note(format!("deleted Node {}", node.name()));
+            }
+        }
+        Ok(())
+    }
+
+    async fn cordon(&self, api: &Api) -> Result<Vec<Arc<Node>>> {
+        let nodes: Vec<Arc<Node>> = api.list(&Selection::nodes(&self.selector.0)).await?.into_values().collect();
+        for node in &nodes {
+            let cordoned = api.update(node, cordon::cordon).await;
+            cordoned.map_err(|error| format!("cannot cordon {}: {}", node.name(), String::from(error)))?;
+            log::note(format!("Node {} is cordoned", node.name()));
+        }
+        Ok(nodes)
+    }
+
+    async fn empty(&self, api: &Api, node: &Node, started: Instant, has_kubelet: impl Fn() -> bool) -> Result<()> {
+        let mut evacuation = Evacuation::new(api, self, node.name());
+        match self.timeout.less(started.elapsed()).race(evacuation.run(&has_kubelet)).await {
+            Some(outcome) => outcome?,
+            None if !evacuation.has_pods_left() => return Err(self.timeout.expired()),
+            None => {
+                let complaint = format!("gave up after {}; pods left: {}", self.timeout, evacuation.remaining());
+                if !self.force_node {
+                    return Err(complaint);
+                }
+                log::note(complaint);
+                evacuation.force().await?;
+            }
+        }
+        // Only a kubelet unmounts volumes.
+        if has_kubelet() {
+            let timeout = self.volume_timeout.unwrap_or(self.timeout.at_most(VOLUME_TIMEOUT));
+            timeout.limit(volumes::await_detachment(api, node, &evacuation.claims())).await?;
+        }
+        Ok(())
+    }
+}

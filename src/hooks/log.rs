@@ -1,0 +1,69 @@
+//! The hook's log, which also remembers what the running step last saw.
+
+use std::error::Error;
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+static FILE: OnceLock<File> = OnceLock::new();
+static LAST_SEEN: Mutex<Option<String>> = Mutex::new(None);
+
+/// Appends every later line to `path` as well as stderr. A full disk is no reason to fail a drain.
+pub fn copy_to(path: &Path) {
+    let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
+    match folder.and_then(|()| File::options().create(true).append(true).open(path)) {
+        Ok(file) => drop(FILE.set(file)),
+        Err(error) => note(format!("cannot write {}: {error}", path.display())),
+    }
+}
+
+pub fn note(text: impl AsRef<str>) {
+    let line = format!("{:.3} {}\n", jiff::Timestamp::now(), text.as_ref());
+    // There is nowhere left to report a log that cannot be written.
+    let _ = std::io::stderr().write_all(line.as_bytes());
+    let _ = FILE.get().map(|mut file| file.write_all(line.as_bytes()));
+}
+
+/// Starts a step, which has seen nothing yet.
+pub fn begin(title: String) {
+    note(title);
+    *lock(&LAST_SEEN) = None;
+}
+
+/// Records why the step is still waiting. Only a change is logged.
+pub fn saw(state: String) {
+    let mut last = lock(&LAST_SEEN);
+    if last.as_ref() != Some(&state) {
+        note(format!("waiting: {state}"));
+        *last = Some(state);
+    }
+}
+
+pub fn last_seen() -> Option<String> {
+    lock(&LAST_SEEN).clone()
+}
+
+/// An error and its causes on one line, without the repeats that wrapping errors make.
+pub fn with_causes(error: &(dyn Error + 'static)) -> String {
+    let mut line = error.to_string();
+    for cause in std::iter::successors(error.source(), |&cause| cause.source()).map(ToString::to_string) {
+        if !line.contains(&cause) {
+            line = format!("{line}: {cause}");
+        }
+    }
+    line
+}
+
+/// Another program's output, cut to fit a line of the log.
+pub fn excerpt(output: &str) -> String {
+    let words = output.split_whitespace().collect::<Vec<_>>().join(" ");
+    match words.char_indices().nth_back(400) {
+        Some((start, _)) => format!("...{}", &words[start..]),
+        None => words,
+    }
+}
+
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

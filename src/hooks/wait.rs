@@ -1,0 +1,86 @@
+//! The steps that wait for a URL, a port or a file.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use tokio::net::TcpStream;
+
+use crate::deadline::Timeout;
+use crate::http::{Server, Tls};
+use crate::{Result, log};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub struct Http {
+    url: String,
+    status: Option<u16>,
+    contains: Option<String>,
+    #[serde(default)]
+    tls: Tls,
+    token_file: Option<String>,
+    #[serde(default)]
+    timeout: Timeout,
+}
+
+impl Http {
+    pub async fn run(&self) -> Result<()> {
+        let server = Server::new(&self.url, &self.tls, self.token_file.as_deref())?;
+        let url: http::Uri = self.url.parse().unwrap_or_default();
+        let target = url.path_and_query().map_or("/", |target| target.as_str());
+        // A query may hold a secret.
+        let shown = format!("{}{}", server.origin(), url.path());
+        let attempt = async || {
+            let answer = server.send("GET", target, String::new()).await?;
+            let status_fits = self.status.map_or(answer.status / 100 == 2, |wanted| answer.status == wanted);
+            if status_fits && self.contains.as_ref().is_none_or(|text| answer.body.contains(text)) {
+                return Ok(());
+            }
+            // Kubernetes' health pages list each passed check too, which would crowd out the failed ones.
+            let body: Vec<_> = answer.body.lines().filter(|line| !line.starts_with("[+]")).collect();
+            Err(format!("{shown} answered {}: {}", answer.status, log::excerpt(&body.join(" "))))
+        };
+        self.timeout.retry(attempt).await
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Tcp {
+    address: String,
+    #[serde(default)]
+    timeout: Timeout,
+}
+
+impl Tcp {
+    pub async fn run(&self) -> Result<()> {
+        let attempt = async || match Timeout::seconds(5).race(TcpStream::connect(&self.address)).await {
+            Some(Ok(_)) => Ok(()),
+            Some(Err(error)) => Err(format!("{}: {error}", self.address)),
+            None => Err(format!("{}: no answer", self.address)),
+        };
+        self.timeout.retry(attempt).await
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct File {
+    path: PathBuf,
+    #[serde(default)]
+    absent: bool,
+    #[serde(default)]
+    timeout: Timeout,
+}
+
+impl File {
+    pub async fn run(&self) -> Result<()> {
+        let path = self.path.display();
+        let attempt = async || match self.path.try_exists() {
+            Ok(exists) if exists != self.absent => Ok(()),
+            Ok(true) => Err(format!("{path} still exists")),
+            Ok(false) => Err(format!("{path} does not exist")),
+            Err(error) => Err(format!("{path}: {error}")),
+        };
+        self.timeout.retry(attempt).await
+    }
+}
