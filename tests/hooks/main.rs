@@ -1,0 +1,14 @@
+//! The static hooks binary, run as the BOSH agent runs it, against real etcd and kube-apiserver processes.
+#![cfg(all(target_os = "linux", target_arch = "x86_64"))]
+
+mod agent;
+mod control_plane;
+mod drain;
+mod etcd;
+mod outages;
+mod post_start;
+mod protocol;
+mod servers;
+mod steps;
+#[path = "../support/mod.rs"]
+mod support;
