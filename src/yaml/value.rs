@@ -174,3 +174,18 @@ impl Serialize for Value {
         }
     }
 }
+
+impl From<&serde_json::Value> for Value {
+    fn from(json: &serde_json::Value) -> Self {
+        match json {
+            serde_json::Value::Null => Self::Null,
+            serde_json::Value::Bool(value) => Self::Bool(*value),
+            serde_json::Value::Number(number) => {
+                number.as_i128().map(Self::Int).or(number.as_f64().map(Self::Float)).unwrap_or_default()
+            }
+            serde_json::Value::String(text) => text.as_str().into(),
+            serde_json::Value::Array(items) => Self::list(items.iter().map(Self::from)),
+            serde_json::Value::Object(entries) => Self::map(entries.iter().map(|(key, item)| (&**key, item.into()))),
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! Gives each declared property its value, as the director does.
+
+use std::sync::Arc;
+
+use super::{Job, Property};
+use crate::fault::{Fault, Faults, Position};
+use crate::yaml::{Node, Value, route};
+
+/// A job's properties for one instance group.
+#[derive(Clone, Debug)]
+pub struct Properties {
+    /// Nested by the dots in their names. Computed ones are still null unless supplied.
+    pub values: Value,
+    /// For each of the spec's properties, in order.
+    pub origins: Vec<Origin>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Supplied(Position),
+    Default,
+    Unset,
+}
+
+/// The node under a dotted name, which may be null, or the node that is in the way.
+fn find<'a>(supplied: &'a Node, name: &str) -> Result<Option<&'a Node>, &'a Node> {
+    let mut node = supplied;
+    for key in name.split('.') {
+        let child = match node.as_map() {
+            Some(entries) => entries.get(key),
+            None if node.is_null() => None,
+            None => return Err(node),
+        };
+        let Some(child) = child else { return Ok(None) };
+        node = child;
+    }
+    Ok(Some(node))
+}
+
+/// The director sorts a property's map, and maps directly within that, but nothing below a list.
+fn sorted(value: Value) -> Value {
+    let Value::Map(entries) = value else { return value };
+    let mut entries = Arc::unwrap_or_clone(entries);
+    entries.values_mut().for_each(|item| *item = sorted(std::mem::take(item)));
+    entries.sort_unstable_keys();
+    Value::Map(Arc::new(entries))
+}
+
+fn find_or_report<'a>(supplied: &'a Node, name: &str, faults: &mut Faults) -> Option<&'a Node> {
+    find(supplied, name).unwrap_or_else(|obstacle| {
+        let message = format!("property '{name}' expects a map here, but found {}", obstacle.type_name());
+        faults.push(Fault::new(message).at(&obstacle.at).help("each dot in a property's name is one level of map"));
+        None
+    })
+}
+
+impl Job {
+    /// Merges `supplied`, a map of properties as a manifest has them, with the spec's defaults, and checks the result.
+    pub fn bind(&self, supplied: &Node, faults: &mut Faults) -> Properties {
+        let mut found = Faults::new();
+        let properties = self.merge_defaults(supplied, &mut found);
+        self.undeclared(supplied, "", &mut found);
+        found.extend(self.schemas.check(&self.spec, &properties, supplied));
+        faults.extend(found.distinct());
+        properties
+    }
+
+    fn merge_defaults(&self, supplied: &Node, faults: &mut Faults) -> Properties {
+        let (mut values, mut origins) = (Value::Map(Arc::default()), Vec::new());
+        for property @ Property { name, .. } in self.spec.properties.values() {
+            let node = find_or_report(supplied, name, faults);
+            let given = node.map(|node| (route::from_manifest(node, &format!("property '{name}'"), faults), &node.at));
+            let (value, origin) = match given.filter(|(value, _)| !value.is_null()) {
+                Some((value, at)) => (value, Origin::Supplied(at.clone())),
+                None if property.default.is_null() => (Value::Null, Origin::Unset),
+                None => (property.default.clone(), Origin::Default),
+            };
+            faults.extend(self.misuse(property, &origin));
+            if let Err(length) = values.store(name, sorted(value)) {
+                let message = format!("property '{name}' lies within '{}', whose value is not a map", &name[..length]);
+                faults.push(self.spec.fault(Fault::new(message), &property.at));
+            }
+            origins.push(origin);
+        }
+        Properties { values, origins }
+    }
+
+    fn misuse(&self, property: &Property, origin: &Origin) -> Option<Fault> {
+        match (origin, &property.deprecated) {
+            (Origin::Unset, _) if property.required => {
+                let fault = Fault::new(format!("property '{}' is required, and has no value", property.name));
+                Some(self.spec.fault(fault.rule("required-property"), &property.at))
+            }
+            (Origin::Supplied(at), Some(advice)) => {
+                let fault = Fault::warning(format!("property '{}' is deprecated", property.name)).at(at);
+                Some(Fault {
+                    help: Some(advice.clone()).filter(|advice| !advice.is_empty()),
+                    ..fault.rule("deprecated-property")
+                })
+            }
+            _ => None,
+        }
+    }
+
+    /// Warns of each supplied name that the director will drop in silence.
+    fn undeclared(&self, supplied: &Node, prefix: &str, faults: &mut Faults) {
+        for (key, value) in supplied.as_map().into_iter().flat_map(|entries| entries.iter()) {
+            let name = format!("{prefix}{}", key.key_text());
+            let ignored = |why: String| Fault::warning(why).at(&key.at).rule("undeclared-property");
+            if !self.spec.declares(&name) {
+                let fault =
+                    ignored(format!("job '{}' declares no property '{name}', so it is ignored", self.spec.name));
+                faults.push(self.spec.suggest_property(fault, &name));
+            } else if key.key_text().contains('.') {
+                let fault = ignored(format!("'{name}' is ignored, because its key has a dot in it"));
+                faults.push(fault.help(format!("nest it, as in {}: …", key.key_text().replace('.', ": {"))));
+            } else if key.as_str().is_none() {
+                let fault = ignored(format!("'{name}' is ignored, because bosh reads its key as {}", key.type_name()));
+                faults.push(fault.help("put the key in quotes"));
+            } else if !self.spec.properties.contains_key(&name) {
+                self.undeclared(value, &format!("{name}."), faults);
+            }
+        }
+    }
+
+    /// What a link that exports `names` carries. Unlike in `bind`, a supplied null beats the default.
+    pub fn link_properties<S: AsRef<str>>(
+        &self,
+        names: impl IntoIterator<Item = S>,
+        supplied: &Node,
+        faults: &mut Faults,
+    ) -> Value {
+        let mut values = Value::Map(Arc::default());
+        for name in names {
+            let name = name.as_ref();
+            let value = match (find(supplied, name).ok().flatten(), self.spec.properties.get(name)) {
+                // `bind` reports what is wrong with a value.
+                (Some(node), _) => route::stored(&route::from_manifest(node, name, &mut Faults::new())),
+                (None, Some(property)) => property.default.clone(),
+                (None, None) => {
+                    let message = format!(
+                        "a link exports '{name}', which job '{}' neither declares nor is given",
+                        self.spec.name
+                    );
+                    faults.push(self.spec.suggest_property(Fault::new(message).at(&self.spec.source.file), name));
+                    continue;
+                }
+            };
+            // Names that overlap are a fault of `bind`'s too.
+            let _ = values.store(name, value);
+        }
+        values
+    }
+
+    /// The defaults that the job's own schema refuses, and any fault in the schema itself.
+    pub fn check_defaults(&self) -> Faults {
+        self.schemas.check_defaults(&self.spec, &self.merge_defaults(&Node::default(), &mut Faults::new()))
+    }
+}

@@ -1,0 +1,190 @@
+//! A job's spec. Unknown keys are left alone, as bosh and the director leave them.
+
+use std::collections::HashSet;
+
+use indexmap::IndexMap;
+
+use super::GUARD;
+use super::hooks::HOOKS;
+use super::property::Property;
+use crate::fault::{Fault, Faults, Position, Result};
+use crate::files::stays_inside;
+use crate::template::Source;
+use crate::yaml::{self, Dialect, Node};
+
+pub const SPEC_KEYS: [&str; 9] =
+    ["name", "description", "templates", "packages", "properties", "consumes", "provides", "logs", "hooks"];
+
+#[derive(Debug)]
+pub struct Spec {
+    pub name: String,
+    pub templates: Vec<TemplateEntry>,
+    /// Without the guard.
+    pub packages: Vec<Named>,
+    pub is_guarded: bool,
+    pub hooks: Vec<Named>,
+    pub consumes: Vec<Consumed>,
+    pub provides: Vec<Provided>,
+    pub properties: IndexMap<String, Property>,
+    /// What bosh builds without complaint, and a director then refuses.
+    pub refusals: Faults,
+    pub document: Node,
+    pub source: Source,
+    /// Every proper prefix of a property's dotted name.
+    pub(super) parents: HashSet<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Named {
+    pub name: String,
+    pub at: Position,
+}
+
+#[derive(Clone, Debug)]
+pub struct TemplateEntry {
+    /// Below `templates/`.
+    pub source: String,
+    pub destination: String,
+    pub at: Position,
+}
+
+#[derive(Clone, Debug)]
+pub struct Consumed {
+    pub name: String,
+    pub link_type: String,
+    pub optional: bool,
+    pub at: Position,
+}
+
+#[derive(Clone, Debug)]
+pub struct Provided {
+    pub name: String,
+    pub link_type: String,
+    pub properties: Vec<Named>,
+    pub at: Position,
+}
+
+/// Whether a director accepts this as the name or version of a release, a job or a package.
+pub fn is_valid_name(name: &str) -> bool {
+    stays_inside(name) && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_+.".contains(c))
+}
+
+impl Spec {
+    /// Parses a spec. In a bundle's `job.MF`, which a director reads as it stands, `additions` mean nothing.
+    pub(super) fn parse(source: Source, additions: bool) -> Result<Self> {
+        let quoted = |faults: Faults| faults.map(|fault| fault.quoting(&source.content));
+        let document = yaml::parse_as(&source.content, &source.file, Dialect::Psych).map_err(quoted)?;
+        document.want_map("a job spec").map_err(quoted)?;
+        let (mut faults, mut refusals) = (Faults::new(), Faults::new());
+
+        let name = faults.keep(document.text_at("name", "the spec")).unwrap_or_default().to_owned();
+        if let Some(node) = document.get("name").filter(|_| !is_valid_name(&name)) {
+            refusals.push(Fault::new("a job's name may hold only letters, digits and - _ + .").at(&node.at));
+        }
+        let templates = faults.keep(templates(&document)).unwrap_or_default();
+        let mut packages = faults.keep(names(&document, "packages")).unwrap_or_default();
+        let is_guarded = additions && packages.iter().any(|package| package.name == GUARD);
+        packages.retain(|package| !is_guarded || package.name != GUARD);
+        let hooks = if additions { faults.keep(hooks(&document)).unwrap_or_default() } else { Vec::new() };
+
+        let mut properties = IndexMap::new();
+        let definitions = document.get("properties").and_then(|node| faults.keep(node.want_map("'properties'")));
+        for (key, definition) in definitions.into_iter().flat_map(|map| map.iter()) {
+            let property = faults.keep(Property::parse(key, definition, additions, &mut refusals));
+            properties.extend(property.map(|property| (property.name.clone(), property)));
+        }
+        let parents = properties.keys().flat_map(|name| ancestors(name)).map(str::to_owned).collect();
+
+        let consumes = links(&document, "consumes", &mut refusals, |node, name, link_type| {
+            let optional = node.get("optional").is_some_and(|optional| optional.as_bool() != Some(false));
+            Ok(Consumed { name, link_type, optional, at: node.at.clone() })
+        });
+        let provides = links(&document, "provides", &mut refusals, |node, name, link_type| {
+            if node.as_map().is_some_and(|map| map.get("optional").is_some()) {
+                return Err(Fault::new(format!("the provided link '{name}' cannot be 'optional'")).at(&node.at).into());
+            }
+            Ok(Provided { name, link_type, properties: names(node, "properties")?, at: node.at.clone() })
+        });
+        document.get("logs").and_then(|logs| refusals.keep(logs.want_map("'logs'")));
+
+        let (faults, refusals) = (quoted(faults), quoted(refusals));
+        faults.or(Self {
+            name,
+            templates,
+            packages,
+            is_guarded,
+            hooks,
+            consumes,
+            provides,
+            properties,
+            refusals,
+            document,
+            source,
+            parents,
+        })
+    }
+
+    pub fn description(&self) -> Option<&str> {
+        self.document.get("description")?.text()
+    }
+
+    /// Places a fault in the spec and quotes its line.
+    pub fn fault(&self, fault: Fault, at: &Position) -> Fault {
+        self.source.locate(fault, at)
+    }
+}
+
+/// `a` and `a.b`, for `a.b.c`.
+pub(super) fn ancestors(name: &str) -> impl Iterator<Item = &str> {
+    name.match_indices('.').map(|(dot, _)| &name[..dot])
+}
+
+fn names(owner: &Node, key: &str) -> Result<Vec<Named>> {
+    let named = |node: &Node| {
+        Ok(Named { name: node.want_text(&format!("an item of '{key}'"))?.to_owned(), at: node.at.clone() })
+    };
+    Faults::gather(owner.list_at(key)?.iter().map(named))
+}
+
+fn hooks(document: &Node) -> Result<Vec<Named>> {
+    let hooks = names(document, "hooks")?;
+    let unknown = hooks.iter().filter(|hook| !HOOKS.contains(&&*hook.name)).map(|Named { name, at }| {
+        let fault = Fault::new(format!("unknown hook '{name}'")).at(at);
+        fault.help(format!("the hooks are {}", HOOKS.join(", "))).suggesting(name, HOOKS)
+    });
+    unknown.collect::<Faults>().or(hooks)
+}
+
+fn templates(document: &Node) -> Result<Vec<TemplateEntry>> {
+    let Some(templates) = document.get("templates") else { return Ok(Vec::new()) };
+    Faults::gather(templates.want_map("'templates'")?.iter().map(|(source, destination)| {
+        let (at, source) = (source.at.clone(), source.want_text("a template's name")?);
+        let destination = destination.want_text(&format!("the destination of '{source}'"))?;
+        for (path, folder) in [(source, "templates/"), (destination, "the job's folder")] {
+            if !stays_inside(path) {
+                let fault = Fault::new(format!("'{path}' leaves {folder}")).at(&at);
+                return Err(fault.help("use a relative path that does not go above it").into());
+            }
+        }
+        Ok(TemplateEntry { source: source.to_owned(), destination: destination.to_owned(), at })
+    }))
+}
+
+fn links<T>(
+    document: &Node,
+    key: &str,
+    refusals: &mut Faults,
+    link: impl Fn(&Node, String, String) -> Result<T>,
+) -> Vec<T> {
+    let mut seen = HashSet::new();
+    let mut read = |node: &Node| {
+        let what = format!("a link under '{key}'");
+        let name = node.text_at("name", &what)?;
+        if !seen.insert(name.to_owned()) {
+            return Err(Fault::new(format!("'{key}' lists the link '{name}' twice")).at(&node.at).into());
+        }
+        link(node, name.to_owned(), node.text_at("type", &what)?.to_owned())
+    };
+    let nodes = refusals.keep(document.list_at(key)).unwrap_or_default();
+    nodes.iter().filter_map(|node| refusals.keep(read(node))).collect()
+}

@@ -1,0 +1,166 @@
+//! Puts a job together from its files: tells the template languages apart, and checks what can be checked unrendered.
+
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use fancy_regex::Regex;
+
+use super::folder::{JobFiles, MONIT, MONIT_HANDLEBARS, SCHEMA, cleaned, template_path};
+use super::schema::Schemas;
+use super::{Job, Spec};
+use crate::fault::{Fault, Faults, Position};
+use crate::template::handlebars::{self, ComputedSource, Environment, PartialLoader};
+use crate::template::{Source, erb};
+
+#[derive(Debug)]
+pub struct JobTemplate {
+    /// Within the job's folder, such as `templates/ctl.erb`.
+    pub path: String,
+    pub destination: String,
+    pub source: Source,
+    pub body: Body,
+}
+
+#[derive(Debug)]
+pub enum Body {
+    /// It has no tags, so it is its own output.
+    Text,
+    Erb(Arc<erb::Template>),
+    /// With its compiled form, once that has been needed.
+    Handlebars(Box<handlebars::Template>, OnceLock<Arc<erb::Template>>),
+    /// Handlebars with faults, which are among the job's.
+    Unsound,
+}
+
+impl JobTemplate {
+    pub fn is_handlebars(&self) -> bool {
+        matches!(self.body, Body::Handlebars(..) | Body::Unsound)
+    }
+
+    /// The ERB that a director runs, unless it is plain text.
+    pub fn erb(&self) -> Option<&Arc<erb::Template>> {
+        match &self.body {
+            Body::Erb(template) => Some(template),
+            Body::Handlebars(template, compiled) => Some(compiled.get_or_init(|| {
+                Arc::new(erb::Template { source: self.source.clone(), code: template.to_erb().into_bytes().into() })
+            })),
+            Body::Text | Body::Unsound => None,
+        }
+    }
+}
+
+impl Job {
+    pub(super) fn assemble(mut spec: Spec, files: JobFiles, additions: bool, load_partial: PartialLoader) -> Self {
+        let (mut faults, mut partials) = (Faults::new(), Vec::<(String, Source)>::new());
+        let mut load_once = |name: &str| {
+            if let Some((_, source)) = partials.iter().find(|(known, _)| known == name) {
+                return Ok(source.clone());
+            }
+            load_partial(name).inspect(|source| partials.push((name.to_owned(), source.clone())))
+        };
+        let mut environment = Environment::new(&spec, &mut load_once);
+        let computed = environment.define_computed(&spec.source, &computed_sources(&spec, &mut faults), &mut faults);
+
+        let monit = if additions && files.contains_key(MONIT_HANDLEBARS) { MONIT_HANDLEBARS } else { MONIT };
+        if monit != MONIT && files.contains_key(MONIT) {
+            let fault = Fault::new("the job has both monit and monit.hbs").at(&files[monit].source.file);
+            faults.push(fault.help("remove one of them"));
+        }
+        let listed =
+            spec.templates.iter().map(|entry| (template_path(&entry.source), cleaned(&entry.destination), Some(entry)));
+        let mut templates = Vec::new();
+        for (path, destination, entry) in [(monit.to_owned(), MONIT.to_owned(), None)].into_iter().chain(listed) {
+            let Some(source) = files.get(&path).map(|file| file.source.clone()) else {
+                faults.extend(entry.map(|entry| spec.fault(Fault::new(format!("there is no file {path}")), &entry.at)));
+                continue;
+            };
+            let body = if additions && path.ends_with(".hbs") && !destination.ends_with(".hbs") {
+                let checked = faults.keep(environment.template(&source));
+                checked.map_or(Body::Unsound, |template| Body::Handlebars(Box::new(template), OnceLock::new()))
+            } else if erb::Template::is_plain_text(&source.content) {
+                Body::Text
+            } else {
+                faults.extend(unseen_by_erb(&spec, &source));
+                Body::Erb(Arc::new(erb::Template { source: source.clone(), code: source.content.clone() }))
+            };
+            templates.push(JobTemplate { path, destination, source, body });
+        }
+        drop(environment);
+
+        faults.extend(unseen_by_links(&spec));
+        faults.extend(super::hooks::check(&spec));
+        let schemas = Schemas::new(&spec, files.get(SCHEMA).map(|file| &file.source), &mut faults);
+        spec.refusals.extend(schemas.refusal());
+        Self { spec, templates, computed, faults: faults.distinct(), partials, schemas, files, release_name: None }
+    }
+
+    /// The first thing in the job that stock bosh would get wrong, and where it is.
+    pub(super) fn first_addition(&self) -> Option<(&'static str, &Position)> {
+        let in_templates = self.templates.iter().filter(|t| t.is_handlebars()).map(|t| ("Handlebars", &t.source.file));
+        let in_properties = self.spec.properties.values().filter_map(|property| {
+            let keys = [
+                ("'schema'", property.schema.is_some()),
+                ("'computed'", property.computed.is_some()),
+                ("'merge'", property.merges),
+            ];
+            keys.into_iter().find(|(_, is_used)| *is_used).map(|(key, _)| (key, &property.at))
+        });
+        in_templates.chain(in_properties).chain(self.spec.hooks.iter().map(|hook| ("'hooks'", &hook.at))).next()
+    }
+}
+
+fn computed_sources<'a>(spec: &'a Spec, faults: &mut Faults) -> Vec<ComputedSource<'a>> {
+    let worked_out = spec.properties.values().filter(|property| property.is_worked_out());
+    let sources = worked_out.map(|property| {
+        let name = &property.name;
+        let overlapped = spec.overlapping(name).find(|other| other.name != *name);
+        let conflict = match overlapped {
+            Some(other) => Some(format!("overlaps property '{}'", other.name)),
+            None if property.computed.is_some() && !property.default.is_null() => {
+                Some("also has a 'default'".to_owned())
+            }
+            None => (property.computed.is_some() && property.required).then(|| "is also 'required'".to_owned()),
+        };
+        faults.extend(
+            conflict.map(|why| spec.fault(Fault::new(format!("computed property '{name}' {why}")), &property.at)),
+        );
+        let (template, default) = (property.computed.as_ref(), &property.default);
+        ComputedSource { name, template, default, merges: property.merges, definition: &property.definition }
+    });
+    sources.collect()
+}
+
+fn unseen(name: &str, reader: &str) -> Fault {
+    Fault::new(format!("{reader} cannot see the computed or merged value of property '{name}'"))
+        .rule("computed-unseen")
+        .help("only Handlebars templates work such values out: use one, or give the property a plain default")
+}
+
+fn unseen_by_links(spec: &Spec) -> Faults {
+    let exported = spec.provides.iter().flat_map(|link| link.properties.iter().map(move |exported| (link, exported)));
+    let faults = exported.flat_map(|(link, exported)| {
+        let worked_out = spec.overlapping(&exported.name).filter(|property| property.is_worked_out());
+        worked_out.map(|property| spec.fault(unseen(&property.name, &format!("link '{}'", link.name)), &exported.at))
+    });
+    faults.collect()
+}
+
+/// Building needs no Ruby, so this looks for reads in the text: `p("name")`, `if_p "a", "b"`, `properties.name`.
+fn unseen_by_erb(spec: &Spec, source: &Source) -> Faults {
+    static READ: LazyLock<Regex> = LazyLock::new(|| {
+        let call = r#"(?:(?:^|[^\w.])(?:if_)?p|else_if_p)[ (\[]+((?:["'][^"'\n]*["'][, ]*)+)"#;
+        Regex::new(&format!(r"{call}|(?:^|[^\w.]|spec\.)properties\.([\w.]+)")).expect("the pattern is valid")
+    });
+    if !spec.properties.values().any(|property| property.is_worked_out()) {
+        return Faults::new();
+    }
+    let mut faults = Faults::new();
+    for (index, line) in String::from_utf8_lossy(&source.content).lines().enumerate() {
+        let reads: Vec<_> = READ.captures_iter(line).flatten().filter_map(|read| read.get(1).or(read.get(2))).collect();
+        let names =
+            reads.iter().flat_map(|read| read.as_str().split(['"', '\'', ',', ' '])).filter(|name| !name.is_empty());
+        for property in names.flat_map(|name| spec.overlapping(name)).filter(|property| property.is_worked_out()) {
+            faults.push(source.locate(unseen(&property.name, "an ERB template"), &source.file.moved(index + 1, 0)));
+        }
+    }
+    faults
+}

@@ -1,0 +1,220 @@
+module Boshpack
+  class MissingProperty < StandardError; end
+
+  class MissingLink < StandardError; end
+
+  # What `if_p` and `if_link` return, so that an `else` can follow. It has no owner once a branch has run.
+  class Otherwise
+    def initialize(owner)
+      @owner = owner
+    end
+
+    def else = (yield if @owner)
+
+    def else_if_p(*names, &) = @owner ? @owner.if_p(*names, &) : self
+
+    def else_if_link(name, &) = @owner ? @owner.if_link(name, &) : self
+
+    DONE = new(nil).freeze
+  end
+
+  # `p` and `if_p`, for a job, a link or a link's instance.
+  module Properties
+    class << self
+      # While this is a list, a missing property is added to it and rendering goes on, to find the next.
+      attr_accessor :missing
+
+      def find(root, name)
+        name.split(".").inject(root) { |value, key| value&.[](key) }
+      end
+
+      def lacking(names)
+        error = MissingProperty.new(names.join("\n"))
+        raise error unless missing
+
+        error.set_backtrace(caller)
+        missing << error
+        +"0"
+      end
+    end
+
+    def p(names = nil, *fallback)
+      Array(names).each do |name|
+        value = Properties.find(readable_properties, name)
+        return value unless value.nil?
+      end
+      fallback.size == 1 ? fallback.first : Properties.lacking(Array(names))
+    end
+
+    def if_p(*names)
+      values = names.map { |name| Properties.find(readable_properties, name).tap { return Otherwise.new(self) if _1.nil? } }
+      yield(*values)
+      Otherwise::DONE
+    end
+
+    # Ruby puts a receiver's `inspect` in some error messages, and the usual one would show every value.
+    def inspect = "#<#{self.class.name.delete_prefix("Boshpack::")}>"
+  end
+
+  # Marshalled data that templates share for as long as none changes it. Comparing is quicker than loading afresh.
+  class Shared
+    def initialize(bytes, &derive)
+      @bytes = bytes
+      @derive = derive
+    end
+
+    def copy = Marshal.load(@bytes)
+
+    def value = @value ||= copy
+
+    def derived = @derived ||= @derive.call(value)
+
+    def changed? = !@value.nil? && @value != (@original ||= copy)
+
+    def restore
+      @value = @derived = nil if changed?
+    end
+  end
+
+  class LinkInstance
+    include Properties
+
+    attr_reader :name, :index, :id, :az, :address, :bootstrap
+
+    def initialize(fields)
+      @name, @index, @id, @az, @address, @bootstrap = fields.values
+    end
+
+    def properties = nil
+
+    alias readable_properties properties
+  end
+
+  class Link
+    include Properties
+
+    HEALTH = { "healthy" => "s3", "unhealthy" => "s1", "all" => "s4" }.freeze
+    FIRST_CHECK = { "synchronous" => "y1", "asynchronous" => "y0" }.freeze
+
+    attr_reader :properties
+
+    alias readable_properties properties
+
+    def initialize(shared)
+      @shared = shared
+      _, @properties, @address, @az_ids = shared.value
+    end
+
+    def instances = @instances ||= @shared.derived.dup
+
+    # A DNS address starts with a query, such as q-a1n2s3: letters for the AZs, the network and health, in order.
+    def address(criteria = {})
+      return @address unless @az_ids
+
+      query, group = @address.split(".", 2)
+      azs = (criteria[:azs] || []).map { |az| "a#{az && @az_ids.fetch(az) { raise "Unknown AZ: '#{az}'" }}" }
+      terms = [*azs, query[/n\d+/], FIRST_CHECK[criteria[:initial_health_check]], HEALTH.fetch(criteria[:status], "s0")]
+      "q-#{terms.compact.sort.join}.#{group}"
+    end
+  end
+
+  # `spec` and `properties` are trees of OpenStruct. Those are slow to build, so they are built on first use.
+  module Structs
+    # Asking one of these of `spec` as a whole needs its properties and links too.
+    WHOLE = %i[to_h marshal_dump each_pair inspect to_s instance_variable_get].freeze
+
+    def self.of(value, kind)
+      case value
+      when Hash then kind.new(value.transform_values { |item| of(item, kind) })
+      when Array then value.map { |item| of(item, kind) }
+      else value
+      end
+    end
+
+    def self.plain
+      require "ostruct"
+      OpenStruct
+    end
+
+    # Within `spec`, `methods(false)` lists the fields.
+    def self.listing
+      @listing ||= Class.new(plain) { def methods(regular = true) = regular ? super : to_h.keys }
+    end
+
+    def self.spec(fields, large_fields)
+      @spec ||= Class.new(listing) { include LargeFields }
+      @spec.new(fields.transform_values { |item| of(item, listing) }).tap { _1.instance_variable_set(:@large, large_fields) }
+    end
+
+    module LargeFields
+      def [](name) = fill(name) && super
+
+      def dig(name, *) = fill(name) && super
+
+      def respond_to?(name, *) = fill(name) && super
+
+      def method_missing(name, *) = @large.key?(name) ? self[name] : super
+
+      WHOLE.each { |name| define_method(name) { |*arguments, &block| @large.keys.all? { fill(_1) } && super(*arguments, &block) } }
+
+      private
+
+      def fill(name)
+        build = @large.delete(name.to_sym)
+        self[name] = Structs.of(build.call, Structs.listing) if build
+        true
+      end
+    end
+  end
+
+  # What a template runs in: the API of the director's own evaluation context.
+  class Context
+    include Properties
+
+    def initialize(properties, instance, links)
+      @shared_properties = properties
+      @shared_instance = instance
+      @shared_links = links
+    end
+
+    def raw_properties = @shared_properties.value
+
+    alias readable_properties raw_properties
+
+    def properties = @properties ||= Structs.of(@shared_properties.copy, Structs.plain)
+
+    def spec
+      @spec ||= Structs.spec(
+        @shared_instance.copy,
+        properties: -> { @shared_properties.copy },
+        links: -> { @shared_links.transform_values { |link| %w[instances properties address].zip(link.copy).to_h } }
+      )
+    end
+
+    def name = @shared_instance.value["name"]
+
+    def index = @shared_instance.value["index"]
+
+    def link(name) = Link.new(@shared_links[name] || raise(MissingLink, name.to_s))
+
+    def if_link(name)
+      return Otherwise.new(self) unless @shared_links.key?(name)
+
+      yield link(name)
+      Otherwise::DONE
+    end
+
+    # A method that a template defines here outlives it, as on a director.
+    def template_binding = binding
+
+    # A director starts afresh only after a template has changed the properties. Until then instance variables and
+    # changes to links carry on.
+    def for_next_template
+      @properties = @spec = nil
+      return self unless @shared_properties.changed?
+
+      [@shared_properties, *@shared_links.values].each(&:restore)
+      Context.new(@shared_properties, @shared_instance, @shared_links)
+    end
+  end
+end

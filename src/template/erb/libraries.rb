@@ -1,0 +1,72 @@
+module Boshpack
+  # A director has many libraries loaded, which templates use without `require`. Loading them all would take most of a
+  # run, so each is loaded when a template's code first names it.
+  module Libraries
+    # The director loads these on purpose.
+    PROMISED = {
+      "shellwords" => %w[Shellwords shellescape shellsplit shelljoin],
+      "ostruct" => %w[OpenStruct],
+      "rubygems" => %w[Gem],
+      "active_support" => %w[
+        blank? present? presence try try! deep_merge deep_merge! camelize underscore demodulize
+        symbolize_keys symbolize_keys! stringify_keys stringify_keys! deep_symbolize_keys deep_stringify_keys
+        deep_transform_keys deep_transform_values
+      ]
+    }.freeze
+
+    # It has these only because its own code happens to need them.
+    INCIDENTAL = {
+      "json" => %w[JSON to_json], "yaml" => %w[YAML Psych to_yaml], "base64" => %w[Base64], "digest" => %w[Digest],
+      "openssl" => %w[OpenSSL], "ipaddr" => %w[IPAddr], "uri" => %w[URI], "cgi" => %w[CGI], "set" => %w[Set to_set],
+      "time" => %w[Time], "date" => %w[Date DateTime], "securerandom" => %w[SecureRandom], "pathname" => %w[Pathname],
+      "zlib" => %w[Zlib], "socket" => %w[Socket Addrinfo], "stringio" => %w[StringIO], "tempfile" => %w[Tempfile],
+      "erb" => %w[ERB], "resolv" => %w[Resolv], "fileutils" => %w[FileUtils], "timeout" => %w[Timeout]
+    }.freeze
+
+    BY_WORD = PROMISED.merge(INCIDENTAL).flat_map { |library, words| words.product([library]) }.to_h.freeze
+
+    class << self
+      attr_accessor :scripts
+
+      def load_for(code)
+        code.b.scan(/[A-Za-z_]\w*[?!]?/).filter_map { |word| BY_WORD[word] }.uniq.each do |library|
+          require library
+        rescue LoadError
+          # The word may be mere text. If it is not, the template fails on it with a line number.
+        end
+      end
+
+      def load_script(name)
+        code = scripts.delete(name)
+        eval(code, TOPLEVEL_BINDING.dup, "(boshpack)/#{name}.rb") if code
+        !code.nil?
+      end
+
+      # Newer Rubies ship some standard libraries as gems. Finding one is many times quicker than starting RubyGems.
+      def reach(feature)
+        gems = $LOAD_PATH.map { |path| "#{File.dirname(path)}/gems/#{File.basename(path)}/gems" }
+        name = feature.to_s[/\A(ostruct|base64)\z/]
+        found = name && gems.lazy.filter_map { |folder| Dir.glob("#{name}-*/lib", base: folder).last&.prepend(folder, "/") }.first
+        found ? $LOAD_PATH << found : require("rubygems")
+      end
+    end
+
+    # Makes `require` find what it would find on a director.
+    module Require
+      private
+
+      def require(feature)
+        return Libraries.load_script("active_support") if feature.to_s.start_with?("active_support")
+
+        super
+      rescue LoadError
+        raise if defined?(Gem::Specification) || feature == "rubygems"
+
+        Libraries.reach(feature)
+        retry
+      end
+    end
+
+    Object.prepend(Require)
+  end
+end

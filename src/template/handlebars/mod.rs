@@ -1,0 +1,16 @@
+//! Handlebars: parsed and checked once into a tree, which is then rendered natively or compiled to ERB.
+
+mod compile;
+mod computed;
+mod expression;
+mod helpers;
+mod render;
+mod resolve;
+mod syntax;
+mod tokens;
+mod tree;
+
+pub use computed::ComputedSource;
+pub use helpers::{json, json_string, names as helper_names, yaml};
+pub use resolve::{Declarations, Environment, PartialLoader};
+pub use tree::{Computed, ComputedSet, Expr, Reads, Site, Statement, Template, Test};

@@ -1,0 +1,296 @@
+//! Turns parsed elements into checked statements, expanding partials on the way.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use handlebars::template::HelperTemplate;
+
+use super::expression::{Operand, Shape};
+use super::helpers;
+use super::syntax::{self, Block, Element, MAX_NESTING, Spot};
+use super::tree::{ComputedSet, Expr, LoopSlots, Reads, Site, Slot, Statement, Template, Test};
+use crate::fault::{Fault, Faults, Position, Result};
+use crate::template::Source;
+
+/// How many tags and runs of text a template may have, once its partials are expanded.
+const MAX_ELEMENTS: usize = 200_000;
+
+/// How many bytes of text a template may have, once its partials are expanded.
+const MAX_TEXT_BYTES: usize = 64 << 20;
+
+const BLOCKS: [&str; 7] = ["if", "unless", "each", "with", "let", "if_p", "if_link"];
+
+/// What a job's spec declares, which is all that its templates may name.
+pub trait Declarations {
+    /// Whether `name` is a declared property, a parent of one, or a path into one. If not, the fault.
+    fn check_property(&self, name: &str) -> std::result::Result<(), Fault>;
+    fn check_link(&self, name: &str) -> std::result::Result<(), Fault>;
+    /// The computed properties that reading `name` needs.
+    fn computed_within(&self, name: &str) -> Vec<String>;
+}
+
+/// Finds a partial by name.
+pub type PartialLoader<'a> = &'a mut dyn FnMut(&str) -> std::result::Result<Source, Fault>;
+
+/// A parsed partial.
+type Partial = Rc<(Source, Vec<Element>)>;
+
+/// What the templates of one job share.
+pub struct Environment<'a> {
+    pub(super) declarations: &'a dyn Declarations,
+    pub(super) computed: Arc<ComputedSet>,
+    load_partial: PartialLoader<'a>,
+    /// By name and indentation.
+    partials: HashMap<(String, String), Partial>,
+}
+
+impl<'a> Environment<'a> {
+    pub fn new(declarations: &'a dyn Declarations, load_partial: PartialLoader<'a>) -> Self {
+        Self { declarations, computed: Arc::default(), load_partial, partials: HashMap::new() }
+    }
+
+    /// Parses and checks a template.
+    pub fn template(&mut self, source: &Source) -> Result<Template> {
+        let mut resolver = Resolver::new(self, source, None);
+        let body = resolver.text(text_of(source)?);
+        let Resolver { faults, reads, slots, .. } = resolver;
+        faults.distinct().or(Template { source: source.clone(), body, reads, slots, computed: self.computed.clone() })
+    }
+}
+
+fn text_of(source: &Source) -> std::result::Result<&str, Fault> {
+    str::from_utf8(&source.content).map_err(|error| {
+        let line = source.content[..error.valid_up_to()].split(|byte| *byte == b'\n').count();
+        Fault::new("a Handlebars template must be UTF-8 text").at(&source.file.moved(line, 0)).help("save it as UTF-8")
+    })
+}
+
+/// The names that one block or partial brings into reach.
+#[derive(Default)]
+pub(super) struct Scope {
+    pub names: Vec<(String, Operand)>,
+    /// What `this` means, if the block changes that.
+    pub this: Option<Operand>,
+    pub each: Option<LoopSlots>,
+}
+
+pub(super) struct Resolver<'e, 'a> {
+    pub environment: &'e mut Environment<'a>,
+    pub scopes: Vec<Scope>,
+    pub reads: Reads,
+    pub faults: Faults,
+    pub slots: usize,
+    /// For text within the spec, the place that stands for all of it.
+    pub pinned: Option<Position>,
+    source: Source,
+    /// The partials being expanded, outermost first, each with the line that includes it.
+    including: Vec<(String, usize)>,
+    elements: usize,
+    text_bytes: usize,
+}
+
+type Resolved<T> = std::result::Result<T, Fault>;
+
+impl<'e, 'a> Resolver<'e, 'a> {
+    pub fn new(environment: &'e mut Environment<'a>, source: &Source, pinned: Option<Position>) -> Self {
+        Self {
+            environment,
+            scopes: Vec::new(),
+            reads: Reads::default(),
+            faults: Faults::new(),
+            slots: 0,
+            pinned,
+            source: source.clone(),
+            including: Vec::new(),
+            elements: 0,
+            text_bytes: 0,
+        }
+    }
+
+    pub fn text(&mut self, text: &str) -> Vec<Statement> {
+        let mut faults = Faults::new();
+        let elements = syntax::parse(text, &|fault, spot| self.site(spot).locate(fault), &mut faults);
+        self.faults.extend(faults);
+        self.statements(&elements)
+    }
+
+    pub fn slot(&mut self) -> Slot {
+        self.slots += 1;
+        self.slots - 1
+    }
+
+    fn site(&self, spot: Spot) -> Site {
+        let pinned = self.pinned.clone().filter(|_| self.including.is_empty());
+        let line = if self.pinned.is_some() { 1 } else { self.including.first().map_or(spot.line, |(_, line)| *line) };
+        Site { source: self.source.clone(), at: pinned.unwrap_or(self.source.file.moved(spot.line, spot.column)), line }
+    }
+
+    fn statements(&mut self, elements: &[Element]) -> Vec<Statement> {
+        let mut statements = Vec::new();
+        for element in elements {
+            self.elements += 1;
+            if self.elements > MAX_ELEMENTS || self.text_bytes > MAX_TEXT_BYTES {
+                let limit = format!("{MAX_ELEMENTS} parts or {} MiB", MAX_TEXT_BYTES >> 20);
+                let fault = Fault::new(format!("with its partials, the template is over the limit of {limit}"));
+                self.faults.push(fault.at(&self.source.file));
+                break;
+            }
+            let (spot, outcome) = match element {
+                Element::Text(text) => {
+                    self.text_bytes += text.len();
+                    let from_partial = self.pinned.is_some() || !self.including.is_empty();
+                    statements.push(Statement::Text { text: text.clone(), from_partial });
+                    continue;
+                }
+                Element::Expression(spot, call) => {
+                    let site = self.site(*spot);
+                    let value = self.call(call, &site);
+                    statements.push(Statement::Print { site, value: value.expr });
+                    continue;
+                }
+                Element::Block(block) => (block.spot, self.block(block, &mut statements)),
+                Element::Partial { spot, name, arguments, indent } => {
+                    (*spot, self.partial(*spot, name, arguments, indent).map(|expanded| statements.push(expanded)))
+                }
+            };
+            if let Err(fault) = outcome {
+                self.faults.push(if fault.position.is_some() { fault } else { self.site(spot).locate(fault) });
+            }
+        }
+        statements
+    }
+
+    fn within(&mut self, scope: Scope, elements: &[Element]) -> Vec<Statement> {
+        self.scopes.push(scope);
+        let statements = self.statements(elements);
+        self.scopes.pop();
+        statements
+    }
+
+    fn block(&mut self, block: &Block, statements: &mut Vec<Statement>) -> Resolved<()> {
+        let site = self.site(block.spot);
+        let name = syntax::name_of(&block.call).unwrap_or_default();
+        if self.scopes.len() >= MAX_NESTING {
+            return Err(Fault::new(format!("blocks and partials nest more than {MAX_NESTING} deep")));
+        }
+        if !BLOCKS.contains(&name) {
+            return self.helper_block(name, block, statements);
+        }
+        let arguments: Vec<_> = block.call.params.iter().map(|argument| self.argument(argument, &site)).collect();
+        let takes_several = matches!(name, "let" | "if_p" | "if_link");
+        if arguments.is_empty() || (arguments.len() > 1 && !takes_several) || !block.call.hash.is_empty() {
+            let count = if takes_several { "one or more arguments" } else { "one argument" };
+            let fault = Fault::new(format!("'#{name}' takes {count}"));
+            return Err(fault.help(r#"put a call in brackets, as in {{#if (p "enabled")}}"#));
+        }
+        let most_names = match name {
+            "if" | "unless" => 0,
+            "each" => 2,
+            _ => arguments.len(),
+        };
+        if block.names.len() > most_names {
+            return Err(Fault::new(format!("this '#{name}' gives {most_names} values, not {}", block.names.len())));
+        }
+        let (test, subjects) = match name {
+            "each" => {
+                statements.extend(arguments.into_iter().next().map(|over| self.each(site, over, block)));
+                return Ok(());
+            }
+            "if_p" => (Test::Set, arguments.iter().map(|name| self.property(name, &site)).collect()),
+            "if_link" => (Test::Set, arguments.iter().map(|name| self.link(name, &site)).collect()),
+            "unless" => (Test::Truthy, arguments.into_iter().map(|a| helpers::call("not", [a.expr]).into()).collect()),
+            "let" => (Test::Always, arguments),
+            _ => (Test::Truthy, arguments),
+        };
+        let (subjects, bound) = self.bind(subjects);
+        let this = bound.first().filter(|_| name == "with").cloned();
+        let scope = Scope { names: block.names.iter().cloned().zip(bound).collect(), this, each: None };
+        let (body, otherwise) = (self.within(scope, &block.body), self.statements(&block.otherwise));
+        statements.push(Statement::Branch { site, test, subjects, body, otherwise });
+        Ok(())
+    }
+
+    /// Gives each value a slot. A literal stands for itself, so that it can still name a property.
+    fn bind(&mut self, values: Vec<Operand>) -> (Vec<(Expr, Slot)>, Vec<Operand>) {
+        let bind = |Operand { expr, shape }| {
+            let slot = self.slot();
+            let bound = if let Expr::Literal(_) = expr { expr.clone() } else { Expr::Variable(slot) };
+            ((expr, slot), Operand { expr: bound, shape })
+        };
+        values.into_iter().map(bind).unzip()
+    }
+
+    fn each(&mut self, site: Site, over: Operand, block: &Block) -> Statement {
+        let slots = LoopSlots { item: self.slot(), key: self.slot(), index: self.slot(), last: self.slot() };
+        let shape = if over.shape == Shape::LinkInstances { Shape::LinkInstance } else { Shape::Unknown };
+        let item = Operand { expr: Expr::Variable(slots.item), shape };
+        let names = block.names.iter().cloned().zip([item.clone(), Expr::Variable(slots.key).into()]).collect();
+        let body = self.within(Scope { names, this: Some(item), each: Some(slots) }, &block.body);
+        Statement::Each { site, over: over.expr, slots, body, otherwise: self.statements(&block.otherwise) }
+    }
+
+    /// Any helper works as a block, and takes the block's text as its first argument.
+    fn helper_block(&mut self, name: &str, block: &Block, statements: &mut Vec<Statement>) -> Resolved<()> {
+        if helpers::find(name).is_none() {
+            let known = BLOCKS.into_iter().chain(helpers::names());
+            return Err(Fault::new(format!("unknown block '#{name}'")).suggesting(name, known));
+        }
+        if !block.otherwise.is_empty() || !block.names.is_empty() {
+            return Err(Fault::new(format!("'#{name}' takes neither {{{{else}}}} nor 'as |…|'")));
+        }
+        let (slot, site) = (self.slot(), self.site(block.spot));
+        statements.push(Statement::Capture { slot, body: self.within(Scope::default(), &block.body) });
+        let arguments = std::iter::once(Expr::Variable(slot).into()).chain(self.arguments(&block.call, &site));
+        let value = Self::helper(name, arguments.collect())?.expr;
+        statements.push(Statement::Print { site: self.site(block.end), value });
+        Ok(())
+    }
+
+    fn partial(&mut self, spot: Spot, name: &str, arguments: &HelperTemplate, indent: &str) -> Resolved<Statement> {
+        if let Some(first) = self.including.iter().position(|(including, _)| including == name) {
+            let cycle: String = self.including[first..].iter().map(|(name, _)| format!("{name} -> ")).collect();
+            return Err(Fault::new(format!("a partial includes itself: {cycle}{name}")));
+        }
+        if arguments.params.len() > 1 {
+            return Err(Fault::new("a partial takes one value for 'this', and any others as name=value"));
+        }
+        if self.scopes.len() >= MAX_NESTING {
+            return Err(Fault::new(format!("blocks and partials nest more than {MAX_NESTING} deep")));
+        }
+        let site = self.site(spot);
+        let mut named: Vec<_> = arguments.hash.iter().collect();
+        named.sort_by_key(|(name, _)| *name);
+        let values = named.iter().map(|(_, value)| *value).chain(&arguments.params);
+        let values = values.map(|value| self.argument(value, &site)).collect();
+        let (subjects, mut bound) = self.bind(values);
+        let this = arguments.params.first().and_then(|_| bound.pop());
+        let names = named.into_iter().map(|(name, _)| name.clone()).zip(bound).collect();
+
+        let partial = self.load(name, indent)?;
+        let including_source = std::mem::replace(&mut self.source, partial.0.clone());
+        self.including.push((name.to_owned(), site.line));
+        let body = self.within(Scope { names, this, each: None }, &partial.1);
+        self.including.pop();
+        self.source = including_source;
+        Ok(Statement::Branch { site, test: Test::Always, subjects, body, otherwise: Vec::new() })
+    }
+
+    /// The partial's own lines take on the indentation of its tag. The values that it prints do not.
+    fn load(&mut self, name: &str, indent: &str) -> Resolved<Partial> {
+        let key = (name.to_owned(), indent.to_owned());
+        if let Some(partial) = self.environment.partials.get(&key) {
+            return Ok(partial.clone());
+        }
+        let source = (self.environment.load_partial)(name)?;
+        // A byte order mark belongs to the start of a file, and a partial lands in the middle of one.
+        let lines = text_of(&source)?.trim_start_matches('\u{feff}').split_inclusive('\n');
+        let text: String = lines.flat_map(|line| [if line.trim().is_empty() { "" } else { indent }, line]).collect();
+        let source = Source { file: source.file, content: text.as_bytes().into() };
+        let locate = |fault, spot: Spot| source.locate(fault, &source.file.moved(spot.line, spot.column));
+        let elements = syntax::parse(&text, &locate, &mut self.faults);
+        let partial = Rc::new((source, elements));
+        self.environment.partials.insert(key, partial.clone());
+        Ok(partial)
+    }
+}
