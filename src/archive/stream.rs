@@ -1,0 +1,193 @@
+//! Cuts a stream into blocks, compresses them on every core, and writes them in order as one gzip member.
+//!
+//! The caller's thread fills blocks, a pool encodes them, and a thread for each stream writes them. Blocks have one
+//! size, so the bytes never depend on the number of threads.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::mem;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Condvar, LazyLock, Mutex, PoisonError};
+use std::thread::{self, JoinHandle};
+
+use flate2::Crc;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use super::Compression;
+use super::deflate::{self, WINDOW};
+
+const BLOCK_BYTES: usize = 512 << 10;
+
+/// Deflate, with no name, no time and no operating system.
+const GZIP_HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 255];
+
+/// Apart from rayon's own pool, whose threads may all be waiting here for blocks.
+static ENCODERS: LazyLock<Option<ThreadPool>> =
+    LazyLock::new(|| ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build().ok());
+
+/// Every stream borrows from these, which bounds memory however many streams there are.
+static SPARE: LazyLock<Mutex<Vec<Block>>> =
+    LazyLock::new(|| Mutex::new((0..4 * rayon::current_num_threads()).map(|_| Block::default()).collect()));
+static RETURNED: Condvar = Condvar::new();
+
+#[derive(Default)]
+struct Block {
+    before: Vec<u8>,
+    input: Vec<u8>,
+    output: Vec<u8>,
+    crc: Crc,
+}
+
+impl Block {
+    fn encode(&mut self, compression: Compression, last: bool) -> io::Result<()> {
+        if compression == Compression::None {
+            return Ok(());
+        }
+        self.output.clear();
+        self.crc.reset();
+        self.crc.update(&self.input);
+        deflate::encode(&self.before, &self.input, last, &mut self.output)
+    }
+}
+
+/// A block that goes back to the spares when dropped.
+struct Borrowed(Block);
+
+impl Borrowed {
+    fn wait() -> Self {
+        let spare = SPARE.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut spare = RETURNED.wait_while(spare, |spare| spare.is_empty()).unwrap_or_else(PoisonError::into_inner);
+        Self(spare.pop().unwrap_or_default())
+    }
+}
+
+impl Drop for Borrowed {
+    fn drop(&mut self) {
+        SPARE.lock().unwrap_or_else(PoisonError::into_inner).push(mem::take(&mut self.0));
+        RETURNED.notify_one();
+    }
+}
+
+/// Where encoded blocks end up.
+struct Sink<W> {
+    out: W,
+    compression: Compression,
+    crc: Crc,
+}
+
+impl<W: Write> Sink<W> {
+    fn put(&mut self, block: &Block) -> io::Result<()> {
+        self.crc.combine(&block.crc);
+        self.out.write_all(if self.compression == Compression::None { &block.input } else { &block.output })
+    }
+}
+
+type Pending = Receiver<io::Result<Borrowed>>;
+
+enum Stage<W> {
+    /// Less than a block so far. Most archives end here, having started no thread.
+    Small(Sink<W>),
+    Large(Sender<Pending>, JoinHandle<io::Result<Sink<W>>>),
+    Failed,
+}
+
+pub(super) struct Stream<W> {
+    stage: Stage<W>,
+    compression: Compression,
+    before: Vec<u8>,
+    /// Only the first `filled` bytes belong to the block. The rest are kept to save clearing them for each read.
+    buffer: Vec<u8>,
+    filled: usize,
+    length: u64,
+}
+
+impl<W: Write + Send + 'static> Stream<W> {
+    pub fn new(mut out: W, compression: Compression) -> io::Result<Self> {
+        if compression == Compression::Gzip {
+            out.write_all(&GZIP_HEADER)?;
+        }
+        let stage = Stage::Small(Sink { out, compression, crc: Crc::new() });
+        Ok(Self { stage, compression, before: Vec::new(), buffer: Vec::new(), filled: 0, length: 0 })
+    }
+
+    pub fn put(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.copy(bytes, bytes.len() as u64)
+    }
+
+    /// Reads exactly `size` bytes straight into blocks.
+    pub fn copy(&mut self, mut source: impl Read, mut size: u64) -> io::Result<()> {
+        self.length += size;
+        while size > 0 {
+            if self.filled == BLOCK_BYTES {
+                self.send()?;
+            }
+            let end = self.filled + size.min((BLOCK_BYTES - self.filled) as u64) as usize;
+            if self.buffer.len() < end {
+                self.buffer.resize(end, 0);
+            }
+            source.read_exact(&mut self.buffer[self.filled..end])?;
+            size -= (end - self.filled) as u64;
+            self.filled = end;
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> io::Result<W> {
+        self.buffer.truncate(self.filled);
+        let mut last = Block { before: mem::take(&mut self.before), ..Block::default() };
+        last.input = mem::take(&mut self.buffer);
+        last.encode(self.compression, true)?;
+        let mut sink = self.drain()?;
+        sink.put(&last)?;
+        if self.compression == Compression::Gzip {
+            // gzip records the length modulo 2^32.
+            sink.out.write_all(&[sink.crc.sum().to_le_bytes(), (self.length as u32).to_le_bytes()].concat())?;
+        }
+        sink.out.flush()?;
+        Ok(sink.out)
+    }
+
+    fn send(&mut self) -> io::Result<()> {
+        let mut block = Borrowed::wait();
+        mem::swap(&mut block.0.before, &mut self.before);
+        mem::swap(&mut block.0.input, &mut self.buffer);
+        block.0.input[BLOCK_BYTES - WINDOW..].clone_into(&mut self.before);
+        self.filled = 0;
+
+        let (done, pending) = mpsc::channel();
+        let compression = self.compression;
+        let encoders = ENCODERS.as_ref().ok_or_else(|| io::Error::other("cannot start threads to compress with"))?;
+        // Nobody is waiting for the block if the stream has failed meanwhile.
+        encoders.spawn_fifo(move || drop(done.send(block.0.encode(compression, false).map(|()| block))));
+
+        self.stage = match mem::replace(&mut self.stage, Stage::Failed) {
+            Stage::Small(sink) => {
+                let (queue, blocks) = mpsc::channel();
+                Stage::Large(queue, thread::Builder::new().spawn(move || write_in_order(blocks, sink))?)
+            }
+            stage => stage,
+        };
+        match &self.stage {
+            Stage::Large(queue, _) if queue.send(pending).is_ok() => Ok(()),
+            _ => self.drain().and(Err(ErrorKind::BrokenPipe.into())),
+        }
+    }
+
+    /// Waits until every block sent is written, or for the error that stopped the writing.
+    fn drain(&mut self) -> io::Result<Sink<W>> {
+        match mem::replace(&mut self.stage, Stage::Failed) {
+            Stage::Small(sink) => Ok(sink),
+            Stage::Large(queue, writer) => {
+                drop(queue);
+                writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            }
+            Stage::Failed => Err(ErrorKind::BrokenPipe.into()),
+        }
+    }
+}
+
+fn write_in_order<W: Write>(blocks: Receiver<Pending>, mut sink: Sink<W>) -> io::Result<Sink<W>> {
+    for pending in blocks {
+        sink.put(&pending.recv().map_err(io::Error::other)??.0)?;
+    }
+    Ok(sink)
+}
