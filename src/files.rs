@@ -2,10 +2,12 @@
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, Read, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
-use tempfile::NamedTempFile;
+use rustix::fs::{AtFlags, CWD};
+use tempfile::TempPath;
 
 use crate::fault::{Fault, OrCannot, Result};
 use crate::interrupt::RemovedOnInterrupt;
@@ -51,25 +53,51 @@ pub fn stays_inside(path: impl AsRef<Path>) -> bool {
 /// A file that appears under its name only once it is whole. Dropping it unfinished leaves nothing.
 #[derive(Debug)]
 pub struct AtomicFile {
-    temporary: NamedTempFile,
+    file: File,
+    /// On Linux the file has no name until it is finished, so that not even SIGKILL leaves one behind.
+    name: Option<(TempPath, RemovedOnInterrupt)>,
     target: PathBuf,
-    _interrupt: RemovedOnInterrupt,
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Where Linux lists a process's open files. It is the only way to give a nameless one a name.
+const OPEN_FILES: &str = "/proc/self/fd";
+
+#[cfg(target_os = "linux")]
+fn nameless_file(folder: &Path) -> Option<File> {
+    use rustix::fs::{Mode, OFlags};
+    static CAN_BE_NAMED: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| Path::new(OPEN_FILES).is_dir());
+    let open = || rustix::fs::open(folder, OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC, Mode::RUSR | Mode::WUSR);
+    CAN_BE_NAMED.then(open)?.ok().map(File::from)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn nameless_file(_: &Path) -> Option<File> {
+    None
 }
 
 impl AtomicFile {
     /// Starts a file with exactly `mode`, whatever the umask, making its folder if need be.
     pub fn create(target: &Path, mode: u32) -> Result<Self> {
-        let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        fs::create_dir_all(folder).or_cannot("create", folder)?;
-        let temporary =
-            tempfile::Builder::new().prefix(TEMPORARY_PREFIX).tempfile_in(folder).or_cannot("write", target)?;
-        let _interrupt = RemovedOnInterrupt::new(temporary.path());
-        temporary.as_file().set_permissions(Permissions::from_mode(mode)).or_cannot("write", target)?;
-        Ok(Self { temporary, target: target.to_owned(), _interrupt })
+        let folder = folder_of(target);
+        let made = || fs::create_dir_all(folder).or_cannot("create", folder).map(|()| nameless_file(folder));
+        let (file, name) = match nameless_file(folder).map_or_else(made, |file| Ok(Some(file)))? {
+            Some(file) => (file, None),
+            None => {
+                let (file, name) = temporary_names().tempfile_in(folder).or_cannot("write", target)?.into_parts();
+                let interrupt = RemovedOnInterrupt::new(&name);
+                (file, Some((name, interrupt)))
+            }
+        };
+        file.set_permissions(Permissions::from_mode(mode)).or_cannot("write", target)?;
+        Ok(Self { file, name, target: target.to_owned() })
     }
 
     pub fn file(&mut self) -> &mut File {
-        self.temporary.as_file_mut()
+        &mut self.file
     }
 
     /// Puts the file in place, replacing any other.
@@ -80,7 +108,22 @@ impl AtomicFile {
 
     /// Puts the file in place under a name that was not known at the start, on the same file system.
     pub fn finish_as(self, target: &Path) -> Result<()> {
-        self.temporary.persist(target).map(drop).map_err(|failed| failed.error).or_cannot("write", target)
+        self.place(target, true).or_cannot("write", target)
+    }
+
+    fn place(self, target: &Path, replace: bool) -> io::Result<()> {
+        let handle = format!("{OPEN_FILES}/{}", self.file.as_raw_fd());
+        let link = |name: &Path| Ok(rustix::fs::linkat(CWD, &handle, CWD, name, AtFlags::SYMLINK_FOLLOW)?);
+        match self.name {
+            Some((name, _interrupt)) if replace => Ok(name.persist(target)?),
+            Some((name, _interrupt)) => Ok(name.persist_noclobber(target)?),
+            None => link(target).or_else(|error: io::Error| {
+                if !replace || error.kind() != io::ErrorKind::AlreadyExists {
+                    return Err(error);
+                }
+                Ok(temporary_names().make_in(folder_of(target), link)?.persist(target)?)
+            }),
+        }
     }
 
     fn holding(target: &Path, content: &[u8], mode: u32) -> Result<Self> {
@@ -88,6 +131,12 @@ impl AtomicFile {
         atomic.file().write_all(content).or_cannot("write", target)?;
         Ok(atomic)
     }
+}
+
+fn temporary_names() -> tempfile::Builder<'static, 'static> {
+    let mut names = tempfile::Builder::new();
+    names.prefix(TEMPORARY_PREFIX);
+    names
 }
 
 /// Writes a file that can be made again, such as a rendered template.
@@ -106,6 +155,5 @@ pub fn write_durably(path: &Path, content: &[u8], mode: u32) -> Result<()> {
 
 /// Writes a file unless something has that name already.
 pub fn write_new(path: &Path, content: &[u8], mode: u32) -> Result<()> {
-    let atomic = AtomicFile::holding(path, content, mode)?;
-    atomic.temporary.persist_noclobber(path).map(drop).map_err(|failed| failed.error).or_cannot("create", path)
+    AtomicFile::holding(path, content, mode)?.place(path, false).or_cannot("create", path)
 }
