@@ -1,0 +1,175 @@
+//! Manifests, file lists and differences, as text and as JSON.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value as Json, json};
+
+use crate::cli::Output;
+use crate::cli::output::{counted, table};
+use crate::fault::Result;
+use crate::release::diff::{Difference, FileDifference, Pair, PropertyDifference};
+use crate::release::{Artifact, Digest, Item, Kind, Manifest, Member, Mode};
+
+pub(super) const COMMIT_ADVICE: &str = "commit .final_builds/ and releases/";
+
+/// "redis 1+dev.2 with 1 job and 2 packages".
+pub(super) fn summary(manifest: &Manifest) -> String {
+    let (jobs, packages) = (manifest.of_kind(Kind::Job).count(), manifest.packages().count());
+    format!("{} {} with {} and {}", manifest.name, manifest.version, counted(jobs, "job"), counted(packages, "package"))
+}
+
+/// Prints the files and folders that were made for the release or package `name`.
+pub(in crate::cli) fn created(output: &Output, name: &str, paths: &[PathBuf]) -> Result<()> {
+    let paths: Vec<_> = paths.iter().map(|path| path.display().to_string()).collect();
+    output
+        .result(|| json!({ "name": name, "created": paths }), || paths.iter().map(|path| format!("{path}\n")).collect())
+}
+
+pub(in crate::cli) fn artifact_json(artifact: &Artifact) -> Json {
+    let mut fields = json!({ "name": artifact.name, "fingerprint": artifact.fingerprint, "digest": artifact.digest });
+    if artifact.kind != Kind::License {
+        fields[artifact.kind.needs_key()] = json!(artifact.needs);
+    }
+    if let Some(stemcell) = &artifact.stemcell {
+        fields["stemcell"] = json!(stemcell);
+    }
+    fields
+}
+
+/// The manifest, with the `path` of its file under `key`.
+pub(super) fn manifest_json(manifest: &Manifest, key: &str, path: &Path) -> Json {
+    let mut fields = json!({
+        "name": manifest.name,
+        "version": manifest.version,
+        "commit_hash": manifest.commit_hash,
+        "uncommitted_changes": manifest.uncommitted_changes,
+        key: path.to_string_lossy(),
+    });
+    for kind in Kind::ALL {
+        let mut artifacts = manifest.of_kind(kind).map(artifact_json);
+        fields[kind.key()] = if kind == Kind::License { json!(artifacts.next()) } else { artifacts.collect() };
+    }
+    fields
+}
+
+pub(in crate::cli) fn artifact_table<'a>(kind: Kind, artifacts: impl IntoIterator<Item = &'a Artifact>) -> String {
+    let last = if kind == Kind::CompiledPackage { "STEMCELL" } else { "" };
+    let rows = artifacts.into_iter().map(|artifact| {
+        let Artifact { name, fingerprint, needs, stemcell, .. } = artifact.clone();
+        [name, fingerprint, needs.join(", "), stemcell.unwrap_or_default()]
+    });
+    table([&kind.noun().to_uppercase(), "FINGERPRINT", &kind.needs_key().to_uppercase(), last], rows)
+}
+
+pub(super) fn manifest_text(manifest: &Manifest) -> String {
+    let dirty = if manifest.uncommitted_changes { ", with uncommitted changes" } else { "" };
+    let mut text = format!(
+        "Name     {}\nVersion  {}\nCommit   {}{dirty}\n",
+        manifest.name, manifest.version, manifest.commit_hash
+    );
+    text.extend(manifest.of_kind(Kind::License).map(|license| format!("License  {}\n", license.fingerprint)));
+    for kind in [Kind::Job, Kind::Package, Kind::CompiledPackage] {
+        if manifest.of_kind(kind).next().is_some() {
+            text += &format!("\n{}", artifact_table(kind, manifest.of_kind(kind)));
+        }
+    }
+    text
+}
+
+fn mode_name(mode: Mode) -> Option<&'static str> {
+    match mode {
+        Mode::Plain => Some("0644"),
+        Mode::Executable => Some("0755"),
+        Mode::Symlink => Some("link"),
+        Mode::Ignored => None,
+    }
+}
+
+/// A path from someone else's tarball may hold control characters.
+fn printable(path: &Path) -> String {
+    path.to_string_lossy().chars().map(|c| if c.is_control() { '?' } else { c }).collect()
+}
+
+pub(super) fn items_json(items: &[Item]) -> Json {
+    let file = |Member { path, digest, mode }: &Member| json!({ "path": path.to_string_lossy(), "mode": mode_name(*mode), "digest": Digest::Sha256(*digest).to_string() });
+    let each = items.iter().map(|Item { artifact, files, .. }| {
+        let files = files.as_ref().map(|files| files.iter().map(file).collect::<Json>());
+        json!({ "kind": artifact.kind.noun(), "name": artifact.name, "fingerprint": artifact.fingerprint, "files": files })
+    });
+    each.collect()
+}
+
+pub(super) fn items_text(items: &[Item]) -> String {
+    let mut text = String::new();
+    for Item { artifact, files, .. } in items {
+        let vendored = if files.is_none() { " (vendored)" } else { "" };
+        text += &format!("{} {} {}{vendored}\n", artifact.kind.noun(), artifact.name, artifact.fingerprint);
+        for Member { path, digest, mode } in files.iter().flatten() {
+            text +=
+                &format!("  {:4} {} {}\n", mode_name(*mode).unwrap_or("-"), hex::encode(&digest[..6]), printable(path));
+        }
+    }
+    text
+}
+
+pub(super) fn diff_json(differences: &[Difference]) -> Json {
+    let file = |FileDifference { path, mode, content_changed }: &FileDifference| {
+        json!({
+            "path": path.to_string_lossy(),
+            "change": mode.change(),
+            "content_changed": content_changed,
+            "old_mode": mode.old.and_then(mode_name),
+            "new_mode": mode.new.and_then(mode_name),
+        })
+    };
+    let property = |PropertyDifference { name, default }: &PropertyDifference| json!({ "name": name, "change": default.change(), "old_default": default.old, "new_default": default.new });
+    let need = |(name, pair): &(String, Pair<()>)| json!({ "name": name, "change": pair.change() });
+    let describe = |difference: &Difference| {
+        json!({
+            "name": difference.name,
+            "change": difference.fingerprint.change(),
+            "old_fingerprint": difference.fingerprint.old,
+            "new_fingerprint": difference.fingerprint.new,
+            difference.kind.needs_key(): difference.needs.iter().map(need).collect::<Json>(),
+            "files": difference.files.as_ref().map(|files| files.iter().map(file).collect::<Json>()),
+            "properties": difference.properties.iter().map(property).collect::<Json>(),
+        })
+    };
+    let of_kind = |kind: Kind| differences.iter().filter(move |difference| difference.kind == kind).map(describe);
+    let mut fields: Map<_, _> =
+        [Kind::Job, Kind::Package].map(|kind| (kind.key().to_owned(), of_kind(kind).collect())).into_iter().collect();
+    fields.insert(Kind::License.key().to_owned(), json!(of_kind(Kind::License).next()));
+    fields.into()
+}
+
+pub(super) fn diff_text(differences: &[Difference]) -> String {
+    let mut lines = Vec::new();
+    for Difference { kind, name, fingerprint, needs, files, properties } in differences {
+        let subject = if *kind == Kind::License { name.clone() } else { format!("{} {name}", kind.noun()) };
+        lines.push(format!("{subject}: {}", fingerprint.change()));
+        let need = if *kind == Kind::Job { "package" } else { "dependency" };
+        lines.extend(needs.iter().map(|(name, pair)| format!("  {need} {name}: {}", pair.change())));
+        match files {
+            None => lines.push("  its files are not known on one side, where it is vendored or compiled".into()),
+            Some(files) => lines
+                .extend(files.iter().map(|file| format!("  file {}: {}", printable(&file.path), file_change(file)))),
+        }
+        for PropertyDifference { name, default } in properties {
+            lines.push(match (&default.old, &default.new) {
+                (Some(old), Some(new)) => format!("  property {name}: default {} -> {}", json!(old), json!(new)),
+                (None, Some(new)) if !new.is_null() => format!("  property {name}: added, with default {}", json!(new)),
+                _ => format!("  property {name}: {}", default.change()),
+            });
+        }
+    }
+    lines.into_iter().map(|line| line + "\n").collect()
+}
+
+fn file_change(file: &FileDifference) -> String {
+    match (file.mode.old.and_then(mode_name), file.mode.new.and_then(mode_name)) {
+        (Some(old), Some(new)) if old != new => {
+            format!("{}mode {old} -> {new}", if file.content_changed { "changed, and " } else { "" })
+        }
+        _ => file.mode.change().to_owned(),
+    }
+}

@@ -1,0 +1,203 @@
+//! The `release` commands.
+
+mod describe;
+pub(super) mod progress;
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use crate::cli::output::counted;
+use crate::cli::{Outcome, Output};
+use crate::fault::{Fault, Faults, Result};
+use crate::release::package::{Downloads, Mirror};
+use crate::release::{self, BuildOptions, Built, Kind, Naming, PackageOptions, Version};
+pub(super) use describe::{artifact_json, artifact_table, created};
+use progress::{Folder, Progress};
+
+#[derive(clap::Subcommand)]
+pub(super) enum Command {
+    /// Start a release in a folder, keeping whatever is there
+    #[command(after_help = "Example:\n  boshpack release init --dir redis-release --git")]
+    Init {
+        #[command(flatten)]
+        folder: Folder,
+        /// The release's name [default: the folder's, less "-release"]
+        #[arg(long)]
+        name: Option<String>,
+        /// Make the folder a git repository
+        #[arg(long)]
+        git: bool,
+    },
+    /// Build a release tarball, and print where it is
+    #[command(
+        after_help = "Example:\n  boshpack release build\n  boshpack release build --final --tarball /tmp/release.tgz"
+    )]
+    Build(Build),
+    /// Make a final release of a tarball that was built earlier
+    #[command(after_help = "Example:\n  boshpack release finalize tested.tgz --version 1.4.0")]
+    Finalize {
+        /// A release tarball, built by boshpack or by bosh
+        tarball: PathBuf,
+        #[command(flatten)]
+        folder: Folder,
+        /// The release's name [default: the tarball's]
+        #[arg(long)]
+        name: Option<String>,
+        /// The final version [default: the next one]
+        #[arg(long)]
+        version: Option<Version>,
+        /// Go on although the git checkout has uncommitted changes
+        #[arg(long)]
+        force: bool,
+    },
+    /// List the jobs and packages of a release tarball
+    #[command(after_help = "Example:\n  boshpack release inspect release.tgz")]
+    Inspect {
+        /// A source or compiled release
+        tarball: PathBuf,
+    },
+    /// Check every digest, fingerprint and reference in a release tarball
+    #[command(after_help = "Example:\n  boshpack release verify release.tgz")]
+    Verify {
+        /// A source or compiled release
+        tarball: PathBuf,
+    },
+    /// Show which jobs, packages, files and properties differ between two releases
+    #[command(after_help = "Example:\n  boshpack release diff release-1.tgz .")]
+    Diff {
+        /// A release folder or tarball
+        old: PathBuf,
+        /// Another
+        new: PathBuf,
+        /// Exit with 1 if they differ
+        #[arg(long)]
+        exit_code: bool,
+        /// Download no blob, even one whose fingerprint needs its bytes
+        #[arg(long)]
+        offline: bool,
+    },
+}
+
+#[derive(clap::Args)]
+pub(super) struct Build {
+    /// Put a recorded release together again, such as releases/NAME/NAME-1.yml
+    #[arg(conflicts_with_all = [
+        "name", "version", "timestamp_version", "is_final", "rebuild", "list", "embed_downloads", "download_mirror",
+        "hooks_binary",
+    ])]
+    manifest: Option<PathBuf>,
+    #[command(flatten)]
+    folder: Folder,
+    /// The release's name [default: from config/final.yml]
+    #[arg(long)]
+    name: Option<String>,
+    /// The release's version [default: the next dev or final one]
+    #[arg(long)]
+    version: Option<Version>,
+    /// Number the dev version with the time
+    #[arg(long, conflicts_with_all = ["version", "is_final"])]
+    timestamp_version: bool,
+    /// Where to write it; ((name)) and ((version)) are filled in [default: .boshpack/NAME-VERSION.tgz]
+    #[arg(long, value_name = "PATH")]
+    tarball: Option<PathBuf>,
+    /// Upload what is new to the blobstore, and record a final version
+    #[arg(long = "final")]
+    is_final: bool,
+    /// Make a final release although the git checkout has uncommitted changes
+    #[arg(long)]
+    force: bool,
+    /// Read and pack every file again, and run pre_packaging scripts again
+    #[arg(long)]
+    rebuild: bool,
+    /// Transfer nothing, and name all that is missing
+    #[arg(long)]
+    offline: bool,
+    /// List the files behind each fingerprint instead of building
+    #[arg(long, conflicts_with_all = ["is_final", "tarball"])]
+    list: bool,
+    /// Put packages' downloads in the release, for a director with no network
+    #[arg(long)]
+    embed_downloads: bool,
+    /// Download from URL instead of every host, or with HOST=URL instead of one (repeats)
+    #[arg(long, value_name = "[HOST=]URL")]
+    download_mirror: Vec<String>,
+    /// The static Linux program for jobs' hooks [default: the one that boshpack carries]
+    #[arg(long, value_name = "PATH")]
+    hooks_binary: Option<PathBuf>,
+}
+
+pub(super) fn run(command: Command, output: &Output) -> Result<Outcome> {
+    let progress = Progress::new(output);
+    match command {
+        Command::Init { folder, name, git } => {
+            let (name, made) = release::scaffold::init(&folder.dir, name.as_deref(), git)?;
+            if made.is_empty() {
+                output.status(format!("{} already holds the release '{name}'", folder.dir.display()));
+            }
+            created(output, &name, &made)?;
+        }
+        Command::Build(arguments) => build(arguments, output, &progress)?,
+        Command::Finalize { tarball, folder, name, version, force } => {
+            let session = progress.session(&folder.dir, false);
+            let (manifest, path) = release::finalize(session, &tarball, &Naming { name, version }, force)?;
+            output.status(format!("Finalized {}; {}", describe::summary(&manifest), describe::COMMIT_ADVICE));
+            output
+                .result(|| describe::manifest_json(&manifest, "manifest", &path), || format!("{}\n", path.display()))?;
+        }
+        Command::Inspect { tarball } => {
+            let manifest = release::inspect(&tarball)?;
+            output.result(
+                || describe::manifest_json(&manifest, "tarball", &tarball),
+                || describe::manifest_text(&manifest),
+            )?;
+        }
+        Command::Verify { tarball } => {
+            let manifest = release::verify(&tarball, &progress)?;
+            let (jobs, packages) = (manifest.of_kind(Kind::Job).count(), manifest.packages().count());
+            let checked = format!("{} and {}", counted(jobs, "job"), counted(packages, "package"));
+            output.result(
+                || json!({ "name": manifest.name, "version": manifest.version, "jobs": jobs, "packages": packages }),
+                || format!("{} {} is sound: {checked}\n", manifest.name, manifest.version),
+            )?;
+        }
+        Command::Diff { old, new, exit_code, offline } => {
+            let differences = release::diff::diff(progress.session(&old, offline), progress.session(&new, offline))?;
+            if differences.is_empty() {
+                output.status("The releases hold the same jobs, packages and license");
+            }
+            output.result(|| describe::diff_json(&differences), || describe::diff_text(&differences))?;
+            if exit_code && !differences.is_empty() {
+                return Ok(Outcome::Findings);
+            }
+        }
+    }
+    Ok(Outcome::Success)
+}
+
+fn build(arguments: Build, output: &Output, progress: &Progress) -> Result<()> {
+    let Build { manifest, folder, name, version, timestamp_version, tarball, is_final, force, rebuild, .. } = arguments;
+    let session = progress.session(&folder.dir, arguments.offline);
+    // clap would quote a mirror that it could not parse, credentials and all.
+    let mirrors =
+        arguments.download_mirror.iter().map(|text| text.parse::<Mirror>().map_err(|why| Fault::new(why).into()));
+    let downloads = Downloads { embed: arguments.embed_downloads, mirrors: Faults::gather(mirrors)? };
+    let packages = PackageOptions { downloads, hooks_binary: arguments.hooks_binary };
+    if arguments.list {
+        let items = release::list(session, name.as_deref(), &packages)?;
+        return output.result(|| describe::items_json(&items), || describe::items_text(&items));
+    }
+    let Built { manifest, tarball } = match manifest {
+        Some(manifest) => release::build_recorded(session, &manifest, tarball.as_deref())?,
+        None => {
+            let naming = Naming { name, version };
+            release::build(
+                session,
+                &BuildOptions { naming, timestamp_version, tarball, is_final, force, rebuild, packages },
+            )?
+        }
+    };
+    let advice = if is_final { format!("; {}", describe::COMMIT_ADVICE) } else { String::new() };
+    output.status(format!("Built {}{advice}", describe::summary(&manifest)));
+    output.result(|| describe::manifest_json(&manifest, "tarball", &tarball), || format!("{}\n", tarball.display()))
+}

@@ -1,0 +1,162 @@
+//! The `blob` commands, which keep `blobs/`, `config/blobs.yml` and the blobstore in step.
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use walkdir::WalkDir;
+
+use super::digest::{self, Digest, Hasher, Tap};
+use super::disk::finish_our_own;
+use super::record::blobs::{self, BLOBS_FILE, Blob};
+use super::source::{Content, Hash, Pin, Source};
+use super::store::in_parallel;
+use super::workspace::{Session, Workspace, check_is_release};
+use crate::fault::{Fault, OrCannot, Position, Result};
+use crate::files::AtomicFile;
+
+pub fn list(dir: &Path) -> Result<Vec<Blob>> {
+    check_is_release(dir)?;
+    blobs::read(dir)
+}
+
+/// Copies `file` to `blobs/NAME` and records it. Adding the same bytes again keeps the uploaded object.
+pub fn add(session: Session, file: &Path, name: &str) -> Result<Blob> {
+    Workspace::run(session, |workspace| {
+        let path = Blob::path_for(name, &Position::default())?;
+        let _lock = workspace.lock()?;
+        let listed = blobs::read(workspace.dir)?;
+        let old = listed.iter().find(|blob| blob.path == path);
+        if let Some(other) = listed
+            .iter()
+            .find(|blob| blob.path != path && (blob.path.starts_with(&path) || path.starts_with(&blob.path)))
+        {
+            return Err(Fault::new(format!("'{name}' and blob '{}' cannot both be files", other.name))
+                .at(&other.at)
+                .into());
+        }
+
+        let target = workspace.dir.join("blobs").join(&path);
+        let source = File::open(file).or_cannot("read", file)?;
+        let meter = workspace
+            .report
+            .start(format!("Adding blob '{name}'"), Some(source.metadata().map_or(0, |file| file.len())));
+        let mut copy = AtomicFile::create(&target, 0o644)?;
+        let mut hasher = Hasher::checking(old.map(|old| &old.digest));
+        let reader = Tap(source, |bytes: &[u8]| {
+            hasher.update(bytes);
+            meter(bytes.len() as u64);
+        });
+        let size = digest::copy(reader, u64::MAX, copy.file()).or_cannot("copy", file)?;
+        let stamp = finish_our_own(copy, &target)?;
+
+        let hashed = hasher.finish();
+        let blob = old.filter(|old| old.digest == hashed.digest).cloned().unwrap_or_else(|| Blob {
+            name: old.map_or_else(|| path.to_string_lossy().into_owned(), |old| old.name.clone()),
+            path: path.clone(),
+            size,
+            object_id: None,
+            digest: Digest::Sha256(hashed.sha256),
+            at: Position::default(),
+        });
+        if old != Some(&blob) {
+            blobs::record(workspace.dir, &blob)?;
+        }
+        workspace.known.put(&stamp, Some(&blob.digest), hashed.sha256);
+        Ok(blob)
+    })
+}
+
+/// Forgets a blob and deletes its file. The blobstore keeps its object, which older commits need.
+pub fn remove(session: Session, name: &str) -> Result<Option<Blob>> {
+    let workspace = Workspace::open(session)?;
+    let path = Blob::path_for(name, &Position::default())?;
+    let _lock = workspace.lock()?;
+    let listed = blobs::read(workspace.dir)?;
+    let Some(blob) = listed.iter().find(|blob| blob.path == path) else {
+        // Scripts written for bosh count on this being no error.
+        let warning =
+            Fault::warning(format!("there is no blob '{name}' to remove")).in_file(workspace.dir.join(BLOBS_FILE));
+        workspace.report.warn(warning.suggesting(name, listed.iter().map(|blob| &blob.name)));
+        return Ok(None);
+    };
+    blobs::forget(workspace.dir, blob)?;
+    let file = workspace.dir.join("blobs").join(&path);
+    if file.symlink_metadata().is_ok() {
+        fs::remove_file(&file).or_cannot("remove", &file)?;
+    }
+    Ok(Some(blob.clone()))
+}
+
+/// The blob as a source, and how its file hashes if it is here.
+fn examine(workspace: &Workspace, blob: &Blob) -> Result<(Source, Option<Hash>)> {
+    let source = Source::pinned(workspace, Pin::Blob(blob.clone()))?;
+    let meter = workspace.report.start(format!("Checking blob '{}'", blob.name), Some(source.size()));
+    let hash = (!source.is_absent()).then(|| source.hash(workspace, &meter)).transpose()?;
+    Ok((source, hash))
+}
+
+/// Downloads each blob that is absent or differs from its record, and gives those. No file is deleted.
+pub fn sync(session: Session) -> Result<Vec<Blob>> {
+    Workspace::run(session, |workspace| {
+        let listed = blobs::read(workspace.dir)?;
+        warn_of_strays(workspace, &listed);
+        let fetched = in_parallel(&listed, |blob| {
+            let pin = Pin::Blob(blob.clone());
+            let location = pin.location(workspace);
+            match examine(workspace, blob)?.1 {
+                Some(Ok(_)) => return Ok(None),
+                Some(Err(found)) if blob.object_id.is_none() || workspace.offline => {
+                    return Err(pin.mismatch(workspace, &found));
+                }
+                Some(Err(found)) => pin.fetch(workspace, || set_aside(workspace, blob, &location, &found))?,
+                None => pin.fetch(workspace, || Ok(()))?,
+            };
+            Ok(Some(blob.clone()))
+        })?;
+        Ok(fetched.into_iter().flatten().collect())
+    })
+}
+
+/// The file may be the only copy of someone's work.
+fn set_aside(workspace: &Workspace, blob: &Blob, location: &Path, found: &Digest) -> Result<()> {
+    let folder = workspace.state_folder()?.join("replaced-blobs").join(&found.hex()[..12]);
+    let kept = folder.join(blob.path.file_name().unwrap_or_default());
+    fs::create_dir_all(&folder).or_cannot("create", &folder)?;
+    fs::rename(location, &kept).or_else(|_| fs::copy(location, &kept).map(drop)).or_cannot("move", location)?;
+    let warning = Fault::warning(format!("blob '{}' differed from its record, and was downloaded again", blob.name));
+    workspace.report.warn(warning.note(format!("the file that was there is now {}", kept.display())));
+    Ok(())
+}
+
+fn warn_of_strays(workspace: &Workspace, listed: &[Blob]) {
+    let folder = workspace.dir.join("blobs");
+    let known: HashSet<PathBuf> = listed.iter().map(|blob| folder.join(&blob.path)).collect();
+    let files = WalkDir::new(&folder).min_depth(1).sort_by_file_name().into_iter().flatten();
+    for stray in files.filter(|entry| !entry.file_type().is_dir() && !known.contains(entry.path())) {
+        let warning =
+            Fault::warning(format!("{} is not in {BLOBS_FILE}, so no package uses it", stray.path().display()));
+        workspace.report.warn(warning.help("record it with `boshpack blob add`, or delete it"));
+    }
+}
+
+/// Uploads each blob that has no object yet, and gives those. Each is recorded as soon as it is safe.
+pub fn upload(session: Session) -> Result<Vec<Blob>> {
+    Workspace::run(session, |workspace| {
+        let _lock = workspace.lock()?;
+        let mut waiting = blobs::read(workspace.dir)?;
+        waiting.retain(|blob| blob.object_id.is_none());
+        let recording = Mutex::new(());
+        in_parallel(&waiting, |blob| {
+            let (source, hash) = examine(workspace, blob)?;
+            let (Content::Disk(file), Some(hash)) = (&source.content, hash) else { return Err(source.not_fetched()) };
+            source.checked(workspace, hash)?;
+            let what = (&*format!("blob '{}'", blob.name), file.stamp.size);
+            let id = workspace.blobstore()?.put(workspace.report, what, || file.open())?;
+            let blob = Blob { object_id: Some(id), size: file.stamp.size, ..blob.clone() };
+            let _turn = recording.lock();
+            blobs::record(workspace.dir, &blob).map(|()| blob)
+        })
+    })
+}

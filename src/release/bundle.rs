@@ -1,0 +1,66 @@
+//! The tarballs within a release: packing a job's, and looking into any.
+
+use std::collections::HashMap;
+use std::io::{self, Read};
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use super::digest::{self, Hasher, Sha256, Tap, sha256};
+use super::fingerprint::{Member, Mode, path_order};
+use super::record::manifest::Kind;
+use crate::archive::{self, Budget, Compression, Entry, EntryKind, Names, Writer};
+use crate::fault::{Fault, OrCannot, Result};
+use crate::files;
+use crate::job::{BundleFile, BundleFiles};
+
+pub(super) const JOB_MANIFEST: &str = "job.MF";
+
+/// The tarball of a job, as a release holds it.
+pub fn pack_job(files: &BundleFiles) -> Result<Vec<u8>> {
+    let pack = || -> io::Result<Vec<u8>> {
+        let mut writer = Writer::new(Vec::new(), Compression::Gzip, Names::Dotted)?;
+        files.iter().try_for_each(|(path, file)| writer.bytes(Path::new(path), file.executable, &file.content))?;
+        writer.finish()
+    };
+    Ok(pack().map_err(|error| Fault::new(format!("cannot pack a job: {error}")))?)
+}
+
+/// Every file of a small tarball, such as a job's or a licence's.
+pub(super) fn unpack(tarball: impl Read, origin: &str, budget: &Budget) -> Result<BundleFiles> {
+    let mut files = BundleFiles::new();
+    archive::read(tarball, origin, budget, |entry| keep(entry, origin, &mut files).map(ControlFlow::Continue))?;
+    Ok(files)
+}
+
+/// Adds an entry to `files`, unless it is a link. bosh packs a job's links as the files that they point to.
+fn keep(mut entry: Entry, origin: &str, files: &mut BundleFiles) -> Result<()> {
+    if let EntryKind::File { executable } = entry.kind {
+        let path = entry.path.to_string_lossy().into_owned();
+        let content = files::read_limited(&mut entry, Path::new(&format!("{path} in {origin}")))?;
+        files.insert(path, BundleFile { content, executable });
+    }
+    Ok(())
+}
+
+/// What the files in a tarball would contribute to its fingerprint, in order.
+pub(super) fn members(tarball: impl Read, kind: Kind, origin: &str, budget: &Budget) -> Result<Vec<Member>> {
+    let mut found: HashMap<PathBuf, (Sha256, Mode)> = HashMap::new();
+    archive::read(tarball, origin, budget, |mut entry| {
+        let (digest, mode) = match entry.kind.clone() {
+            EntryKind::File { executable } => {
+                let (mut hasher, size) = (Hasher::default(), entry.size);
+                let content = Tap(&mut entry, |bytes: &[u8]| hasher.update(bytes));
+                digest::copy(content, size, io::sink()).or_cannot("read", origin)?;
+                (hasher.finish().sha256, Mode::of_file(executable))
+            }
+            EntryKind::Symlink(target) => (sha256(target.as_os_str().as_encoded_bytes()), Mode::Symlink),
+            EntryKind::HardLink(target) => found.get(&target).copied().unwrap_or(([0; 32], Mode::Plain)),
+        };
+        let is_script = kind == Kind::Package && entry.path == Path::new("packaging");
+        found.insert(entry.path, (digest, if is_script || kind == Kind::License { Mode::Ignored } else { mode }));
+        Ok(ControlFlow::Continue(()))
+    })?;
+    let mut members: Vec<_> = found.into_iter().map(|(path, (digest, mode))| Member { path, digest, mode }).collect();
+    members.sort_by(|left, right| path_order(&left.path, &right.path));
+    Ok(members)
+}

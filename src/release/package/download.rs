@@ -1,0 +1,116 @@
+//! A package's `downloads`: files that the compilation VM fetches, unless the build embeds them.
+
+use std::path::{Component, Path, PathBuf};
+use std::str::FromStr;
+
+use reqwest::Url;
+
+use crate::fault::{Fault, Position, Result};
+use crate::release::digest::Digest;
+use crate::yaml::Node;
+
+/// Defines the shell function that each generated line calls. Every package with downloads holds this text, so a
+/// change to it changes their fingerprints.
+const FETCH_FUNCTION: &str = include_str!("download.sh");
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Download {
+    /// Where `packaging` finds the file.
+    pub path: PathBuf,
+    pub url: Url,
+    pub digest: Digest,
+    pub at: Position,
+}
+
+impl Download {
+    pub(super) fn parse(node: &Node) -> Result<Self> {
+        const WHAT: &str = "the download";
+        let fault = |key: &str, message: String| Fault::new(message).at(&node.get(key).unwrap_or(node).at);
+        let written = node.text_at("path", WHAT)?;
+        node.unknown_keys(WHAT, &["path", "url", "sha256", "sha512"]).strict().or(())?;
+
+        let path: PathBuf = Path::new(written).components().filter(|part| *part != Component::CurDir).collect();
+        let descends = path.components().all(|part| matches!(part, Component::Normal(_)));
+        if !descends || path.as_os_str().is_empty() || written.contains(char::is_control) {
+            let fault = fault("path", format!("the download's path '{}' leaves the package", written.escape_debug()));
+            return Err(fault.help("give a relative path with no '..'").into());
+        }
+        let url = web_address(node.text_at("url", WHAT)?).map_err(|why| fault("url", format!("'url' {why}")))?;
+        let digests = ["sha256", "sha512"].map(|key| node.get(key).map(|hex| (key, hex.text().unwrap_or_default())));
+        let ([Some((algorithm, hex)), None] | [None, Some((algorithm, hex))]) = digests else {
+            return Err(fault("path", format!("download '{written}' needs either 'sha256' or 'sha512'")).into());
+        };
+        let digits = if algorithm == "sha256" { 64 } else { 128 };
+        let digest = Digest::from_hex(algorithm, hex)
+            .ok_or_else(|| fault(algorithm, format!("'{algorithm}' must be {digits} hex digits")))?;
+        Ok(Self { path, url, digest, at: node.at.clone() })
+    }
+
+    /// The same download from its host's own mirror, or else from the one for all hosts.
+    pub(super) fn mirrored(&self, mirrors: &[Mirror]) -> Result<Self> {
+        let host = self.url.host_str().unwrap_or_default();
+        let with_port = self.url.port().map(|port| format!("{host}:{port}"));
+        let for_host = |host: Option<&str>| mirrors.iter().rfind(|mirror| mirror.host.as_deref() == host);
+        let own = with_port.and_then(|host| for_host(Some(&host))).or_else(|| for_host(Some(host)));
+        let Some(mirror) = own.or_else(|| for_host(None)) else { return Ok(self.clone()) };
+        let base = mirror.base.replace(Mirror::HOST, host);
+        let query = self.url.query().map(|query| format!("?{query}")).unwrap_or_default();
+        let url = web_address(&format!("{}{}{query}", base.trim_end_matches('/'), self.url.path()));
+        Ok(Self { url: url.map_err(|why| Fault::new(format!("the mirror of {host} {why}")))?, ..self.clone() })
+    }
+
+    /// The address as a message may show it.
+    pub(in crate::release) fn shown_url(&self) -> String {
+        format!("{}{}", self.url.origin().ascii_serialization(), self.url.path())
+    }
+}
+
+fn web_address(text: &str) -> std::result::Result<Url, String> {
+    let url = Url::parse(text).map_err(|error| format!("is not a URL: {error}"))?;
+    if matches!(url.scheme(), "http" | "https") { Ok(url) } else { Err("must start with https:// or http://".into()) }
+}
+
+/// `URL`, which stands in for the scheme and host of every download, or `HOST=URL` for those of one host.
+#[derive(Clone, Debug)]
+pub struct Mirror {
+    host: Option<String>,
+    base: String,
+}
+
+impl Mirror {
+    /// Stands for the download's own host, for a mirror that keeps a folder for each.
+    const HOST: &str = "{host}";
+
+    pub(super) fn has_credentials(&self) -> bool {
+        let url = web_address(&self.base.replace(Self::HOST, "host"));
+        url.is_ok_and(|url| url.password().is_some() || !url.username().is_empty())
+    }
+}
+
+impl FromStr for Mirror {
+    type Err = String;
+
+    fn from_str(text: &str) -> std::result::Result<Self, String> {
+        let (host, base) = match text.split_once('=') {
+            Some((host, base)) if !host.contains('/') => (Some(host.to_ascii_lowercase()), base),
+            _ => (None, text),
+        };
+        let url = web_address(&base.replace(Self::HOST, "host")).map_err(|why| format!("a download mirror {why}"))?;
+        if url.query().is_some() || url.fragment().is_some() {
+            return Err("a download mirror cannot hold '?' or '#'".into());
+        }
+        Ok(Self { host, base: base.to_owned() })
+    }
+}
+
+/// The author's `packaging`, with lines ahead of it that fetch and check each download.
+pub(super) fn packaging_that_fetches(downloads: &[Download], script: &[u8]) -> Vec<u8> {
+    let word = |text: &str| format!("'{}'", text.replace('\'', r"'\''"));
+    let calls = downloads.iter().map(|Download { path, url, digest, .. }| {
+        let path = word(&format!("./{}", path.display()));
+        format!("boshpack_download {path} {} {} {} || exit 1\n", word(url.as_str()), digest.algorithm(), digest.hex())
+    });
+    // git may check this file out with either line ending.
+    let function = FETCH_FUNCTION.replace('\r', "");
+    [function.as_bytes(), calls.collect::<String>().as_bytes(), b"\n", script].concat()
+}

@@ -1,0 +1,186 @@
+//! Lists the files of one package: from `src/`, from the blobs, from its downloads, and its own two scripts.
+
+use std::collections::HashSet;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
+
+use super::download::{Mirror, packaging_that_fetches};
+use super::glob::Matcher;
+use super::walk::{Outcome, Walk};
+use super::{Downloads, PACKAGING, PRE_PACKAGING, PackageSpec, Pattern};
+use crate::archive::Compression;
+use crate::fault::{Fault, Faults, OrCannot, Position, Result};
+use crate::files;
+use crate::release::digest::sha256;
+use crate::release::disk::DiskFile;
+use crate::release::fingerprint::Mode;
+use crate::release::parcel::Parcel;
+use crate::release::record::blobs::Blob;
+use crate::release::record::manifest::Kind;
+use crate::release::source::{Content, Held, Pin, Source};
+use crate::release::workspace::Workspace;
+
+pub(in crate::release) fn list(
+    workspace: &Workspace,
+    spec: &PackageSpec,
+    blobs: &[Blob],
+    downloads: &Downloads,
+) -> Result<Parcel> {
+    let parcel = |sources| Parcel::new(Kind::Package, &spec.name, spec.dependency_names(), sources);
+    if let Some(lock) = &spec.locked {
+        return Ok(Parcel { locked: Some((lock.name.clone(), lock.at.clone())), ..parcel(Vec::new()) });
+    }
+    let mut faults = Faults::new();
+    let mut sources = faults.keep(matched_files(workspace, spec, blobs)).unwrap_or_default();
+    let pre_packaging = Some(spec.folder.join(PRE_PACKAGING)).filter(|script| script.is_file());
+    if let Some(script) = pre_packaging.as_ref().and_then(|script| faults.keep(read_named_file(workspace, script))) {
+        sources.push(Source::new(PRE_PACKAGING, Content::Held(script)));
+    }
+    sources.extend(faults.keep(packaging_and_downloads(workspace, spec, downloads)).into_iter().flatten());
+
+    let compression = if spec.no_compression { Compression::None } else { Compression::Gzip };
+    let parcel = Parcel { compression, pre_packaging, ..parcel(sources) };
+    faults.extend(clashes(spec, &parcel.sources, downloads.embed));
+    faults.or(parcel)
+}
+
+/// A script or a licence file. bosh ships a link to one as a link to nothing; this packs the file behind it.
+pub(in crate::release) fn read_named_file(workspace: &Workspace, path: &Path) -> Result<Held> {
+    let executable = DiskFile::at(path).or_cannot("read", path)?.executable;
+    let held = Held::new(files::read(path)?, executable).ignoring_mode();
+    let Ok(target) = fs::read_link(path) else { return Ok(held) };
+    workspace.report.warn(
+        Fault::warning("this file is a symbolic link, and bosh's fingerprint covers only the link's text")
+            .in_file(path)
+            .note("the file behind it is packed, but a director that has seen this fingerprint ignores edits to it")
+            .help("replace the link with a copy"),
+    );
+    Ok(Held { counts_as: (sha256(target.as_os_str().as_bytes()), Mode::Ignored), ..held })
+}
+
+fn packaging_and_downloads(workspace: &Workspace, spec: &PackageSpec, how: &Downloads) -> Result<Vec<Source>> {
+    let path = spec.folder.join(PACKAGING);
+    if !path.is_file() {
+        let fault = Fault::new(format!("package '{}' has no '{PACKAGING}' script", spec.name)).at(&spec.at);
+        return Err(fault.help(format!("create {}", path.display())).into());
+    }
+    let mut script = read_named_file(workspace, &path)?;
+    // A Windows package's script is PowerShell, where these bytes are at home.
+    let is_bash = |line: &[u8]| [&b"#!"[..], b"set -"].iter().any(|start| line.starts_with(start));
+    if script.bytes.strip_prefix(BOM).unwrap_or(&script.bytes).split(|byte| *byte == b'\n').any(is_bash) {
+        unfit_for_bash(&path, &script.bytes)
+            .inspect(|(at, why)| workspace.report.warn(Fault::warning(*why).at(at).help(RESAVE)));
+    }
+
+    let downloads = Faults::gather(spec.downloads.iter().map(|download| download.mirrored(&how.mirrors)))?;
+    let mut sources = Vec::new();
+    if how.embed {
+        sources =
+            Faults::gather(downloads.into_iter().map(|download| Source::pinned(workspace, Pin::Download(download))))?;
+    } else if !downloads.is_empty() {
+        if how.mirrors.iter().any(Mirror::has_credentials) {
+            let fault =
+                Fault::new("a download mirror's URL holds credentials, which would be written into the release");
+            return Err(fault.help("add --embed-downloads, so that they are used only on this machine").into());
+        }
+        script = Held::new(packaging_that_fetches(&downloads, &script.bytes), script.executable).ignoring_mode();
+    }
+    sources.push(Source::new(PACKAGING, Content::Held(script)));
+    Ok(sources)
+}
+
+const BOM: &[u8] = "\u{feff}".as_bytes();
+pub(super) const RESAVE: &str =
+    "save it with LF line endings and no BOM; in .gitattributes, `*packaging text eol=lf` keeps it so";
+
+/// Why bash would misread a script as an editor or a checkout has saved it.
+pub(super) fn unfit_for_bash(path: &Path, script: &[u8]) -> Option<(Position, &'static str)> {
+    let why = match script.split(|byte| *byte == b'\n').next()? {
+        line if line.ends_with(b"\r") => "the script has CRLF line endings, which bash takes as part of each command",
+        line if line.starts_with(BOM) => "the script starts with a BOM, which bash takes as part of the first command",
+        _ => return None,
+    };
+    Some((Position::file(path).moved(1, 0), why))
+}
+
+fn matcher(patterns: &[Pattern]) -> Matcher<'_> {
+    Matcher::new(patterns.iter().enumerate().flat_map(|(id, pattern)| pattern.glob.cursors(id)))
+}
+
+fn matched_files(workspace: &Workspace, spec: &PackageSpec, blobs: &[Blob]) -> Result<Vec<Source>> {
+    let outcomes: Vec<Outcome> = spec.files.iter().map(|_| Outcome::default()).collect();
+    let (wanted, excluded) = (matcher(&spec.files), matcher(&spec.excluded_files));
+    let walk = Walk { root: &workspace.dir.join("src"), outcomes: &outcomes, linked_entries: 0.into() };
+    let mut sources = walk.run(wanted.clone(), excluded.clone())?;
+
+    // Blobs are matched by their records, so that one which is not here cannot be passed over.
+    let mut chosen: Vec<&Blob> = Vec::new();
+    for blob in blobs {
+        let path = blob.path.to_string_lossy();
+        let hits = wanted.matching(&path, false).inspect(|id| outcomes[*id].matched.store(true, Ordering::Relaxed));
+        if hits.count() > 0 && excluded.matching(&path, false).next().is_none() {
+            chosen.push(blob);
+        }
+    }
+    if !chosen.is_empty() {
+        let mut taken: HashSet<&Path> = sources.iter().map(|source| &*source.path).collect();
+        chosen.retain(|blob| taken.insert(&blob.path));
+    }
+    let mut faults = Faults::new();
+    sources.extend(chosen.iter().filter_map(|&blob| faults.keep(Source::pinned(workspace, Pin::Blob(blob.clone())))));
+
+    for (pattern, outcome) in spec.files.iter().zip(&outcomes) {
+        if !outcome.matched.load(Ordering::Relaxed) {
+            faults.push(matches_nothing(workspace, spec, pattern, outcome.behind_link.get()));
+        }
+    }
+    for source in
+        sources.iter().filter(|source| [PACKAGING, PRE_PACKAGING].iter().any(|name| source.path.as_os_str() == *name))
+    {
+        let message = format!("the files of package '{}' include '{}'", spec.name, source.path.display());
+        let fault = Fault::new(message).at(&spec.at).note("that name is kept for the package's own script");
+        faults.push(fault.help("rename the file, or list it in 'excluded_files'"));
+    }
+    faults.or(sources)
+}
+
+fn matches_nothing(workspace: &Workspace, spec: &PackageSpec, pattern: &Pattern, link: Option<&PathBuf>) -> Fault {
+    let Pattern { text, at, glob } = pattern;
+    let fault = Fault::new(format!("the pattern '{text}' of package '{}' matches no file", spec.name)).at(at);
+    let blobs = workspace.dir.join("blobs");
+    let on_disk =
+        walkdir::WalkDir::new(&blobs).sort_by_file_name().into_iter().flatten().filter(|e| e.file_type().is_file());
+    let mut names = on_disk.filter_map(|entry| Some(entry.path().strip_prefix(&blobs).ok()?.to_str()?.to_owned()));
+    if let Some(link) = link {
+        let why = format!("src/{} is a symbolic link, and bosh packs no file behind a linked folder", link.display());
+        fault.note(why).help("name the folder that the link points to, or put a copy there")
+    } else if let Some(name) = names.find(|name| glob.matches(name)) {
+        let why = format!("blobs/{name} is not listed in config/blobs.yml");
+        fault.note(why).help(format!("run `boshpack blob add blobs/{name} {name}`"))
+    } else if files::stays_inside(text) && workspace.dir.join("src").join(text).is_dir() {
+        fault.note("it names a folder").help(format!("write '{}/**/*'", text.trim_end_matches('/')))
+    } else {
+        fault.note("patterns are matched against src/ and the blobs in config/blobs.yml")
+    }
+}
+
+/// Two files with one path, or a file that would have to be another's folder. `sources` are in order.
+fn clashes(spec: &PackageSpec, sources: &[Source], embedded: bool) -> Vec<Fault> {
+    // Files from one tree cannot clash.
+    if spec.downloads.is_empty() && sources.iter().all(|source| source.pin.is_none()) {
+        return Vec::new();
+    }
+    let fetched = spec.downloads.iter().filter(|_| !embedded).map(|download| &*download.path);
+    let mut paths: Vec<&Path> = sources.iter().map(|source| &*source.path).chain(fetched).collect();
+    // Folder by folder, a path sorts just before those beneath it.
+    paths.sort();
+    let clashing = paths.windows(2).filter(|pair| pair[1].starts_with(pair[0])).map(|pair| pair[0]);
+    let fault = |path: &Path| {
+        Fault::new(format!("package '{}' has two things at '{}'", spec.name, path.display()))
+            .at(&spec.at)
+            .help("its files, blobs and downloads must each have a path of their own")
+    };
+    clashing.map(fault).collect()
+}

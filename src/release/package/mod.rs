@@ -1,0 +1,26 @@
+//! Packages: their specs, the files that their patterns name, their downloads and their `pre_packaging`.
+
+mod download;
+mod glob;
+mod listing;
+mod pre_packaging;
+mod spec;
+mod walk;
+
+pub use download::{Download, Mirror};
+pub use glob::Glob;
+pub(super) use listing::{list, read_named_file};
+pub(super) use pre_packaging::pre_package;
+pub(super) use spec::LOCK_FILE;
+pub use spec::{PackageSpec, Pattern};
+
+const PACKAGING: &str = "packaging";
+const PRE_PACKAGING: &str = "pre_packaging";
+
+/// What becomes of packages' `downloads`.
+#[derive(Clone, Debug, Default)]
+pub struct Downloads {
+    /// Fetch them now and put them in the release.
+    pub embed: bool,
+    pub mirrors: Vec<Mirror>,
+}

@@ -1,0 +1,156 @@
+//! A package's `spec`, or the `spec.lock` of one vendored from another release.
+
+use std::collections::HashMap;
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::download::Download;
+use super::glob::Glob;
+use crate::fault::{Fault, Faults, OrCannot, Position, Result};
+use crate::files;
+use crate::job::{self, Named};
+use crate::release::graph;
+use crate::release::record::check_name;
+use crate::yaml::{self, Node};
+
+pub(in crate::release) const LOCK_FILE: &str = "spec.lock";
+
+fn named(node: &Node, what: &str) -> Result<Named> {
+    Ok(Named { name: node.want_text(what)?.to_owned(), at: node.at.clone() })
+}
+
+#[derive(Clone, Debug)]
+pub struct Pattern {
+    pub text: String,
+    pub at: Position,
+    pub glob: Glob,
+}
+
+#[derive(Clone, Debug)]
+pub struct PackageSpec {
+    /// It may differ from the name of the folder.
+    pub name: String,
+    /// Where the name is written.
+    pub at: Position,
+    pub folder: PathBuf,
+    /// In written order, without the guard.
+    pub dependencies: Vec<Named>,
+    pub files: Vec<Pattern>,
+    pub excluded_files: Vec<Pattern>,
+    pub no_compression: bool,
+    pub downloads: Vec<Download>,
+    /// The fingerprint in `spec.lock`. A package that has one has no files of its own.
+    pub locked: Option<Named>,
+    /// The whole document, for keys that a build ignores.
+    pub document: Node,
+}
+
+impl PackageSpec {
+    /// The packages of a release that can be read, by name, and the faults of those that cannot.
+    pub fn read_all(release_dir: &Path) -> (Vec<Self>, Faults) {
+        let mut faults = Faults::new();
+        let folders = faults.keep(folders(&release_dir.join("packages"))).unwrap_or_default();
+        let results: Vec<_> = folders.par_iter().map(|folder| Self::read(folder)).collect();
+        let mut specs: Vec<Self> = results.into_iter().filter_map(|spec| faults.keep(spec)).collect();
+        specs.sort_by(|left, right| left.name.cmp(&right.name));
+        (specs, faults)
+    }
+
+    pub fn read(folder: &Path) -> Result<Self> {
+        let is_locked = folder.join(LOCK_FILE).exists();
+        let path = folder.join(if is_locked { LOCK_FILE } else { "spec" });
+        let source = files::read(&path)?;
+        let spec = yaml::parse(&source, &Position::file(path)).and_then(|node| Self::parse(node, folder, is_locked));
+        spec.map_err(|faults| faults.map(|fault| fault.quoting(&source)))
+    }
+
+    fn parse(document: Node, folder: &Path, is_locked: bool) -> Result<Self> {
+        let field = |key: &str| {
+            document.text_at(key, "the package")?;
+            named(document.get(key).unwrap_or(&document), key)
+        };
+        let Named { name, at } = field("name")?;
+        let mut faults = Faults::new();
+        faults.keep(check_name("package", &name, &at));
+        let mut dependencies = list(&document, "dependencies", &mut faults, |node| named(node, "a dependency"));
+        let guarded = dependencies.iter().any(|dependency| dependency.name == job::GUARD);
+        dependencies.retain(|dependency| dependency.name != job::GUARD);
+
+        let downloads = list(&document, "downloads", &mut faults, Download::parse);
+        if let Some(first) = downloads.first().filter(|_| !guarded) {
+            faults.push(
+                Fault::new(format!("package '{name}' has 'downloads' but does not depend on '{}'", job::GUARD))
+                    .at(&first.at)
+                    .note("without that guard, `bosh create-release` would build it with no downloads")
+                    .help(format!("add '{}' to its 'dependencies'", job::GUARD)),
+            );
+        }
+        let no_compression = document.get("no_compression").map(|value| value.want_bool("'no_compression'"));
+        let spec = Self {
+            name,
+            at,
+            folder: folder.to_owned(),
+            dependencies,
+            files: list(&document, "files", &mut faults, pattern),
+            excluded_files: list(&document, "excluded_files", &mut faults, pattern),
+            no_compression: no_compression.and_then(|value| faults.keep(value)).unwrap_or(false),
+            downloads,
+            locked: is_locked.then(|| field("fingerprint")).and_then(|fingerprint| faults.keep(fingerprint)),
+            document,
+        };
+        faults.or(spec)
+    }
+
+    pub fn dependency_names(&self) -> Vec<String> {
+        self.dependencies.iter().map(|dependency| dependency.name.clone()).collect()
+    }
+
+    /// Finds two packages with one name, dependencies that no package meets, and cycles.
+    pub fn check_together(specs: &[Self]) -> Faults {
+        let mut faults = Faults::new();
+        let mut by_name: HashMap<&str, &Self> = HashMap::new();
+        for spec in specs {
+            if let Some(first) = by_name.insert(&spec.name, spec) {
+                let fault = Fault::new(format!("two packages are named '{}'", spec.name)).at(&spec.at);
+                faults.push(fault.note(format!("the other is at {}", first.at)).help("rename one of them"));
+            }
+        }
+        for spec in specs {
+            for Named { name: text, at } in spec.dependencies.iter().filter(|need| !by_name.contains_key(&*need.name)) {
+                let message = format!("package '{}' depends on '{text}', which is not in the release", spec.name);
+                faults.push(Fault::new(message).at(at).suggesting(text, specs.iter().map(|spec| &spec.name)));
+            }
+        }
+        let needs = specs.iter().map(|spec| (&*spec.name, spec.dependencies.iter().map(|n| &*n.name).collect()));
+        let cycles = graph::cycles(&needs.collect());
+        faults.extend(cycles.iter().map(|cycle| graph::cycle_fault(cycle).at(&by_name[cycle[0]].at)));
+        faults
+    }
+}
+
+fn folders(packages: &Path) -> Result<Vec<PathBuf>> {
+    let entries = match fs::read_dir(packages) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries.and_then(Iterator::collect::<std::io::Result<Vec<_>>>).or_cannot("read", packages)?,
+    };
+    let mut folders: Vec<_> = entries.iter().map(fs::DirEntry::path).filter(|path| path.is_dir()).collect();
+    folders.sort();
+    Ok(folders)
+}
+
+fn list<T>(document: &Node, key: &str, faults: &mut Faults, parse: impl Fn(&Node) -> Result<T>) -> Vec<T> {
+    let items = faults.keep(document.list_at(key)).unwrap_or_default();
+    items.iter().filter_map(|item| faults.keep(parse(item))).collect()
+}
+
+fn pattern(node: &Node) -> Result<Pattern> {
+    let text = node.want_text("a pattern")?;
+    let glob = Glob::parse(text).map_err(|why| {
+        let shown: String = text.chars().take(200).collect();
+        Fault::new(format!("the pattern '{shown}' {why}")).at(&node.at)
+    })?;
+    Ok(Pattern { text: text.to_owned(), at: node.at.clone(), glob })
+}

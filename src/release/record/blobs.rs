@@ -1,0 +1,90 @@
+//! `config/blobs.yml`: the large files that a release keeps in a blobstore instead of in git.
+
+use std::path::{Component, Path, PathBuf};
+
+use super::text::{Change, Table};
+use super::{read_optional, scalar};
+use crate::fault::{Fault, Faults, Position, Result};
+use crate::release::digest::Digest;
+use crate::yaml::{Node, go};
+
+pub(in crate::release) const BLOBS_FILE: &str = "config/blobs.yml";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Blob {
+    /// Its key in the file, as written.
+    pub name: String,
+    /// Where it lives below `blobs/`.
+    pub path: PathBuf,
+    pub size: u64,
+    /// Absent until it is uploaded.
+    pub object_id: Option<String>,
+    pub digest: Digest,
+    pub at: Position,
+}
+
+impl Blob {
+    /// Where below `blobs/` a blob called `name` lives.
+    pub(in crate::release) fn path_for(name: &str, at: &Position) -> Result<PathBuf> {
+        let mut path = PathBuf::new();
+        for part in Path::new(name).components() {
+            match part {
+                Component::ParentDir => drop(path.pop()),
+                Component::Normal(part) => path.push(part),
+                _ => {}
+            }
+        }
+        if crate::files::stays_inside(name) {
+            return Ok(path);
+        }
+        let fault = Fault::new(format!("the blob path '{name}' leaves blobs/")).at(at);
+        Err(fault.help("give a relative path, such as go/go1.25.tar.gz").into())
+    }
+
+    fn parse(key: &Node, node: &Node) -> Result<Self> {
+        let name = key.key_text();
+        let what = format!("blob '{name}'");
+        let digest = Digest::parse(node.text_at("sha", &what)?).ok_or_else(|| {
+            Fault::new(format!("the 'sha' of {what} is neither SHA-1 hex nor 'sha256:' and hex")).at(&key.at)
+        })?;
+        let size = node.get("size").map_or(Ok(0), |size| {
+            size.as_int()
+                .and_then(|size| size.try_into().ok())
+                .ok_or_else(|| size.must_be("'size'", "a count of bytes"))
+        })?;
+        let object_id = node.get("object_id").and_then(Node::text).filter(|id| !id.is_empty()).map(str::to_owned);
+        let path = Self::path_for(name, &key.at)?;
+        Ok(Self { name: name.to_owned(), path, size, object_id, digest, at: key.at.clone() })
+    }
+
+    fn as_change(&self) -> Change<'_> {
+        let object_id = self.object_id.as_deref().map(|id| ("object_id", scalar(id)));
+        let fields =
+            [Some(("size", self.size.to_string())), object_id, Some(("sha", scalar(&self.digest.to_string())))];
+        (&self.name, fields.into_iter().flatten().collect())
+    }
+}
+
+/// Every blob, by name.
+pub(in crate::release) fn read(release_dir: &Path) -> Result<Vec<Blob>> {
+    let document = read_optional(&release_dir.join(BLOBS_FILE))?;
+    if document.is_null() {
+        return Ok(Vec::new());
+    }
+    let entries = document.want_map("the list of blobs")?.iter();
+    let mut blobs = Faults::gather(entries.map(|(key, node)| Blob::parse(key, node)))?;
+    blobs.sort_by(|left, right| left.name.cmp(&right.name));
+    Ok(blobs)
+}
+
+pub(in crate::release) fn record(release_dir: &Path, blob: &Blob) -> Result<()> {
+    change(release_dir, blob.as_change())
+}
+
+pub(in crate::release) fn forget(release_dir: &Path, blob: &Blob) -> Result<()> {
+    change(release_dir, (&blob.name, Vec::new()))
+}
+
+fn change(release_dir: &Path, change: Change) -> Result<()> {
+    Table { path: &release_dir.join(BLOBS_FILE), under: None, footer: "", order: go::key_order }.change(&[change])
+}

@@ -1,0 +1,27 @@
+//! How long-running work tells the user what it is doing, without printing anything itself.
+
+use crate::fault::Fault;
+
+/// Called with each further count of bytes done. Dropping it ends the task.
+pub type Meter = Box<dyn Fn(u64) + Send + Sync>;
+
+pub trait Report: Sync {
+    fn warn(&self, warning: Fault);
+    /// Something that every user should see.
+    fn status(&self, line: String);
+    /// Something to see on request.
+    fn detail(&self, line: String);
+    fn start(&self, task: String, bytes: Option<u64>) -> Meter;
+}
+
+/// For callers that only want an answer.
+pub(super) struct Silent;
+
+impl Report for Silent {
+    fn warn(&self, _: Fault) {}
+    fn status(&self, _: String) {}
+    fn detail(&self, _: String) {}
+    fn start(&self, _: String, _: Option<u64>) -> Meter {
+        Box::new(|_| {})
+    }
+}

@@ -1,0 +1,75 @@
+//! `release init` and `package new`. Neither replaces a file.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::contents::name_of_folder;
+use super::git;
+use super::record::blobs::BLOBS_FILE;
+use super::record::config::Config;
+use super::record::{check_name, scalar};
+use super::workspace::check_is_release;
+use crate::fault::{Fault, OrCannot, Position, Result};
+use crate::files;
+
+const GITIGNORE: &str = "\
+# Credentials for the blobstore.
+/config/private.yml
+# Large files live in the blobstore.
+/blobs/
+# What builds leave.
+/.dev_builds/
+/dev_releases/
+/releases/**/*.tgz
+/*.tgz
+";
+
+const PACKAGING: &str = r#"set -euo pipefail
+
+# This runs under bash on a compilation VM, in a folder that holds the files that the spec lists.
+# Whatever it puts in "${BOSH_INSTALL_TARGET}" is the package.
+"#;
+
+/// Makes whatever `dir` lacks of a release, and gives the release's name and what was made.
+pub fn init(dir: &Path, name: Option<&str>, with_git: bool) -> Result<(String, Vec<PathBuf>)> {
+    let name = Config::read(dir)?.name()?.or(name.map(str::to_owned)).unwrap_or_else(|| name_of_folder(dir));
+    check_name("release", &name, &Position::default())
+        .map_err(|faults| faults.map(|fault| fault.note("choose another with --name")))?;
+    let mut made = Vec::new();
+    for folder in ["jobs", "packages", "src"].map(|folder| dir.join(folder)).into_iter().filter(|path| !path.exists()) {
+        fs::create_dir_all(&folder).or_cannot("create", &folder)?;
+        made.push(folder);
+    }
+    let settings = format!("name: {}\n", scalar(&name));
+    // The ignore file comes even without --git: it keeps credentials out of a repository made later.
+    for (file, content) in [(Config::FILE, &*settings), (BLOBS_FILE, "--- {}\n"), (".gitignore", GITIGNORE)] {
+        if dir.join(file).symlink_metadata().is_err() {
+            files::write_new(&dir.join(file), content.as_bytes(), 0o644)?;
+            made.push(dir.join(file));
+        }
+    }
+    if with_git && !dir.join(".git").exists() {
+        git::init(dir)?;
+        made.push(dir.join(".git"));
+    }
+    Ok((name, made))
+}
+
+/// Starts a package, and gives its files.
+pub fn new_package(dir: &Path, name: &str) -> Result<Vec<PathBuf>> {
+    check_is_release(dir)?;
+    check_name("package", name, &Position::default())?;
+    let folder = dir.join("packages").join(name);
+    if folder.symlink_metadata().is_ok() {
+        return Err(Fault::new(format!("{} already exists", folder.display())).help("choose another name").into());
+    }
+    let spec = format!(
+        "name: {}\n\n# Packages that must be compiled first.\ndependencies: []\n\n\
+         # Patterns within src/ and blobs/, such as {name}/**/*.\nfiles: []\n",
+        scalar(name)
+    );
+    let write = |(file, content): (&str, &str)| {
+        files::write_new(&folder.join(file), content.as_bytes(), 0o644).map(|()| folder.join(file))
+    };
+    [("packaging", PACKAGING), ("spec", &spec)].into_iter().map(write).collect()
+}

@@ -1,0 +1,210 @@
+//! The cache under `$XDG_CACHE_HOME/boshpack`. Any part of it may vanish or rot, and costs only time if it does.
+//!
+//! | Path | Holds |
+//! |---|---|
+//! | `archives/SHA256` | A tarball, followed by its CRC and size |
+//! | `names/GROUP/KEY` | A link to an archive: by what was packed into it, or by its SHA-1 |
+//! | `downloads/DIGEST` | A file that `--embed-downloads` fetched |
+//! | `digests/FOLDER` | The digests of one release folder's files |
+//! | `staging/` | The folders that `pre_packaging` runs in |
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{FileExt, symlink};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, SystemTime};
+use std::{env, mem};
+
+use flate2::Crc;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use walkdir::WalkDir;
+
+use super::archive::{Archive, CachedFile};
+use crate::fault::{Fault, OrCannot, Result};
+use crate::files::{AtomicFile, TEMPORARY_PREFIX};
+use crate::release::digest::{self, Digest, Hashed, Hasher, Sha256, sha256};
+
+const LIMIT_VARIABLE: &str = "BOSHPACK_CACHE_LIMIT_MIB";
+const DEFAULT_LIMIT_MIB: u64 = 10 << 10;
+const FOOTER_BYTES: u64 = 12;
+
+/// The group of names that are digests of another kind. No package can be called this.
+const BY_DIGEST: &str = "=digests";
+
+#[derive(Clone)]
+pub(in crate::release) struct Cache {
+    root: PathBuf,
+    limit: u64,
+    grew: Arc<AtomicBool>,
+    damage: Arc<AtomicBool>,
+}
+
+impl Cache {
+    /// Creates nothing until there is something to keep.
+    pub fn open() -> Result<Self> {
+        let chosen = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
+        let folder = chosen.or_else(|| Some(env::home_dir()?.join(".cache"))).ok_or_else(|| {
+            Fault::new("there is nowhere to keep the cache").help("set HOME or XDG_CACHE_HOME to a folder")
+        })?;
+        let mebibytes = env::var(LIMIT_VARIABLE).map_or(Ok(DEFAULT_LIMIT_MIB), |text| text.parse());
+        let mebibytes = mebibytes.map_err(|_| Fault::new(format!("{LIMIT_VARIABLE} must be a whole number")))?;
+
+        // A build holds each package's archive open, and the usual soft limit is 256 or 1,024 files.
+        let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+        let wanted = maximum.unwrap_or(u64::MAX).min(10_240);
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: current.map(|now| now.max(wanted)), maximum });
+
+        let limit = mebibytes.saturating_mul(1 << 20);
+        Ok(Self { root: folder.join("boshpack"), limit, grew: Arc::default(), damage: Arc::default() })
+    }
+
+    pub fn digests_path(&self, release_dir: &Path) -> PathBuf {
+        let folder = fs::canonicalize(release_dir).unwrap_or_else(|_| release_dir.to_owned());
+        self.root.join("digests").join(hex::encode(sha256(folder.as_os_str().as_bytes())))
+    }
+
+    pub fn download_path(&self, digest: &Digest) -> PathBuf {
+        self.root.join("downloads").join(digest.hex())
+    }
+
+    pub fn staging_path(&self) -> PathBuf {
+        self.root.join("staging")
+    }
+
+    /// Whether a read has met a damaged file. From then on, each archive is checked before it is handed out.
+    pub fn found_damage(&self) -> bool {
+        self.damage.load(Relaxed)
+    }
+
+    pub fn note_damage(&self) {
+        self.damage.store(true, Relaxed);
+    }
+
+    pub fn find(&self, digest: &Digest) -> Option<Archive> {
+        match digest {
+            Digest::Sha256(sha256) => self.archive(*sha256),
+            other => self.named(BY_DIGEST, &other.hex()),
+        }
+    }
+
+    pub fn has_group(&self, group: &str) -> bool {
+        self.root.join("names").join(group).exists()
+    }
+
+    pub fn named(&self, group: &str, key: &str) -> Option<Archive> {
+        let target = fs::read_link(self.root.join("names").join(group).join(key)).ok()?;
+        self.archive(Digest::from_hex("sha256", target.file_name()?.to_str()?)?.as_sha256()?)
+    }
+
+    /// A name that cannot be saved means only that the archive will be made again.
+    pub fn name(&self, group: &str, key: &str, archive: &Archive) {
+        let folder = self.root.join("names").join(group);
+        let _ = fs::create_dir_all(&folder);
+        let _ = fs::remove_file(folder.join(key));
+        let _ = symlink(Path::new("../../archives").join(hex::encode(archive.sha256)), folder.join(key));
+    }
+
+    fn archive(&self, sha256: Sha256) -> Option<Archive> {
+        let path = self.root.join("archives").join(hex::encode(sha256));
+        let file = File::open(&path).ok()?;
+        let metadata = file.metadata().ok()?;
+        let size = metadata.len().checked_sub(FOOTER_BYTES)?;
+        let mut footer = [0; FOOTER_BYTES as usize];
+        file.read_exact_at(&mut footer, size).ok()?;
+        let (crc, recorded_size) = footer.split_first_chunk()?;
+        if recorded_size != size.to_le_bytes() {
+            return None;
+        }
+        // The time of last use decides what is trimmed first.
+        if metadata.modified().ok()?.elapsed().is_ok_and(|age| age > Duration::from_secs(60)) {
+            let _ = file.set_modified(SystemTime::now());
+        }
+        let cached = CachedFile { file, path, crc: u32::from_le_bytes(*crc), damage: self.damage.clone() };
+        let archive = Archive::cached(sha256, size, cached);
+        (!self.found_damage() || digest::copy(archive.reader(), size, io::sink()).is_ok()).then_some(archive)
+    }
+
+    /// Starts a new archive, to be checked against `expected` if there is such a digest.
+    pub fn start(&self, expected: Option<&Digest>) -> Result<NewArchive> {
+        self.note_growth();
+        let folder = self.root.join("archives");
+        let file = AtomicFile::create(&folder.join("new"), 0o600)?;
+        Ok(NewArchive { file, folder, hasher: Hasher::checking(expected), crc: Crc::new(), size: 0 })
+    }
+
+    /// Keeps a finished archive, under the digest of what was really written.
+    pub fn keep(&self, mut new: NewArchive) -> Result<(Archive, Digest)> {
+        let Hashed { sha256, digest } = mem::take(&mut new.hasher).finish();
+        let path = new.folder.join(hex::encode(sha256));
+        let footer = [&new.crc.sum().to_le_bytes()[..], &new.size.to_le_bytes()].concat();
+        let file = new.file.file();
+        let file = file.write_all(&footer).and_then(|()| file.try_clone()).or_cannot("write", &path)?;
+        new.file.finish_as(&path)?;
+        let cached = CachedFile { file, path, crc: new.crc.sum(), damage: self.damage.clone() };
+        let archive = Archive::cached(sha256, new.size, cached);
+        if digest.as_sha256().is_none() {
+            self.name(BY_DIGEST, &digest.hex(), &archive);
+        }
+        Ok((archive, digest))
+    }
+
+    pub fn note_growth(&self) {
+        self.grew.store(true, Relaxed);
+    }
+
+    /// If this command added anything, removes the files used longest ago until the rest fit the limit.
+    pub fn trim(&self) {
+        if !self.grew.swap(false, Relaxed) {
+            return;
+        }
+        let within = |folder: &str| WalkDir::new(self.root.join(folder)).min_depth(1).contents_first(true);
+        let mut files = Vec::new();
+        for entry in ["archives", "downloads", "digests"].into_iter().flat_map(within).flatten() {
+            let Ok(metadata) = entry.metadata() else { continue };
+            let used = metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH);
+            let unfinished = entry.file_name().as_bytes().starts_with(TEMPORARY_PREFIX.as_bytes());
+            if !unfinished || used.elapsed().is_ok_and(|age| age > Duration::from_secs(3600)) {
+                files.push((used, if unfinished { u64::MAX } else { metadata.len() }, entry.into_path()));
+            }
+        }
+        files.sort();
+        let (mut room, mut removed) = (self.limit, false);
+        for (_, size, path) in files.into_iter().rev() {
+            match room.checked_sub(size) {
+                Some(left) => room = left,
+                None => removed |= fs::remove_file(path).is_ok(),
+            }
+        }
+        for entry in removed.then(|| within("names")).into_iter().flatten().flatten() {
+            // A folder goes only if it is empty, and a link only if its archive has gone.
+            let _ = if entry.path().exists() { fs::remove_dir(entry.path()) } else { fs::remove_file(entry.path()) };
+        }
+    }
+}
+
+pub(in crate::release) struct NewArchive {
+    file: AtomicFile,
+    folder: PathBuf,
+    hasher: Hasher,
+    crc: Crc,
+    size: u64,
+}
+
+impl Write for NewArchive {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.file().write_all(bytes).map_err(|error| {
+            io::Error::new(error.kind(), format!("cannot write to the cache in {}: {error}", self.folder.display()))
+        })?;
+        self.hasher.update(bytes);
+        self.crc.update(bytes);
+        self.size += bytes.len() as u64;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

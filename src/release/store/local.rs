@@ -1,0 +1,43 @@
+//! The `local` blobstore: a folder with one file for each object.
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+
+use super::blobstore::Provider;
+use super::options::Options;
+use super::transfer::Failure;
+use crate::fault::{OrCannot, Result};
+use crate::files::{self, AtomicFile};
+use crate::release::digest;
+
+pub(super) const OPTIONS: &[&str] = &["blobstore_path"];
+
+pub(super) struct Local {
+    pub folder: PathBuf,
+}
+
+impl Local {
+    pub fn new(options: &Options, release_dir: &Path) -> Result<Self> {
+        Ok(Self { folder: release_dir.join(options.required("blobstore_path")?) })
+    }
+}
+
+impl Provider for Local {
+    fn get(&self, id: &str, out: &mut dyn Write) -> std::result::Result<(), Failure> {
+        if !files::stays_inside(id) {
+            return Err(Failure::lasting(format!("the object id '{id}' leaves the blobstore")));
+        }
+        let path = self.folder.join(id);
+        digest::copy(File::open(&path).or_cannot("read", &path)?, u64::MAX, out)?;
+        Ok(())
+    }
+
+    fn put(&self, id: &str, size: u64, content: Box<dyn Read + Send>) -> std::result::Result<(), Failure> {
+        let mut object = AtomicFile::create(&self.folder.join(id), 0o644)?;
+        digest::copy(content, size, object.file())?;
+        // An index will soon say that the object is safe here.
+        object.file().sync_all()?;
+        Ok(object.finish()?)
+    }
+}

@@ -1,0 +1,147 @@
+//! A release folder with all that a command needs to work on it: settings, cache and blobstore.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use super::digest::{self, Digest};
+use super::record::config::Config;
+use super::record::index::{self, Build, Stage};
+use super::record::manifest::Artifact;
+use super::report::Report;
+use super::store::{Archive, Blobstore, Cache, KnownDigests};
+use crate::fault::{Fault, Faults, OrCannot, Result};
+use crate::files;
+
+/// boshpack's own folder within a release.
+pub(super) const STATE_FOLDER: &str = ".boshpack";
+
+/// What every command on a release folder is told.
+#[derive(Clone, Copy)]
+pub struct Session<'a> {
+    pub dir: &'a Path,
+    /// Name what would have to be transferred, instead of transferring it.
+    pub offline: bool,
+    pub report: &'a dyn Report,
+}
+
+pub(super) struct Workspace<'a> {
+    pub dir: &'a Path,
+    pub offline: bool,
+    pub report: &'a dyn Report,
+    pub config: Config,
+    pub cache: Cache,
+    pub known: KnownDigests,
+    blobstore: OnceLock<Result<Blobstore>>,
+}
+
+pub(super) fn check_is_release(dir: &Path) -> Result<()> {
+    fs::read_dir(dir).or_cannot("read", dir)?;
+    if [Config::FILE, "config/blobs.yml", "jobs", "packages"].iter().any(|name| dir.join(name).exists()) {
+        return Ok(());
+    }
+    let fault = Fault::new(format!(
+        "'{}' is not a release folder: it has no config/final.yml, jobs/ or packages/",
+        dir.display()
+    ));
+    Err(fault.help("choose one with --dir, or start one with `boshpack release init`").into())
+}
+
+impl<'a> Workspace<'a> {
+    /// Writes nothing, then or later, unless asked to fetch or pack.
+    pub fn open(Session { dir, offline, report }: Session<'a>) -> Result<Self> {
+        check_is_release(dir)?;
+        let cache = Cache::open()?;
+        let known = KnownDigests::load(cache.digests_path(dir));
+        Ok(Self { dir, offline, report, config: Config::read(dir)?, cache, known, blobstore: OnceLock::new() })
+    }
+
+    /// Does `work`, a second time if the cache turned out to be damaged, and then tidies the cache.
+    pub fn run<T>(session: Session<'a>, work: impl Fn(&Self) -> Result<T>) -> Result<T> {
+        let workspace = Self::open(session)?;
+        let mut outcome = work(&workspace);
+        if outcome.is_err() && workspace.cache.found_damage() {
+            session.report.status("The cache was damaged; making its files again".into());
+            outcome = work(&workspace);
+        }
+        if let Err(faults) = workspace.known.save() {
+            session.report.detail(format!("The next build will read every file again: {faults}"));
+        }
+        workspace.cache.trim();
+        outcome.map_err(Faults::distinct)
+    }
+
+    pub fn release_name(&self, chosen: Option<&str>) -> Result<String> {
+        if let Some(name) = chosen {
+            return super::record::check_name("release", name, &Default::default()).map(|()| name.to_owned());
+        }
+        let fault = || Fault::new("the release has no name").in_file(self.dir.join(Config::FILE));
+        Ok(self.config.name()?.ok_or_else(|| fault().help("set 'name' there, or pass --name"))?)
+    }
+
+    /// boshpack's own folder, made so that git ignores it.
+    pub fn state_folder(&self) -> Result<PathBuf> {
+        let folder = self.dir.join(STATE_FOLDER);
+        if !folder.join(".gitignore").exists() {
+            files::write(&folder.join(".gitignore"), b"*\n", 0o644)?;
+        }
+        Ok(folder)
+    }
+
+    /// Keeps other boshpack commands from changing the folder's records until the result is dropped.
+    pub fn lock(&self) -> Result<File> {
+        let folder = File::open(self.dir).or_cannot("open", self.dir)?;
+        // Some network file systems cannot lock a folder. Each file is still replaced whole there.
+        if let Err(fs::TryLockError::WouldBlock) = folder.try_lock() {
+            self.report.status(format!("Waiting for another boshpack command in {}", self.dir.display()));
+            folder.lock().or_cannot("lock", self.dir)?;
+        }
+        Ok(folder)
+    }
+
+    pub fn blobstore(&self) -> Result<&Blobstore> {
+        let connect = || Blobstore::new(&self.config.blobstore(self.dir)?, self.dir);
+        self.blobstore.get_or_init(connect).as_ref().map_err(Faults::clone)
+    }
+
+    /// Refuses to fetch `what` when offline.
+    pub fn may_fetch(&self, what: &str) -> Result<()> {
+        if self.offline {
+            Err(Fault::new(format!("{what} is missing, and cannot be downloaded offline")).into())
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The build of an artifact's fingerprint that the final index holds, or else bosh's dev index.
+    pub fn recorded_build(&self, artifact: &Artifact) -> Result<Option<Build>> {
+        match index::find_build(self.dir, Stage::Final, artifact)? {
+            None => index::find_build(self.dir, Stage::Dev, artifact),
+            found => Ok(found),
+        }
+    }
+
+    /// The tarball with an artifact's digest: from our cache, from bosh's, or from the blobstore.
+    pub fn archive(&self, artifact: &Artifact, blobstore_id: Option<&str>) -> Result<Archive> {
+        let digest = artifact.parsed_digest()?;
+        if let Some(archive) = self.cache.find(&digest).or_else(|| self.import_from_bosh(&digest)) {
+            return Ok(archive);
+        }
+        let id = blobstore_id.ok_or_else(|| {
+            Fault::new(format!(
+                "{artifact} with fingerprint {} is in no final index and no cache",
+                artifact.fingerprint
+            ))
+            .help("it comes from a dev build; build that again")
+        })?;
+        self.may_fetch(&artifact.to_string())?;
+        self.blobstore()?.get_archive(self.report, &self.cache, &artifact.to_string(), id, &digest)
+    }
+
+    fn import_from_bosh(&self, digest: &Digest) -> Option<Archive> {
+        let file = File::open(std::env::home_dir()?.join(".bosh/cache").join(digest.to_string())).ok()?;
+        let mut new = self.cache.start(Some(digest)).ok()?;
+        digest::copy(file, u64::MAX, &mut new).ok()?;
+        self.cache.keep(new).ok().filter(|(_, found)| found == digest).map(|(archive, _)| archive)
+    }
+}
