@@ -1,1 +1,237 @@
-fn main() {}
+//! The release, blob and package commands beside the bosh CLI that `BOSH_CLI` names.
+//!
+//! The sections are `build`, `blobs` and `small`, and on request `scale`, which needs 30 GB of disk:
+//! `cargo bench --bench release -- scale`.
+
+#[path = "release/inputs.rs"]
+mod inputs;
+mod support;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use support::{BOSHPACK, Table, Timing, median, megabytes, once, wanted, write};
+
+/// bosh takes up to half a minute over a cold build, and varies little.
+const OUR_RUNS: usize = 5;
+const BOSH_RUNS: usize = 1;
+const QUICK_BOSH_RUNS: usize = 3;
+
+/// One tool, with a release folder and a home of its own.
+struct Tool {
+    program: PathBuf,
+    is_bosh: bool,
+    root: tempfile::TempDir,
+}
+
+impl Tool {
+    fn new(program: PathBuf, is_bosh: bool, fill: &dyn Fn(&Path)) -> Self {
+        let tool = Self { program, is_bosh, root: support::scratch() };
+        inputs::skeleton(&tool.release());
+        fill(&tool.release());
+        let git = "git init -q && git add -A && git -c user.name=bench -c user.email=bench@example.com commit -qm all";
+        once(support::command("sh", &tool.release(), &tool.path("home")).args(["-c", git]));
+        // git reads again any file that is as new as its index, until a later command rewrites that.
+        std::thread::sleep(Duration::from_millis(1100));
+        once(support::command("git", &tool.release(), &tool.path("home")).arg("status"));
+        tool
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.root.path().join(name)
+    }
+
+    fn release(&self) -> PathBuf {
+        self.path("release")
+    }
+
+    /// Waits for the disk first, so that no run pays for the one before.
+    fn command(&self, ours: &str, bosh: &str) -> Command {
+        rustix::fs::sync();
+        let mut command = support::command(&self.program, &self.release(), &self.path("home"));
+        command.args(if self.is_bosh { bosh } else { ours }.split(' '));
+        command
+    }
+
+    fn remove(&self, names: &[&str]) {
+        for path in names.iter().map(|name| self.path(name)).filter(|path| path.exists()) {
+            fs::remove_dir_all(&path).or_else(|_| fs::remove_file(&path)).expect("a removable file");
+        }
+    }
+
+    fn build(&self) -> Command {
+        self.command("release build --tarball ../out.tgz", "create-release --force --tarball ../out.tgz")
+    }
+
+    fn runs(&self, of_bosh: usize) -> usize {
+        if self.is_bosh { of_bosh } else { OUR_RUNS }
+    }
+
+    fn cold(&self, runs: usize) -> Timing {
+        median(runs, || {
+            self.remove(&["home", "out.tgz", "release/.boshpack", "release/.dev_builds", "release/dev_releases"]);
+            self.build()
+        })
+    }
+
+    fn after_job_edit(&self, runs: usize) -> Timing {
+        let mut edits = 0;
+        median(runs, || {
+            edits += 1;
+            write(self.release().join("jobs/job-0/templates/config.erb"), format!("edit: {edits}\n"));
+            self.build()
+        })
+    }
+
+    fn finalize(&self, runs: usize) -> Timing {
+        median(runs, || {
+            self.remove(&["home", "store", "release/.final_builds", "release/releases"]);
+            self.command("release finalize --force ../out.tgz", "finalize-release --force ../out.tgz")
+        })
+    }
+}
+
+/// boshpack, and bosh if there is one, each on its own copy of an input.
+struct Both(Tool, Option<Tool>);
+
+impl Both {
+    fn on(fill: &dyn Fn(&Path)) -> Self {
+        Self(Tool::new(BOSHPACK.into(), false, fill), support::bosh_cli().map(|bosh| Tool::new(bosh, true, fill)))
+    }
+
+    fn row(&self, table: &Table<5>, name: &str, measure: impl Fn(&Tool) -> Timing) {
+        let (ours, bosh) = (measure(&self.0), self.1.as_ref().map(&measure));
+        let [time, gain] = bosh.map_or(["-".into(), "-".into()], |bosh| [bosh.time(), ours.against(&bosh)]);
+        table.row([name.into(), time, ours.time(), gain, ours.memory()]);
+    }
+
+    fn alone(&self, table: &Table<5>, name: &str, line: &str) {
+        let ours = median(OUR_RUNS, || self.0.command(line, ""));
+        table.row([name.into(), "-".into(), ours.time(), "-".into(), ours.memory()]);
+    }
+}
+
+fn table(title: &str) -> Table<5> {
+    Table::start(title, ["Task", "bosh", "boshpack", "Faster by", "Peak memory"])
+}
+
+fn build(title: &str, fill: &dyn Fn(&Path)) {
+    let both = Both::on(fill);
+    let table = table(title);
+    both.row(&table, "cold build", |tool| tool.cold(tool.runs(BOSH_RUNS)));
+    both.row(&table, "rebuild", |tool| median(tool.runs(BOSH_RUNS), || tool.build()));
+    both.row(&table, "rebuild, tarball deleted", |tool| {
+        median(tool.runs(BOSH_RUNS), || {
+            tool.remove(&["out.tgz"]);
+            tool.build()
+        })
+    });
+    both.row(&table, "rebuild after a one-line job edit", |tool| tool.after_job_edit(tool.runs(BOSH_RUNS)));
+    both.alone(&table, "diff of tarball and folder", "release diff ../out.tgz .");
+    both.alone(&table, "verify", "release verify ../out.tgz");
+    both.row(&table, "inspect", |tool| {
+        median(tool.runs(BOSH_RUNS), || tool.command("release inspect ../out.tgz", "inspect-local-release ../out.tgz"))
+    });
+    both.row(&table, "finalize", |tool| tool.finalize(tool.runs(BOSH_RUNS)));
+
+    let size = |tool: &Tool| fs::metadata(tool.path("out.tgz")).expect("a tarball").len();
+    let beside = both.1.as_ref().map(|bosh| {
+        let larger = 100.0 * (size(&both.0) as f64 / size(bosh) as f64 - 1.0);
+        format!(", {larger:+.1}% beside bosh's {}", megabytes(size(bosh)))
+    });
+    println!("\nThe tarball is {}{}.", megabytes(size(&both.0)), beside.unwrap_or_default());
+}
+
+fn blobs() {
+    let both = Both::on(&|release| inputs::blobs(release, 20, 20_000_000));
+    let table = table("20 blobs, 400 MB, in a local blobstore");
+    let sync = |tool: &Tool| tool.command("blob sync", "sync-blobs");
+    let upload = |tool: &Tool| tool.command("blob upload", "upload-blobs");
+    let records = fs::read(both.0.path("release/config/blobs.yml")).expect("the blobs' records");
+    both.row(&table, "blob upload", |tool| {
+        median(tool.runs(QUICK_BOSH_RUNS), || {
+            tool.remove(&["store"]);
+            write(tool.path("release/config/blobs.yml"), &records);
+            upload(tool)
+        })
+    });
+    both.row(&table, "blob sync", |tool| {
+        median(tool.runs(QUICK_BOSH_RUNS), || {
+            tool.remove(&["home", "release/blobs"]);
+            sync(tool)
+        })
+    });
+    both.row(&table, "blob sync, all present", |tool| median(tool.runs(QUICK_BOSH_RUNS), || sync(tool)));
+    both.row(&table, "blob add, 20 MB", |tool| {
+        median(OUR_RUNS, || tool.command("blob add blobs/data/0.tgz copy.tgz", "add-blob blobs/data/0.tgz copy.tgz"))
+    });
+    both.row(&table, "blob list", |tool| median(OUR_RUNS, || tool.command("blob list", "blobs")));
+}
+
+fn small() {
+    let both = Both::on(&|release| {
+        inputs::jobs(release, 20);
+        inputs::sources(release, 100, 1_000_000);
+    });
+    let table = table("A small release: 20 jobs and 100 source files");
+    both.row(&table, "cold build", |tool| tool.cold(OUR_RUNS));
+    both.row(&table, "rebuild", |tool| median(OUR_RUNS, || tool.build()));
+    both.row(&table, "finalize", |tool| tool.finalize(OUR_RUNS));
+    both.row(&table, "package vendor", |tool| {
+        median(OUR_RUNS, || {
+            tool.remove(&["user"]);
+            inputs::skeleton(&tool.path("user"));
+            tool.command("package vendor sources . --dir ../user", "vendor-package sources . --dir ../user")
+        })
+    });
+    both.row(&table, "release init", |tool| {
+        median(OUR_RUNS, || {
+            tool.remove(&["new"]);
+            tool.command("release init --dir ../new", "init-release --dir ../new")
+        })
+    });
+}
+
+/// Each input at its usual size and at ten times that.
+fn scale() {
+    let table = Table::start("Growth with size", ["Input", "Cold build", "Peak memory", "Rebuild", "After a job edit"]);
+    let row = |name: String, fill: &dyn Fn(&Path)| {
+        let tool = Tool::new(BOSHPACK.into(), false, fill);
+        let (cold, again) = (tool.cold(1), median(3, || tool.build()));
+        table.row([name, cold.time(), cold.memory(), again.time(), tool.after_job_edit(1).time()]);
+    };
+    for times in [1, 10] {
+        row(format!("{} source files", 12_000 * times), &|to| inputs::sources(to, 12_000 * times, 143_000_000 * times));
+    }
+    for times in [1, 10] {
+        row(format!("one blob of {} MB", 900 * times), &|to| inputs::blobs(to, 1, 900_000_000 * times));
+    }
+    for times in [1, 10] {
+        row(format!("{} jobs", 100 * times), &|to| inputs::jobs(to, 100 * times));
+    }
+}
+
+fn main() {
+    if wanted("build-sources") {
+        build("12,000 source files, 143 MB", &|release| inputs::sources(release, 12_000, 143_000_000));
+    }
+    if wanted("build-executables") {
+        let programs = inputs::large_programs();
+        let bytes = programs.iter().map(|path| path.metadata().expect("a program").len()).sum();
+        build(&format!("Six executables, {}", megabytes(bytes)), &|release| inputs::executables(release, &programs));
+    }
+    if wanted("build-compressed") {
+        build("Four compressed blobs, 400 MB", &|release| inputs::blobs(release, 4, 100_000_000));
+    }
+    if wanted("blobs") {
+        blobs();
+    }
+    if wanted("small") {
+        small();
+    }
+    if std::env::args().any(|word| word == "scale") {
+        scale();
+    }
+}

@@ -77,7 +77,7 @@ impl Tarball {
                 _ if manifests > 1 => return Err(twice(&entry).into()),
                 Some(_) if !seen.insert(entry.path.clone()) => faults.push(twice(&entry)),
                 Some(artifact) if matches!(entry.kind, EntryKind::File { .. }) => {
-                    drop(faults.keep(visit(artifact, entry)))
+                    faults.keep(visit(artifact, entry)).unwrap_or(())
                 }
                 Some(artifact) => faults.push(Fault::new(format!("{} is a link, not a file", self.origin(artifact)))),
                 None => {}

@@ -1,0 +1,229 @@
+//! Kills, full disks, rival builds and edits in mid-build. The result is right or the error is clear.
+
+use std::fs::{self, OpenOptions};
+use std::os::unix::fs::FileExt;
+use std::process::{Child, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::fixture::{Release, field, files_in, noise, release};
+use crate::support::{BOSHPACK, Project, Run};
+
+fn start(project: &Project, line: &str) -> Child {
+    project.command(BOSHPACK).args(line.split(' ')).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+}
+
+fn wait_until(what: &str, holds: impl Fn() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !holds() {
+        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        thread::sleep(Duration::from_millis(5));
+    }
+}
+
+#[track_caller]
+fn assert_no_temporary_files(project: &Project) {
+    let mut files = files_in(project.root().parent().unwrap());
+    files.retain(|file| file.to_string_lossy().contains(".boshpack-tmp-"));
+    assert!(files.is_empty(), "{files:?}");
+}
+
+fn with_blobs() -> Project {
+    let project = release();
+    project.blob("app/a", noise(1, 2_000_000)).blob("app/b", noise(2, 2_000_000));
+    project
+}
+
+/// Kills `line` at points spread over its run, each time in a new project, and has `check` look at what is left.
+fn kill_throughout(prepare: impl Fn() -> Project, line: &str, check: impl Fn(&Project)) {
+    const POINTS: u32 = 10;
+    let (project, begun) = (prepare(), Instant::now());
+    project.run(line).succeeds();
+    let whole = begun.elapsed();
+    for point in 0..POINTS {
+        let project = prepare();
+        let mut child = start(&project, line);
+        thread::sleep(whole * point / POINTS);
+        child.kill().and_then(|()| child.wait()).unwrap();
+        check(&project);
+        if cfg!(target_os = "linux") {
+            assert_no_temporary_files(&project);
+        }
+    }
+}
+
+#[test]
+fn a_killed_build_leaves_no_half_tarball_and_the_next_is_right() {
+    let reference = with_blobs();
+    let good = reference.bytes(&reference.build(""));
+    kill_throughout(with_blobs, "release build --tarball out.tgz", |project| {
+        assert!(fs::read(project.path("out.tgz")).ok().is_none_or(|bytes| bytes == good));
+        assert!(project.bytes(&project.build("--tarball out.tgz")) == good);
+    });
+}
+
+#[test]
+fn a_killed_upload_sync_or_add_is_completed_by_the_next() {
+    let is_whole = |project: &Project| {
+        project.run("blob upload").succeeds();
+        project.remove("blobs").run("blob sync").succeeds();
+        assert!(fs::read(project.path("blobs/app/b")).unwrap() == noise(2, 2_000_000));
+    };
+    kill_throughout(with_blobs, "blob upload", is_whole);
+    kill_throughout(with_blobs, "blob add blobs/app/a app/c", |project| {
+        project.run("blob add blobs/app/a app/c").succeeds();
+        is_whole(project);
+    });
+    let uploaded = || {
+        let project = with_blobs();
+        project.run("blob upload").succeeds();
+        project.remove("blobs");
+        project
+    };
+    kill_throughout(uploaded, "blob sync", |project| drop(project.run("blob sync").succeeds().never_shows("warning")));
+}
+
+#[test]
+fn a_killed_final_release_is_completed_by_the_next() {
+    let ready = || {
+        let project = with_blobs();
+        project.run("blob upload").succeeds();
+        project.commit().build("--tarball ../dev.tgz");
+        project
+    };
+    for line in ["release build --final", "release finalize ../dev.tgz"] {
+        kill_throughout(ready, line, |project| {
+            if !project.path("releases/demo/index.yml").exists() {
+                project.run(line).succeeds();
+            }
+            project.remove(project.cache()).build("releases/demo/demo-1.yml --tarball ../final.tgz");
+            project.run("release verify ../final.tgz").succeeds();
+        });
+    }
+}
+
+#[test]
+fn a_script_and_its_folder_do_not_outlive_a_killed_build() {
+    for signal in [Signal::TERM, Signal::KILL] {
+        let project = release();
+        // The pipe's reader sees its end only once the script and its child have both gone.
+        Run::of(project.command("mkfifo").arg("alive")).succeeds();
+        project.file(
+            "packages/app/pre_packaging",
+            "exec > \"$RELEASE_DIR/alive\"\nsleep 600 &\ntouch \"$RELEASE_DIR/began\"\nwait\n",
+        );
+        let pipe = project.path("alive");
+        let reader = thread::spawn(move || fs::read(pipe));
+        let mut build = start(&project, "release build");
+        wait_until("the script begins", || project.path("began").exists());
+        kill_process(Pid::from_child(&build), signal).unwrap();
+        assert!(!build.wait().unwrap().success());
+        wait_until("the script ends", || reader.is_finished());
+
+        let staged = || fs::read_dir(project.cache().join("staging")).unwrap().count();
+        assert_eq!(staged(), usize::from(signal == Signal::KILL));
+        project.file("packages/app/pre_packaging", "").build("");
+        assert_eq!(staged(), 0);
+    }
+}
+
+#[test]
+fn a_write_that_fails_is_a_clear_error_and_loses_nothing() {
+    let project = with_blobs();
+    let limited = |line: &str| {
+        let script = format!("trap '' XFSZ; ulimit -f 1000; exec \"$0\" {line}");
+        Run::of(project.command("sh").args(["-c", &script, BOSHPACK])).fails_with(&["File too large"])
+    };
+    limited("release build").says(&["cannot write to the cache"]);
+    let good = project.bytes(&project.build("--tarball out.tgz"));
+    project.file("jobs/web/monit", "# edited\n");
+    limited("release build --tarball out.tgz").says(&["cannot write out.tgz"]);
+    assert!(fs::read(project.path("out.tgz")).unwrap() == good);
+
+    let records = project.read("config/blobs.yml");
+    limited("blob add blobs/app/a app/b");
+    limited("blob upload");
+    assert_eq!(project.read("config/blobs.yml"), records);
+    assert_no_temporary_files(&project);
+    project.build("");
+}
+
+#[test]
+#[ignore = "needs unshare and user namespaces"]
+fn a_full_disk_is_a_clear_error_and_the_next_build_succeeds() {
+    let project = with_blobs();
+    let script = "mount -t tmpfs -o size=1m tmpfs \"$HOME\" && ! \"$0\" release build && \
+                  mount -o remount,size=6m \"$HOME\" && ! \"$0\" release build --tarball ~/out.tgz && test ! -e ~/out.tgz && \
+                  mount -o remount,size=20m \"$HOME\" && \"$0\" release build --tarball ~/out.tgz && \"$0\" release verify ~/out.tgz";
+    let run = Run::of(project.command("unshare").args(["--map-root-user", "--mount", "sh", "-c", script, BOSHPACK]));
+    run.succeeds().says(&["cannot write to the cache", "out.tgz: No space left on device"]).prints(&["is sound"]);
+}
+
+#[test]
+fn builds_at_once_in_one_folder_and_on_one_cache_agree() {
+    let (project, other) = (with_blobs(), with_blobs());
+    let folders = [project.root(), project.root(), project.root(), other.root()];
+    let build =
+        |folder: &std::path::Path| project.run_args(&["release", "build", "--json", "--dir", folder.to_str().unwrap()]);
+    let results = thread::scope(|scope| {
+        folders.each_ref().map(|folder| scope.spawn(|| build(folder))).map(|run| run.join().unwrap())
+    });
+    let tarballs = results.map(|run| project.bytes(&run.succeeds().json()));
+    assert!(tarballs.iter().all(|tarball| *tarball == tarballs[0]));
+}
+
+#[test]
+fn commands_at_once_lose_no_record() {
+    let project = release();
+    let all = |lines: Vec<String>| {
+        let children: Vec<_> = lines.iter().map(|line| start(&project, line)).collect();
+        assert!(children.into_iter().all(|mut child| child.wait().unwrap().success()));
+    };
+    all((0..6).map(|index| format!("blob add LICENSE copy-{index}")).collect());
+    assert_eq!(project.run("blob list --json").json().as_array().unwrap().len(), 6);
+    all(vec!["release build --final".to_owned(); 3]);
+    assert!(
+        (1..=3).all(|version| project.read("releases/demo/index.yml").contains(&format!("version: \"{version}\"")))
+    );
+}
+
+#[test]
+fn an_edit_during_a_build_never_parts_a_fingerprint_from_its_bytes() {
+    let project = release();
+    project.file("src/app/big", noise(1, 8_000_000));
+    let file = OpenOptions::new().write(true).open(project.path("src/app/big")).unwrap();
+    let stop = AtomicBool::new(false);
+    let runs = thread::scope(|scope| {
+        scope.spawn(|| {
+            for count in (0u64..).take_while(|_| !stop.load(Ordering::Relaxed)) {
+                file.write_all_at(&count.to_le_bytes(), count % 2 * 7_000_000).unwrap();
+                thread::sleep(Duration::from_millis(count % 40));
+            }
+        });
+        let runs: Vec<_> =
+            (0..8).map(|index| project.run(&format!("release build --tarball ../{index}.tgz"))).collect();
+        stop.store(true, Ordering::Relaxed);
+        runs
+    });
+    for (index, run) in runs.into_iter().enumerate() {
+        match run.code {
+            Some(0) => project.run(&format!("release verify ../{index}.tgz")).succeeds().never_shows("warning"),
+            _ => run.fails_with(&["app/big", "changed while it was being read"]),
+        };
+    }
+    let built = project.build("");
+    assert!(project.packed(&built, "app")["app/big"].content == fs::read(project.path("src/app/big")).unwrap());
+    assert_eq!(field(&project.build("--rebuild"), "app", "digest"), field(&built, "app", "digest"));
+}
+
+#[test]
+fn a_closed_stdout_does_not_spoil_a_build() {
+    let project = release();
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    Run::of(project.command(BOSHPACK).args(["release", "build", "--tarball", "out.tgz"]).stdout(writer)).succeeds();
+    project.run("release verify out.tgz").succeeds();
+}
