@@ -1,6 +1,25 @@
 //! A whole deployment with no director: its manifest, the instances and links that follow from it, and their files.
+//!
+//! [`Documents`] are interpolated and read into a [`Configuration`]. With [`Releases`] that becomes a [`Deployment`],
+//! whose instances are planned and whose jobs have their properties and links, ready to render or to compare.
 
-pub mod config;
-pub mod dns;
+mod assemble;
+mod config;
+pub mod diff;
+mod dns;
+mod documents;
 pub mod interpolate;
-pub mod plan;
+mod links;
+mod plan;
+mod releases;
+mod render;
+mod selection;
+mod staging;
+
+pub use assemble::{Deployment, Scope};
+pub use config::as_check_counts;
+pub use documents::{Configuration, Documents};
+pub use releases::Releases;
+pub use render::Unit;
+pub use selection::Selection;
+pub use staging::Staging;

@@ -45,9 +45,7 @@ pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<Outcome> {
         return Err(faults);
     }
     let substitution = variables.substitute(&mut document, Declared::Generate, &mut faults);
-    if substitution.generated > 0 {
-        output.status(format!("Generated {}", counted(substitution.generated, "variable")));
-    }
+    report_generated(substitution.generated, output);
     if arguments.var_errs {
         faults.extend(substitution.missing(&variables));
     }
@@ -62,4 +60,10 @@ pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<Outcome> {
     output
         .result(|| emit::json(&document), || raw.map_or_else(|| emit::yaml(&document), |text| format!("{text}\n")))?;
     Ok(Outcome::Success)
+}
+
+pub(super) fn report_generated(count: usize, output: &Output) {
+    if count > 0 {
+        output.status(format!("Generated {}", counted(count, "variable")));
+    }
 }

@@ -1,6 +1,10 @@
 //! The `deployment` commands.
 
+mod check;
+mod diff;
+mod inputs;
 mod interpolate;
+mod render;
 
 use crate::cli::{Outcome, Output};
 use crate::fault::Result;
@@ -11,10 +15,22 @@ pub(super) enum Command {
     #[command(visible_alias = "int")]
     #[command(after_help = "Example:\n  boshpack deployment interpolate shop.yml -o scale.yml --vars-store creds.yml")]
     Interpolate(interpolate::Arguments),
+    /// Render every job of every instance, as a director would
+    #[command(after_help = "Example:\n  boshpack deployment render shop.yml --release . -l creds.yml --out rendered")]
+    Render(render::Arguments),
+    /// Report every fault that would fail a deploy, writing nothing
+    #[command(after_help = "Example:\n  boshpack deployment check shop.yml --release . --cloud-config cloud.yml")]
+    Check(check::Arguments),
+    /// Show which instances a change restarts or recreates, and why
+    #[command(after_help = "Example:\n  boshpack deployment diff shop.yml --release . --new-ops-file scale.yml")]
+    Diff(Box<diff::Arguments>),
 }
 
 pub(super) fn run(command: Command, output: &Output) -> Result<Outcome> {
     match command {
         Command::Interpolate(arguments) => interpolate::run(&arguments, output),
+        Command::Render(arguments) => render::run(&arguments, output),
+        Command::Check(arguments) => check::run(&arguments, output),
+        Command::Diff(arguments) => diff::run(*arguments, output),
     }
 }

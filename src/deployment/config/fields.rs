@@ -4,15 +4,20 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
-use crate::fault::{Fault, Faults, Position};
+use crate::fault::{Fault, Faults, Position, Severity};
 use crate::suggest;
 use crate::yaml::Node;
 
 const MISSPELT_KEY: &str = "misspelt-key";
 const MISSING_KEY: &str = "missing-key";
 
-/// The rules whose warnings do not stop rendering, and are errors to `deployment check`.
-pub const REFUSED_BY_CHECK: [&str; 2] = [MISSPELT_KEY, MISSING_KEY];
+/// A missing or misspelt key does not stop rendering, so it is a warning. To `deployment check` it is an error.
+pub fn as_check_counts(fault: Fault) -> Fault {
+    match fault.rule {
+        Some(MISSPELT_KEY | MISSING_KEY) => Fault { severity: Severity::Error, ..fault },
+        _ => fault,
+    }
+}
 
 /// How many known names a fault lists.
 const MOST_LISTED: usize = 12;

@@ -67,9 +67,6 @@ impl Manifest {
         }
         check_update(&mut fields);
         check_groups(&mut groups, fields.faults);
-        for variable in fields.list("variables").iter().filter(|variable| variable.as_map().is_some()) {
-            Fields::of(variable, "a variable", "name type options update_mode update consumes", fields.faults);
-        }
         let mut releases = fields.each("releases", ReleaseUse::read);
         releases.extend(document.get("release").and_then(|only| ReleaseUse::read(only, fields.faults)));
         drop_repeats(&mut releases, "release", |release| &release.name, fields.faults);
@@ -92,6 +89,14 @@ impl Manifest {
 
     pub fn stemcell_of(&self, group: &Group) -> Option<&Stemcell> {
         self.stemcells.iter().find(|stemcell| group.stemcell.as_ref().is_some_and(|used| used.is(&stemcell.alias.text)))
+    }
+}
+
+/// Checks the keys of a document's `variables`. Interpolation takes entries out of that list, so this comes first.
+pub fn check_variables(document: &Node, faults: &mut Faults) {
+    let variables = document.list_at("variables").unwrap_or_default();
+    for variable in variables.iter().filter(|variable| variable.as_map().is_some()) {
+        Fields::of(variable, "a variable", "name type options update_mode update consumes", faults);
     }
 }
 

@@ -9,9 +9,8 @@ mod fields;
 mod group;
 mod manifest;
 
-pub use addon::{Addon, RuntimeConfig};
-pub use addresses::AddressRanges;
+pub use addon::RuntimeConfig;
 pub use cloud::{CloudConfig, Network, NetworkKind, Subnet};
-pub use fields::{Fields, Name, REFUSED_BY_CHECK, unknown};
-pub use group::{Attachment, Disks, Group, JobUse};
-pub use manifest::{Features, Manifest, ReleaseUse, Stemcell};
+pub use fields::{Fields, Name, as_check_counts, unknown};
+pub use group::{Disks, Group, JobUse};
+pub use manifest::{Manifest, ReleaseUse, Stemcell, check_variables};

@@ -11,6 +11,7 @@ mod substitute;
 mod variables;
 
 pub use ops::OpsFile;
+pub use placeholder::first_variable;
 pub use pointer::Pointer;
 pub use substitute::{Declared, Substitution};
 pub use variables::Variables;

@@ -22,3 +22,8 @@ pub(super) fn placeholders(text: &str) -> impl Iterator<Item = Placeholder<'_>> 
         Some(Placeholder { reference, span: start..text.len() - rest.len(), spaced })
     })
 }
+
+/// The first variable that `text` refers to.
+pub fn first_variable(text: &str) -> Option<&str> {
+    placeholders(text).next().map(|placeholder| placeholder.reference)
+}

@@ -5,6 +5,7 @@ mod networks;
 mod placement;
 mod spec;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::config::{CloudConfig, Group, Manifest, Network};
@@ -26,6 +27,8 @@ pub struct PlannedGroup<'a> {
     pub machine: Machine<'a>,
     /// One for each of the group's networks.
     networks: Vec<&'a Network>,
+    /// Every AZ that the director knows of.
+    pub known_azs: Arc<[&'a str]>,
     /// By index.
     pub instances: Vec<Instance<'a>>,
 }
@@ -55,15 +58,45 @@ impl<'a> Plan<'a> {
         earlier: Option<&Plan>,
         faults: &mut Faults,
     ) -> Self {
-        let mut allocator = Allocator::new(manifest, earlier, faults);
+        Self::with(Allocator::new(manifest, earlier, faults), manifest, cloud, earlier, faults)
+    }
+
+    /// Plans another deployment on the same networks as `neighbours`. Its faults are its own to report.
+    pub fn beside<'p>(
+        manifest: &'a Manifest,
+        cloud: Option<&'a CloudConfig>,
+        neighbours: impl Iterator<Item = &'p Plan<'p>>,
+    ) -> Self {
+        let faults = &mut Faults::new();
+        Self::with(Allocator::new(manifest, neighbours, faults), manifest, cloud, None, faults)
+    }
+
+    fn with(
+        mut allocator: Allocator,
+        manifest: &'a Manifest,
+        cloud: Option<&'a CloudConfig>,
+        earlier: Option<&Plan>,
+        faults: &mut Faults,
+    ) -> Self {
         let mut order: Vec<_> = manifest.groups.iter().enumerate().collect();
         // Errands get their addresses when they run, after every other instance.
         order.sort_by_key(|(_, group)| group.is_errand);
+        let used_azs = manifest.groups.iter().flat_map(|group| &group.azs);
+        let listed_azs = cloud.iter().flat_map(|cloud| &cloud.azs).map(|az| &az.name);
+        let known_azs: BTreeSet<_> = used_azs.chain(listed_azs).map(AsRef::as_ref).collect();
+        let known_azs: Arc<[_]> = known_azs.into_iter().collect();
         let mut groups = Vec::new();
         for (place, config) in order {
             let (machine, networks) =
                 (Machine::new(manifest, config, cloud, faults), networks::find(config, cloud, faults));
-            let mut group = PlannedGroup { manifest, config, machine, networks, instances: Vec::new() };
+            let mut group = PlannedGroup {
+                manifest,
+                config,
+                machine,
+                networks,
+                known_azs: known_azs.clone(),
+                instances: Vec::new(),
+            };
             let existing = earlier.map(|earlier| earlier.instances_becoming(config)).unwrap_or_default();
             group.instances = group.place(&existing, &mut allocator, faults);
             groups.push((place, group));

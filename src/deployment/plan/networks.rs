@@ -99,7 +99,8 @@ pub(super) struct Allocator {
 }
 
 impl Allocator {
-    pub fn new(manifest: &Manifest, earlier: Option<&Plan>, faults: &mut Faults) -> Self {
+    /// The addresses of `others` are not free.
+    pub fn new<'p>(manifest: &Manifest, others: impl IntoIterator<Item = &'p Plan<'p>>, faults: &mut Faults) -> Self {
         let mut owners = HashMap::new();
         for group in &manifest.groups {
             for (ips, at) in group.networks.iter().filter_map(|network| network.static_ips.as_ref()) {
@@ -113,7 +114,7 @@ impl Allocator {
                 }
             }
         }
-        let instances = earlier.iter().flat_map(|plan| &plan.groups).flat_map(|group| &group.instances);
+        let instances = others.into_iter().flat_map(|plan| &plan.groups).flat_map(|group| &group.instances);
         let in_use = instances.flat_map(|instance| &instance.addresses).map(|address| address.ip);
         Self { taken: owners.into_keys().chain(in_use).collect(), cursors: HashMap::new() }
     }

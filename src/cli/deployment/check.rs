@@ -1,0 +1,47 @@
+//! `deployment check`.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::inputs::{ScopeArgs, StateArgs};
+use crate::cli::output::{counted, faults_json};
+use crate::cli::{Outcome, Output};
+use crate::deployment::interpolate::Declared;
+use crate::deployment::{Deployment, as_check_counts};
+use crate::fault::{Faults, Result};
+use crate::job::Renderer;
+
+#[derive(clap::Args)]
+pub(in crate::cli) struct Arguments {
+    /// The deployment's manifest, or - for standard input
+    manifest: PathBuf,
+    /// Run Handlebars templates as the ERB that they compile to
+    #[arg(long)]
+    as_director: bool,
+    /// Fail on warnings too
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    state: StateArgs,
+    #[command(flatten)]
+    scope: ScopeArgs,
+}
+
+pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<Outcome> {
+    let (documents, releases) = arguments.state.read(Some(&arguments.manifest))?;
+    let (mut faults, scope) = (Faults::new(), arguments.scope.scope());
+    let Some(configuration) = documents.configure(Declared::StandIn, &mut faults) else { return Err(faults) };
+    let deployment = Deployment::new(&configuration, &releases, &scope, None, &mut faults);
+    faults.extend(deployment.unmatched_filters(None));
+    faults.extend(deployment.check(&Renderer::new(arguments.as_director)));
+    let faults = if arguments.strict { faults.strict() } else { faults.map(as_check_counts) }.distinct();
+    output.faults(&faults);
+    let (instances, errors) = (deployment.instance_count(), faults.iter().filter(|fault| fault.is_error()).count());
+    let found = [counted(errors, "error"), counted(faults.len() - errors, "warning")].join(", ");
+    output.result(
+        || json!({ "instances": instances, "faults": faults_json(&faults) }),
+        || format!("Checked {}: {found}\n", counted(instances, "instance")),
+    )?;
+    Ok(if errors == 0 { Outcome::Success } else { Outcome::Findings })
+}

@@ -1,0 +1,116 @@
+//! `deployment render`.
+
+use std::path::PathBuf;
+
+use base64::Engine;
+use serde_json::{Value as Json, json};
+
+use super::inputs::{ScopeArgs, StateArgs};
+use crate::cli::output::counted;
+use crate::cli::{Outcome, Output};
+use crate::deployment::interpolate::Declared;
+use crate::deployment::{Deployment, Staging, Unit};
+use crate::fault::{Faults, Result};
+use crate::job::{RenderedFile, Renderer};
+
+#[derive(clap::Args)]
+pub(in crate::cli) struct Arguments {
+    /// The deployment's manifest, or - for standard input
+    manifest: PathBuf,
+    /// Write each file at DIR/GROUP/INDEX/JOB/DESTINATION, instead of printing it
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Run Handlebars templates as the ERB that they compile to
+    #[arg(long)]
+    as_director: bool,
+    /// Give declared variables that have no value throwaway ones, and save none
+    #[arg(long)]
+    stand_ins: bool,
+    /// Fail on warnings too
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    state: StateArgs,
+    #[command(flatten)]
+    scope: ScopeArgs,
+}
+
+/// What one job on one instance adds to the result.
+#[derive(Default)]
+struct Rendered {
+    files: usize,
+    text: Vec<u8>,
+    json: Vec<Json>,
+    unwritten: Faults,
+}
+
+pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<Outcome> {
+    let (documents, releases) = arguments.state.read(Some(&arguments.manifest))?;
+    let (mut faults, scope) = (Faults::new(), arguments.scope.scope());
+    let declared = if arguments.stand_ins { Declared::StandIn } else { Declared::Generate };
+    let Some(configuration) = documents.configure(declared, &mut faults) else { return Err(faults) };
+    super::interpolate::report_generated(configuration.generated, output);
+    let deployment = Deployment::new(&configuration, &releases, &scope, None, &mut faults);
+    faults.extend(deployment.unmatched_filters(None));
+    if arguments.strict {
+        faults = faults.strict();
+    }
+    // Templates are rendered even after an error, for their own faults, but nothing is kept.
+    let is_sound = !faults.has_errors();
+    let staging = arguments.out.as_deref().filter(|_| is_sound).map(Staging::new).transpose()?;
+    let prepare = |unit: Unit, files: Vec<RenderedFile>, found: &mut Faults| {
+        if !is_sound || found.has_errors() {
+            return Rendered::default();
+        }
+        let (folder, prints) = (unit.folder(), staging.is_none());
+        Rendered {
+            files: files.len(),
+            text: files
+                .iter()
+                .filter(|_| prints && !output.json)
+                .flat_map(|file| with_heading(&folder, file))
+                .collect(),
+            json: files.iter().filter(|_| output.json).map(|file| as_json(unit, file, prints)).collect(),
+            unwritten: staging.as_ref().and_then(|staging| staging.add(&folder, &files).err()).unwrap_or_default(),
+        }
+    };
+    let (renderer, mut count, mut listing) = (Renderer::new(arguments.as_director), 0, Vec::new());
+    faults.extend(deployment.render(&renderer, prepare, |rendered| {
+        count += rendered.files;
+        listing.extend(rendered.json);
+        rendered.unwritten.or(()).and_then(|()| output.bytes(&rendered.text))
+    }));
+    faults.extend(renderer.ruby.notices());
+    if faults.has_errors() {
+        return Err(faults.distinct());
+    }
+    output.faults(&faults.distinct());
+    if let Some((staging, out)) = staging.zip(arguments.out.as_ref()) {
+        staging.finish()?;
+        let (files, instances) = (counted(count, "file"), counted(deployment.instance_count(), "instance"));
+        output.status(format!("Wrote {files} for {instances} to {}", out.display()));
+    }
+    output.result(|| json!({ "files": listing }), String::new)?;
+    Ok(Outcome::Success)
+}
+
+fn with_heading(folder: &str, file: &RenderedFile) -> Vec<u8> {
+    let ending: &[u8] = if file.content.is_empty() || file.content.ends_with(b"\n") { b"" } else { b"\n" };
+    [format!("==> {folder}/{} <==\n", file.destination).as_bytes(), &file.content, ending].concat()
+}
+
+fn as_json(unit: Unit, file: &RenderedFile, with_content: bool) -> Json {
+    let mut entry = json!({
+        "group": unit.group(),
+        "index": unit.index(),
+        "job": unit.job().spec.name,
+        "destination": file.destination,
+        "mode": format!("{:04o}", file.mode),
+    });
+    match str::from_utf8(&file.content) {
+        _ if !with_content => {}
+        Ok(text) => entry["content"] = text.into(),
+        Err(_) => entry["content_base64"] = base64::engine::general_purpose::STANDARD.encode(&file.content).into(),
+    }
+    entry
+}

@@ -1,0 +1,100 @@
+//! From the files that an operator has to the configuration that a director would hold.
+
+use std::collections::HashSet;
+
+use super::config::{CloudConfig, Manifest, RuntimeConfig, check_variables};
+use super::interpolate::{Declared, OpsFile, Variables};
+use crate::fault::{Faults, Position};
+use crate::yaml::Node;
+
+/// One state of a deployment, as parsed files.
+#[derive(Clone, Default)]
+pub struct Documents {
+    pub manifest: Option<Node>,
+    pub ops_files: Vec<OpsFile>,
+    pub variables: Variables,
+    pub cloud_configs: Vec<Node>,
+    pub runtime_configs: Vec<Node>,
+    /// The manifests of other deployments, whose shared links this one may consume.
+    pub linked: Vec<Node>,
+    /// The teams that own the deployment.
+    pub teams: Vec<String>,
+}
+
+pub struct Configuration {
+    /// With the jobs of every addon that applies.
+    pub(super) manifest: Manifest,
+    pub(super) cloud: Option<CloudConfig>,
+    pub(super) linked: Vec<Manifest>,
+    /// How many variables were added to the vars store.
+    pub generated: usize,
+    /// Where a variable has no value.
+    gaps: HashSet<Position>,
+}
+
+impl Documents {
+    /// Adds the files of `later`, whose manifest and variables win.
+    pub fn overlaid(self, later: Self) -> Self {
+        Self {
+            manifest: later.manifest.or(self.manifest),
+            ops_files: [self.ops_files, later.ops_files].concat(),
+            variables: self.variables.overlaid(later.variables),
+            cloud_configs: [self.cloud_configs, later.cloud_configs].concat(),
+            runtime_configs: [self.runtime_configs, later.runtime_configs].concat(),
+            linked: [self.linked, later.linked].concat(),
+            teams: [self.teams, later.teams].concat(),
+        }
+    }
+
+    /// Applies ops files, variables and addons. There is no configuration only if the manifest is not a map.
+    pub fn configure(mut self, mut declared: Declared, faults: &mut Faults) -> Option<Configuration> {
+        let mut manifest = self.manifest.unwrap_or_default();
+        self.ops_files.iter().for_each(|ops_file| ops_file.apply(&mut manifest, faults));
+        // Secrets made for a manifest that is not the one meant would stay in the store.
+        if faults.has_errors() {
+            declared = Declared::StandIn;
+        }
+        let (mut generated, mut gaps, mut found) = (0, HashSet::new(), Faults::new());
+        let own = std::iter::once(&mut manifest).chain(&mut self.runtime_configs).chain(&mut self.cloud_configs);
+        for document in own {
+            check_variables(document, faults);
+            let substitution = self.variables.substitute(document, declared, faults);
+            faults.extend(substitution.unresolved(&self.variables));
+            gaps.extend(substitution.gaps().cloned());
+            generated += substitution.generated;
+        }
+        let read_runtime_config = |document| RuntimeConfig::read(document, &mut found);
+        let runtime_configs: Vec<_> = self.runtime_configs.iter().filter_map(read_runtime_config).collect();
+        let cloud = (!self.cloud_configs.is_empty()).then(|| CloudConfig::read(&self.cloud_configs, &mut found));
+        let read = |document: &Node, teams: &[String], faults: &mut Faults| {
+            let mut manifest = Manifest::read(document, faults)?;
+            for addon in std::mem::take(&mut manifest.addons) {
+                addon.apply(&mut manifest, teams, faults);
+            }
+            runtime_configs.iter().for_each(|config| config.apply(&mut manifest, teams, faults));
+            Some(manifest)
+        };
+        let manifest = read(&manifest, &self.teams, &mut found);
+        let mut linked = Vec::new();
+        for document in &mut self.linked {
+            // A variable belongs to one deployment, so this one's values are not the other's.
+            let mut theirs = Faults::new();
+            gaps.extend(Variables::default().substitute(document, declared, &mut theirs).gaps().cloned());
+            linked.extend(read(document, &[], &mut theirs));
+            found.extend(theirs.into_iter().filter(|fault| fault.is_error()));
+        }
+        faults.extend(without_gaps(found, &gaps));
+        Some(Configuration { manifest: manifest?, cloud, linked, generated, gaps })
+    }
+}
+
+impl Configuration {
+    /// Drops the faults that only follow from a placeholder's being left in place, which has been reported.
+    pub(super) fn without_echoes(&self, faults: Faults) -> Faults {
+        without_gaps(faults, &self.gaps)
+    }
+}
+
+fn without_gaps(faults: Faults, gaps: &HashSet<Position>) -> Faults {
+    faults.distinct().into_iter().filter(|fault| !fault.position.as_ref().is_some_and(|at| gaps.contains(at))).collect()
+}

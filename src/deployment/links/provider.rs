@@ -1,0 +1,125 @@
+//! The links that a deployment offers: those of its jobs' specs, custom ones, and named disks.
+
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::{is_switched_off, link_fields, unknown_links};
+use crate::deployment::config::{Disks, Fields, JobUse};
+use crate::deployment::dns::row_number;
+use crate::deployment::plan::PlannedGroup;
+use crate::fault::{Fault, Faults, Position};
+use crate::job::{Job, RenderedFile};
+use crate::template::Link;
+use crate::yaml::Value;
+
+pub(in crate::deployment) struct Provider<'p, 'a> {
+    pub(super) group: &'p PlannedGroup<'a>,
+    /// None for a disk.
+    pub(super) job: Option<(&'a JobUse, Arc<Job>)>,
+    name: String,
+    /// What `from` must say: the manifest's `as`, or else the name.
+    pub(super) alias: String,
+    pub(super) link_type: String,
+    pub(super) properties: Value,
+    pub(super) is_shared: bool,
+    pub(super) is_hidden: bool,
+    at: Position,
+}
+
+impl<'p, 'a> Provider<'p, 'a> {
+    fn new(group: &'p PlannedGroup<'a>, name: &str, link_type: &str, properties: Value, at: &Position) -> Self {
+        let (name, alias, link_type, at) = (name.to_owned(), name.to_owned(), link_type.to_owned(), at.clone());
+        Self { group, job: None, name, alias, link_type, properties, is_shared: false, is_hidden: false, at }
+    }
+
+    pub fn of_disks(group: &'p PlannedGroup<'a>) -> Vec<Self> {
+        let Disks::Named(disks) = &group.config.disks else { return Vec::new() };
+        let properties = |name: &str| Value::map([("name", name.into())]);
+        disks.iter().map(|(name, _)| Self::new(group, &name.text, "disk", properties(&name.text), &name.at)).collect()
+    }
+
+    pub fn of_job(group: &'p PlannedGroup<'a>, usage: &'a JobUse, job: &Arc<Job>, faults: &mut Faults) -> Vec<Self> {
+        let mut providers = Vec::new();
+        for link in &job.spec.provides {
+            let properties =
+                job.link_properties(link.properties.iter().map(|one| &one.name), &usage.properties, faults);
+            providers.push(Self::new(group, &link.name, &link.link_type, properties, &usage.name.at));
+        }
+        for definition in &usage.custom_providers {
+            let Some(mut fields) = Fields::of(definition, "a custom provider", "name type properties", faults) else {
+                continue;
+            };
+            let exported = fields.names("properties");
+            let Some((name, link_type)) = fields.required_name("name").zip(fields.required_name("type")) else {
+                continue;
+            };
+            if providers.iter().any(|provider| name.is(&provider.name)) {
+                faults.push(Fault::new(format!("job '{}' already provides a link '{name}'", usage.name)).at(&name.at));
+                continue;
+            }
+            let mut found = Faults::new();
+            let properties = job.link_properties(&exported, &usage.properties, &mut found);
+            faults.extend(found.map(|fault| fault.at(&definition.at)));
+            providers.push(Self::new(group, &name.text, &link_type.text, properties, &name.at));
+        }
+        faults.extend(unknown_links(&usage.provides, job, "provides", providers.iter().map(|one| &*one.name)));
+        for provider in &mut providers {
+            provider.job = Some((usage, job.clone()));
+            let Some(entry) = usage.provides.get(&provider.name) else { continue };
+            (provider.is_hidden, provider.at) = (is_switched_off(entry), entry.at.clone());
+            if !provider.is_hidden
+                && let Some(mut fields) = link_fields(entry, "a provided link", "as shared aliases name type", faults)
+            {
+                provider.alias = fields.name("as").as_ref().map_or(&*provider.name, AsRef::as_ref).to_owned();
+                provider.is_shared = entry.get("shared").and_then(|shared| shared.as_bool()).unwrap_or_default();
+            }
+        }
+        providers
+    }
+
+    /// What the director calls the DNS group of this link's instances.
+    fn dns_group(&self) -> String {
+        format!("{}-{}", self.alias, self.link_type)
+    }
+
+    pub(super) fn link(&self, network: usize, prefers_dns: bool) -> Link {
+        if self.job.is_none() {
+            return Link::new(&[], &self.properties, &Value::Null);
+        }
+        let names = self.group.names(network, Some(&self.dns_group()));
+        let az_ids = self.group.known_azs.iter().map(|az| (*az, Value::Int(row_number(az).into())));
+        Link {
+            instances: self.group.link_instances(network, &names, prefers_dns),
+            properties: self.properties.clone(),
+            address: names.all().into(),
+            az_ids: Value::map(az_ids),
+        }
+    }
+
+    /// One line of a list of candidates.
+    pub(super) fn describe(&self, is_foreign: bool) -> String {
+        let source =
+            self.job.as_ref().map_or_else(|| "a disk".to_owned(), |(usage, _)| format!("job '{}'", usage.name));
+        let alias = if self.alias == self.name { String::new() } else { format!(" as '{}'", self.alias) };
+        let obstacle = match () {
+            () if self.is_hidden => ", hidden by 'nil'",
+            () if is_foreign && !self.is_shared => ", without 'shared: true'",
+            () => "",
+        };
+        let (name, group, at) = (&self.name, self.group.name(), &self.at);
+        format!("{source} in instance group '{group}' provides '{name}'{alias}{obstacle} ({at})")
+    }
+}
+
+/// The list of a job's provided links that the director adds to its files.
+pub(in crate::deployment) fn links_file(providers: &[Provider]) -> RenderedFile {
+    let entry = |provider: &Provider| {
+        let group = row_number(&format!("{}/{}", provider.group.manifest.name, provider.dns_group())).to_string();
+        (group.clone(), json!({"name": provider.alias, "type": provider.link_type, "group": group}))
+    };
+    let mut entries: Vec<_> = providers.iter().map(entry).collect();
+    entries.sort_by(|(a, _), (b, _)| a.cmp(b));
+    let list: serde_json::Value = entries.into_iter().map(|(_, entry)| entry).collect();
+    RenderedFile { destination: ".bosh/links.json".to_owned(), content: format!("{list:#}\n").into(), mode: 0o640 }
+}
