@@ -1,1 +1,7 @@
-//! Lint rules, job tests and reference docs.
+//! Finding a job's mistakes before any VM is touched: lint, checks of rendered output, job tests and reference docs.
+
+pub mod docs;
+pub mod explain;
+pub mod lint;
+pub mod output;
+pub mod test;

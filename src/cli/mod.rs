@@ -3,6 +3,7 @@
 mod blob;
 mod deployment;
 mod job;
+mod lint;
 mod output;
 mod package;
 mod release;
@@ -81,6 +82,7 @@ enum Command {
 enum ReleaseCommand {
     #[command(flatten)]
     Authoring(release::Command),
+    Lint(lint::Arguments),
 }
 
 /// How a command that ran to its end turned out.
@@ -111,6 +113,7 @@ fn run(command: Command, options: &GlobalOptions, output: &Output) -> Result<Out
     }
     match command {
         Command::Release(ReleaseCommand::Authoring(command)) => release::run(command, output),
+        Command::Release(ReleaseCommand::Lint(arguments)) => lint::run(arguments, output),
         Command::Job(command) => job::run(command, output),
         Command::Package(command) => package::run(command, output),
         Command::Blob(command) => blob::run(command, output),

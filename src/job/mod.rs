@@ -21,7 +21,7 @@ pub use folder::{names, partial_names};
 pub use hooks::{HOOKS, hooks_package};
 pub use instance::{links_from, made_up_instance, override_instance};
 pub use property::{PROPERTY_KEYS, Property};
-pub use render::{Inputs, RenderedFile, Renderer};
+pub use render::{Inputs, RenderedFile, Renderer, write_files};
 pub use schema::{SHORT_NAMES, describe_schema};
 pub use spec::{Consumed, Named, Provided, SPEC_KEYS, Spec, TemplateEntry, is_valid_name};
 pub use templates::{Body, JobTemplate};

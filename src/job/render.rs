@@ -1,7 +1,12 @@
 //! The one path by which a job is rendered, for `job render`, `job test` and `deployment render` alike.
 
+use std::fs::DirBuilder;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+
 use super::{Body, Job, JobTemplate, Properties, hooks, is_valid_name};
-use crate::fault::{Fault, Faults, Result};
+use crate::fault::{Fault, Faults, OrCannot, Result};
+use crate::files;
 use crate::template::erb::Ruby;
 use crate::template::{Context, Links};
 use crate::yaml::Value;
@@ -20,7 +25,7 @@ impl<'a> Inputs<'a> {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct RenderedFile {
     /// Within the job's folder on the VM.
     pub destination: String,
@@ -37,6 +42,16 @@ impl RenderedFile {
             mode: if destination.starts_with("bin/") { 0o750 } else { 0o640 },
         }
     }
+}
+
+/// Writes files below `folder` with the agent's modes, which keep their secrets from other users.
+pub fn write_files(folder: &Path, rendered: &[RenderedFile]) -> Result<()> {
+    rendered.iter().try_for_each(|file| {
+        let path = folder.join(&file.destination);
+        let parent = path.parent().unwrap_or(folder);
+        DirBuilder::new().recursive(true).mode(0o750).create(parent).or_cannot("create", parent)?;
+        files::write(&path, &file.content, file.mode)
+    })
 }
 
 /// Renders any number of jobs, from any thread, with at most one Ruby process.

@@ -40,7 +40,9 @@ fn missing_property(names: &[impl AsRef<str>]) -> Fault {
 }
 
 fn missing_link(name: &str) -> Fault {
-    Fault::new(format!("can't find link '{name}'")).help("provide the link, or read it with if_link")
+    Fault::new(format!("can't find link '{name}'"))
+        .rule("missing-link")
+        .help("provide the link, or read it with if_link")
 }
 
 fn out_of_time() -> Fault {

@@ -143,10 +143,16 @@ module Boshpack
 
     def self.spec(fields, large_fields)
       @spec ||= Class.new(listing) { include LargeFields }
-      @spec.new(fields.transform_values { |item| of(item, listing) }).tap { _1.instance_variable_set(:@large, large_fields) }
+      @spec.new(fields.transform_values { |item| of(item, listing) }, large_fields)
     end
 
     module LargeFields
+      def initialize(fields, large_fields)
+        @large = {}
+        super(fields)
+        @large = large_fields
+      end
+
       def [](name) = fill(name) && super
 
       def dig(name, *) = fill(name) && super

@@ -23,9 +23,10 @@ const LAZY_SCRIPTS: [(&str, &str); 2] =
     [("active_support", include_str!("active_support.rb")), ("older_ruby", include_str!("older_ruby.rb"))];
 
 const BOOTSTRAP: &str = r#"abort "this is Ruby #{RUBY_VERSION}" if (RUBY_VERSION.split(".").map(&:to_i) <=> [3, 1]) < 0
-scripts, *settings = Marshal.load(STDIN.binmode)
+socket = IO.for_fd(STDIN.fcntl(0, 3), "r+b") # F_DUPFD, so that standard input can be closed to templates
+scripts, *settings = Marshal.load(socket)
 scripts.each { |name, code| eval(code, TOPLEVEL_BINDING.dup, "(boshpack)/#{name}") }
-Boshpack::Worker.new(*settings).serve"#;
+Boshpack::Worker.new(socket, *settings).serve"#;
 
 /// The worker stops a slow template itself, and names the line. This is for one that it cannot stop.
 const PATIENCE: Duration = TIME_LIMIT.saturating_add(Duration::from_secs(3));

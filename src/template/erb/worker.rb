@@ -46,16 +46,16 @@ module Boshpack
     end
   end
 
-  # Answers requests on standard input, which is a socket. Each reply is a kind, a line number and some bytes.
+  # Answers requests on a socket. Each reply is a kind, a line number and some bytes.
   class Worker
     MEMORY_LIMIT = 4 << 30
 
-    def initialize(scripts, time_limit, output_limit)
+    def initialize(socket, scripts, time_limit, output_limit)
       @time_limit = time_limit
       @output_limit = output_limit
       @templates = {}
       @links = {}
-      @socket = IO.for_fd($stdin.fcntl(0, 3), "r+b").tap { _1.close_on_exec = true } # 0 is F_DUPFD
+      @socket = socket.tap { _1.close_on_exec = true }
       Libraries.scripts = scripts.to_h
       Libraries.load_script("older_ruby") if RUBY_VERSION < "4"
     end

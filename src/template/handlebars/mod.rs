@@ -9,8 +9,9 @@ mod resolve;
 mod syntax;
 mod tokens;
 mod tree;
+mod usage;
 
 pub use computed::ComputedSource;
-pub use helpers::{json, json_string, names as helper_names, yaml};
+pub use helpers::{equal, json, json_string, names as helper_names, yaml};
 pub use resolve::{Declarations, Environment, PartialLoader};
-pub use tree::{Computed, ComputedSet, Expr, Reads, Site, Statement, Template, Test};
+pub use tree::{Computed, ComputedSet, Reads, Site, Template};

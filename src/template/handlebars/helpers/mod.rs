@@ -11,6 +11,7 @@ use std::collections::HashSet;
 
 pub(super) use collections::{lookup, merged};
 pub use formats::{json, json_string, yaml};
+pub use logic::equal;
 
 use super::tree::Expr;
 use crate::fault::Fault;

@@ -1,0 +1,151 @@
+//! Rules about the properties, links, methods and libraries that templates mention, whether or not that code runs.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::fault::{Fault, Faults, Result, Severity};
+use crate::job::{Body, Job, JobTemplate, Property};
+use crate::template::erb::{Mention, MentionKind as Kind, Ruby};
+use crate::template::handlebars::{Declarations, Reads};
+use crate::yaml::{Node, Value};
+
+/// For each of a job's templates, what it mentions or why Ruby cannot parse it.
+pub(super) type JobMentions = Vec<Result<Vec<Mention>>>;
+
+pub(super) fn of_jobs(jobs: &[Job], ruby: &Ruby) -> Result<Vec<JobMentions>> {
+    let templates = jobs.iter().flat_map(|job| &job.templates);
+    let erb: Vec<_> = templates
+        .filter_map(|template| if let Body::Erb(erb) = &template.body { Some(&**erb) } else { None })
+        .collect();
+    let mut outlines = if erb.is_empty() { Vec::new() } else { ruby.outline(&erb)? }.into_iter();
+    let mut of_template = |template: &JobTemplate| match &template.body {
+        Body::Erb(_) => outlines.next().unwrap_or(Ok(Vec::new())),
+        Body::Handlebars(checked, _) => {
+            let ignored = checked.untested_properties().into_iter();
+            let ignored = ignored.map(|(name, site)| Mention {
+                kind: Kind::IgnoresValue,
+                name: name.to_owned(),
+                line: site.line,
+            });
+            Ok(of_reads(&checked.reads).chain(ignored).collect())
+        }
+        Body::Text | Body::Unsound => Ok(Vec::new()),
+    };
+    Ok(jobs.iter().map(|job| job.templates.iter().map(&mut of_template).collect()).collect())
+}
+
+fn of_reads(reads: &Reads) -> impl Iterator<Item = Mention> {
+    reads.properties.iter().map(|name| Mention { kind: Kind::TriesProperty, name: name.clone(), line: 0 })
+}
+
+fn each<'a>(job: &'a Job, mentions: &'a JobMentions) -> impl Iterator<Item = (&'a JobTemplate, &'a Mention)> {
+    job.templates
+        .iter()
+        .zip(mentions)
+        .flat_map(|(template, found)| found.iter().flatten().map(move |mention| (template, mention)))
+}
+
+fn placed(fault: Fault, template: &JobTemplate, mention: &Mention) -> Fault {
+    template.source.locate(fault, &template.source.file.moved(mention.line, 0))
+}
+
+/// `unmet` has the messages of the faults that rendering ran into. A name that is not declared is an error only if it
+/// is among those: elsewhere it may be in a branch that no deployment takes.
+pub(super) fn check(job: &Job, mentions: &JobMentions, unmet: &HashSet<String>) -> Faults {
+    let mut faults: Faults = mentions.iter().filter_map(|outline| outline.clone().err()).flatten().collect();
+    let mut seen = HashSet::new();
+    for (template, mention @ Mention { kind, name, .. }) in each(job, mentions) {
+        let graded = |fault: Fault, what: &str| {
+            let is_reached = unmet.contains(&format!("can't find {what} '{name}'"));
+            Fault { severity: if is_reached { Severity::Error } else { Severity::Warning }, ..fault }
+        };
+        let fault = match kind {
+            Kind::NeedsProperty | Kind::TriesProperty => {
+                let note = "the director drops what a manifest gives for it";
+                job.spec.check_property(name).err().map(|fault| graded(fault.note(note), "property"))
+            }
+            Kind::NeedsLink | Kind::TriesLink => job.spec.check_link(name).err().map(|fault| graded(fault, "link")),
+            Kind::IgnoresValue => job.spec.properties.get(name).filter(|property| is_boolean(property)).map(|_| {
+                let fault =
+                    Fault::warning(format!("this block runs when '{name}' is false too, since false is a value"));
+                fault.rule("ignored-value").help("test the value itself")
+            }),
+            Kind::Varies => Some(varies(&format!("{name} gives another value on each run"))),
+            Kind::UnrequiredLibrary => {
+                let fault =
+                    Fault::warning(format!("job '{}' uses the library '{name}' without requiring it", job.spec.name));
+                let fault = fault.rule("unrequired-library").note("a director has it loaded only for its own use");
+                Some(fault.help(format!("add <% require '{name}' -%> to each template that uses it")))
+            }
+            _ => None,
+        };
+        faults.extend(
+            fault.filter(|fault| seen.insert(fault.message.clone())).map(|fault| placed(fault, template, mention)),
+        );
+    }
+    faults.extend(unused_properties(job, mentions));
+    faults
+}
+
+pub(super) fn varies(cause: &str) -> Fault {
+    Fault::warning(format!("the output may change from run to run: {cause}"))
+        .rule("varying-output")
+        .note("any changed byte restarts every job on the instance, on every deploy")
+}
+
+fn is_boolean(property: &Property) -> bool {
+    let named_type = property.schema.as_ref().map(|schema| schema.get("type").unwrap_or(schema)).and_then(Node::text);
+    matches!(property.default, Value::Bool(_)) || named_type == Some("boolean")
+}
+
+fn unused_properties(job: &Job, mentions: &JobMentions) -> Faults {
+    if mentions.iter().any(Result::is_err) || !job.faults.is_empty() {
+        return Faults::new();
+    }
+    let all = || each(job, mentions).map(|(_, mention)| mention);
+    let read = all().filter(|mention| matches!(mention.kind, Kind::NeedsProperty | Kind::TriesProperty | Kind::Text));
+    let exported = job.spec.provides.iter().flat_map(|link| &link.properties).map(|exported| &exported.name);
+    let computed_from = job.computed.values().flat_map(|computed| &computed.reads.properties);
+    let names: HashSet<_> = read.map(|mention| &mention.name).chain(exported).chain(computed_from).collect();
+    let used: HashSet<_> =
+        names.into_iter().flat_map(|name| job.spec.overlapping(name)).map(|property| &property.name).collect();
+    let prefixes: HashSet<_> =
+        all().filter(|mention| mention.kind == Kind::PropertyPrefix).map(|mention| &mention.name).collect();
+
+    let is_unused = |property: &&Property| {
+        let says_deprecated = property.description().is_some_and(|text| text.to_lowercase().contains("deprecated"));
+        let may_be_read = prefixes.iter().any(|prefix| property.name.starts_with(*prefix) || property.overlaps(prefix));
+        !used.contains(&property.name) && property.deprecated.is_none() && !says_deprecated && !may_be_read
+    };
+    let unused = job.spec.properties.values().filter(is_unused).map(|property| {
+        let fault = Fault::warning(format!("nothing reads property '{}', so setting it has no effect", property.name));
+        job.spec.fault(fault.rule("unused-property").help("remove it, or mark it 'deprecated'"), &property.at)
+    });
+    unused.collect()
+}
+
+/// On a director a method outlives the template that defines it, so a call can work or fail by the order of rendering.
+pub(super) fn hidden_methods(jobs: &[Job], mentions: &[JobMentions]) -> Faults {
+    let all = || jobs.iter().zip(mentions).flat_map(|(job, found)| each(job, found).map(move |(t, m)| (job, t, m)));
+    let mut definers: HashMap<&str, Vec<(&Job, &JobTemplate)>> = HashMap::new();
+    for (job, template, mention) in all().filter(|(_, _, mention)| mention.kind == Kind::DefinesMethod) {
+        definers.entry(&mention.name).or_default().push((job, template));
+    }
+    let mut seen = HashSet::new();
+    let calls = all().filter(|(_, t, m)| m.kind == Kind::CallsMethod && seen.insert((&t.source.file, &m.name)));
+    let faults = calls.filter_map(|(job, template, mention)| {
+        let (name, definers) = (&mention.name, definers.get(&*mention.name).map(Vec::as_slice).unwrap_or_default());
+        if definers.iter().any(|(_, definer)| std::ptr::eq(*definer, template)) {
+            return None;
+        }
+        let fault = match definers.iter().find(|(owner, _)| std::ptr::eq(*owner, job)).or(definers.first()) {
+            None => Fault::warning(format!("'{name}' is not defined, so the template fails if this code runs"))
+                .rule("undefined-method"),
+            Some((_, definer)) => Fault::warning(format!("'{name}' is defined only in {}", definer.source.file))
+                .rule("leaked-method")
+                .note("the call works only if the same director process has rendered that template before")
+                .help("define it in this template too"),
+        };
+        Some(placed(fault, template, mention))
+    });
+    faults.collect()
+}

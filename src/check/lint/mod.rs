@@ -1,0 +1,95 @@
+//! `release lint`: named rules over a release's specs, templates, packages and rendered output.
+
+mod allow;
+mod mentions;
+mod packages;
+mod quoting;
+mod rendering;
+mod rules;
+mod specs;
+mod stand_ins;
+
+use std::path::Path;
+
+use rayon::prelude::*;
+
+pub use allow::Allowances;
+pub use rules::RULES;
+
+use crate::fault::{Fault, Faults, Position, Result};
+use crate::job::{self, Job, Renderer};
+use crate::release::Contents;
+use crate::release::package::PackageSpec;
+use crate::template::Source;
+
+pub struct Findings {
+    /// By file and line.
+    pub faults: Faults,
+    pub jobs: usize,
+    pub packages: usize,
+    pub templates: usize,
+    /// The templates whose output went unchecked, because no values at hand make them render.
+    pub unrendered: Vec<Position>,
+}
+
+pub fn lint(dir: &Path, allowances: &Allowances) -> Result<Findings> {
+    let release = Contents::open(dir)?;
+    let mut faults = Faults::new();
+    let read: Vec<_> = job::names(dir)?.par_iter().map(|name| Job::read(dir, name)).collect();
+    let jobs: Vec<_> = read.into_iter().filter_map(|job| faults.keep(job)).collect();
+    let every_job_was_read = faults.is_empty();
+
+    let renderer = Renderer::new(false);
+    let mentions = mentions::of_jobs(&jobs, &renderer.ruby)?;
+    let (packages, package_faults) = PackageSpec::read_all(dir);
+    faults.extend(packages::check(&packages, &jobs, package_faults));
+    let suites = super::test::suites(dir, &mut faults);
+    let per_job: Vec<_> = jobs
+        .par_iter()
+        .zip(&mentions)
+        .map(|(job, mentions)| {
+            let rendered = rendering::check(
+                rendering::Subject { job, mentions, jobs: &jobs, release: &release, suites: &suites },
+                &renderer,
+            );
+            let mut faults = specs::check(job, dir);
+            faults.extend(mentions::check(job, mentions, &rendered.unmet));
+            faults.extend(quoting::check(job));
+            faults.extend(rendered.faults);
+            (faults, rendered.unrendered)
+        })
+        .collect();
+    let mut unrendered = Vec::new();
+    for (found, skipped) in per_job {
+        faults.extend(found);
+        unrendered.extend(skipped);
+    }
+    faults.extend(mentions::hidden_methods(&jobs, &mentions));
+    if every_job_was_read {
+        faults.extend(specs::unused_partials(dir, &jobs)?);
+    }
+
+    let named = faults.map(|fault| if fault.rule.is_some() { fault } else { fault.rule(rules::OTHER) });
+    let mut faults = allowances.remaining(named.distinct(), dir);
+    faults.sort_by(|left, right| left.position.cmp(&right.position));
+    let templates = jobs.iter().map(|job| job.templates.len()).sum();
+    Ok(Findings {
+        faults: faults.into_iter().collect(),
+        jobs: jobs.len(),
+        packages: packages.len(),
+        templates,
+        unrendered,
+    })
+}
+
+/// The fault of a script that was saved on Windows, if it has one.
+fn carriage_returns(script: &Source) -> Option<Fault> {
+    let line =
+        script.content.split(|byte| *byte == b'\n').position(|line| line.ends_with(b"\r")).map(|index| index + 1);
+    let (line, what) = match line {
+        _ if script.content.starts_with("\u{feff}".as_bytes()) => (1, "starts with a byte order mark"),
+        line => (line?, "has CRLF line endings"),
+    };
+    let fault = Fault::new(format!("this script {what}, which a shell takes for part of a command")).rule("crlf");
+    Some(fault.at(&script.file.moved(line, 0)).help("save it as UTF-8 with LF endings and no byte order mark"))
+}

@@ -1,0 +1,179 @@
+//! Finds free text that a template prints into a script, YAML or JSON as it is.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use fancy_regex::Regex;
+
+use crate::check::output::Language;
+use crate::fault::{Fault, Faults};
+use crate::job::{Body, Job, JobTemplate, Property};
+use crate::yaml::{Node, Value};
+
+/// The last words of names whose values are free text, whatever their default.
+const FREE_WORDS: [&str; 9] =
+    ["password", "pass", "pw", "secret", "token", "passphrase", "key", "description", "proxy"];
+
+/// The last words of names whose values are numbers, keywords, hosts or paths. Quoting those is seldom the fault.
+const TAME_WORDS: [&str; 46] = [
+    "port",
+    "timeout",
+    "interval",
+    "seconds",
+    "secs",
+    "ms",
+    "duration",
+    "period",
+    "count",
+    "size",
+    "limit",
+    "max",
+    "min",
+    "mb",
+    "kb",
+    "bytes",
+    "threshold",
+    "enabled",
+    "enable",
+    "disabled",
+    "level",
+    "format",
+    "mode",
+    "type",
+    "version",
+    "host",
+    "hostname",
+    "address",
+    "addr",
+    "ip",
+    "domain",
+    "network",
+    "cidr",
+    "dir",
+    "directory",
+    "path",
+    "file",
+    "location",
+    "protocol",
+    "scheme",
+    "transport",
+    "zone",
+    "region",
+    "id",
+    "driver",
+    "ttl",
+];
+
+/// The short types whose values cannot hold a quote, a dollar sign or a line break.
+const TAME_TYPES: [&str; 9] =
+    ["boolean", "integer", "number", "port", "duration", "quantity", "ip", "cidr", "hostname"];
+
+pub(super) fn check(job: &Job) -> Faults {
+    job.templates.iter().filter_map(|template| check_template(job, template)).collect()
+}
+
+fn check_template(job: &Job, template: &JobTemplate) -> Option<Fault> {
+    let language = Language::of(&template.destination, &template.source.content);
+    let (rule, target, helpers) = match language {
+        Language::Shell => ("unquoted-shell", "a script without shell quoting", ["{{sh …}}", "Shellwords.escape(…)"]),
+        Language::Yaml => ("unquoted-yaml", "YAML without escaping", ["{{json …}}", ".to_json"]),
+        Language::Json => ("unquoted-yaml", "JSON without escaping", ["{{json …}}", ".to_json"]),
+        Language::Monit | Language::Other => return None,
+    };
+    let text = String::from_utf8_lossy(&template.source.content);
+    let (prints, helper) = match &template.body {
+        Body::Erb(_) => (printed_by_erb(&text), helpers[1]),
+        Body::Handlebars(checked, _) => {
+            let own =
+                checked.printed_properties().into_iter().filter(|(_, site)| site.at.file == template.source.file.file);
+            (own.map(|(name, site)| (name.to_owned(), site.line)).collect(), helpers[0])
+        }
+        Body::Text | Body::Unsound => return None,
+    };
+    let exposed = exposed_lines(&text, language);
+    let mut risky: Vec<_> = prints
+        .into_iter()
+        .filter(|(name, line)| {
+            exposed.get(line - 1) == Some(&true) && is_free_text(name, job.spec.properties.get(name))
+        })
+        .collect();
+    risky.sort_by_key(|(name, line)| (!FREE_WORDS.contains(&&*last_word(name)), *line));
+
+    let ((name, line), others) = risky.split_first()?;
+    let fault = Fault::warning(format!("property '{name}' is put into {target}")).rule(rule);
+    let fault = fault.help(format!("write it with {helper}, and no quotes of your own"));
+    let others: Vec<_> = others.iter().map(|(name, line)| format!("'{name}' on line {line}")).collect();
+    let fault = if others.is_empty() { fault } else { fault.note(format!("so is {}", others.join(", "))) };
+    Some(template.source.locate(fault, &template.source.file.moved(*line, 0)))
+}
+
+/// Each property that is printed directly, or through the variable of its `if_p` block, with the line.
+fn printed_by_erb(text: &str) -> Vec<(String, usize)> {
+    static USE: LazyLock<Regex> = LazyLock::new(|| {
+        let direct = r#"<%=\s*p[ (]\s*["']([\w.-]+)["'](?:\s*,\s*(?:"[^"]*"|'[^']*'|\w+))?\s*\)?\s*-?%>"#;
+        let binding = r#"if_p[ (]\s*["']([\w.-]+)["']\s*\)?\s*(?:do|\{)\s*\|\s*(\w+)\s*\|"#;
+        Regex::new(&format!(r"{direct}|{binding}|<%=\s*(\w+)\s*-?%>|\|\s*(\w+)[\w\s,]*\|"))
+            .expect("the pattern is valid")
+    });
+    let (mut prints, mut variables) = (Vec::new(), HashMap::new());
+    for (line, code) in (1..).zip(text.lines()).filter(|(_, code)| code.contains("<%") || code.contains("if_p")) {
+        for found in USE.captures_iter(code).flatten() {
+            match [1, 2, 3, 4, 5].map(|group| found.get(group).map(|part| part.as_str())) {
+                [Some(name), ..] => prints.push((name.to_owned(), line)),
+                [_, Some(name), Some(variable), ..] => drop(variables.insert(variable, name)),
+                [.., Some(variable), _] => {
+                    prints.extend(variables.get(variable).map(|name| ((*name).to_owned(), line)))
+                }
+                [.., Some(rebound)] => drop(variables.remove(rebound)),
+                _ => {}
+            }
+        }
+    }
+    prints
+}
+
+/// For each line, whether a value printed there is read as code. It is not in a comment or a quoted here-document, and
+/// a tag with a line to itself is meant to insert code.
+fn exposed_lines(text: &str, language: Language) -> Vec<bool> {
+    let mut delimiter: Option<&str> = None;
+    let exposed = text.lines().map(str::trim).map(|line| {
+        if let Some(awaited) = delimiter {
+            delimiter = delimiter.filter(|_| line != awaited);
+            return false;
+        }
+        let quoted =
+            line.split_once("<<").and_then(|(_, rest)| rest.trim_start_matches(['-', ' ']).strip_prefix(['\'', '"']));
+        delimiter = quoted.and_then(|rest| rest.split(['\'', '"']).next()).filter(|_| language == Language::Shell);
+        let is_only_tags =
+            (line.starts_with("<%") && line.ends_with("%>")) || (line.starts_with("{{") && line.ends_with("}}"));
+        !line.starts_with('#')
+            && !(is_only_tags && !line.contains(": ") && !line.contains("=\"") && !line.contains("={{"))
+    });
+    exposed.collect()
+}
+
+fn last_word(name: &str) -> String {
+    name.rsplit(['.', '_', '-']).next().unwrap_or_default().to_lowercase()
+}
+
+fn is_free_text(name: &str, property: Option<&Property>) -> bool {
+    let word = last_word(name);
+    let is_free_word = FREE_WORDS.contains(&&*word);
+    let Some(property) = property else { return is_free_word };
+    if let Some(schema) = &property.schema {
+        let named = schema.get("type").unwrap_or(schema).text();
+        let is_limited =
+            ["enum", "const", "pattern", "anyOf", "oneOf"].iter().any(|keyword| schema.get(keyword).is_some());
+        return !is_limited && !named.is_some_and(|name| TAME_TYPES.contains(&name));
+    }
+    let example = property.definition.get("example").filter(|example| example.scalar().is_some());
+    match &property.default {
+        Value::Null | Value::Text(_) if is_free_word || property.secret => true,
+        Value::Null if example.is_some_and(|example| Node::as_str(example).is_none()) => false,
+        Value::Text(text) if text.starts_with(|c: char| c.is_ascii_digit() || c == '/') => false,
+        Value::Null | Value::Text(_) => {
+            !name.to_lowercase().split(['.', '_', '-']).rev().take(2).any(|word| TAME_WORDS.contains(&word))
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,113 @@
+//! Rules about a job's spec and the files beside it.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use walkdir::WalkDir;
+
+use super::carriage_returns;
+use crate::check::output::Language;
+use crate::fault::{Fault, Faults, Result};
+use crate::job::{self, HOOKS, Job, JobTemplate, PROPERTY_KEYS, SPEC_KEYS, Spec};
+use crate::yaml::Node;
+
+pub(super) fn check(job: &Job, dir: &Path) -> Faults {
+    let mut faults = job.build_faults();
+    faults.extend(job.spec.refusals.clone());
+    faults.extend(job.check_defaults());
+    faults.extend(job.missing_monit().map(|fault| fault.rule("monit")));
+    faults.extend(unknown_keys(&job.spec).map(|fault| fault.rule("unknown-key").quoting(&job.spec.source.content)));
+    faults.extend(properties(&job.spec));
+    faults.extend(destinations(&job.spec));
+    faults.extend(unlisted_templates(job, dir));
+    faults.extend(job.templates.iter().filter_map(script));
+    faults
+}
+
+fn unknown_keys(spec: &Spec) -> Faults {
+    let links = |key| spec.document.get(key).and_then(Node::as_list).unwrap_or_default().iter();
+    let mut faults = spec.document.unknown_keys("the spec", &SPEC_KEYS);
+    for property in spec.properties.values() {
+        faults.extend(property.definition.unknown_keys(&format!("property '{}'", property.name), &PROPERTY_KEYS));
+    }
+    faults.extend(
+        links("consumes")
+            .flat_map(|link| link.unknown_keys("a consumed link", &["name", "type", "optional", "description"])),
+    );
+    faults.extend(
+        links("provides")
+            .flat_map(|link| link.unknown_keys("a provided link", &["name", "type", "properties", "description"])),
+    );
+    faults
+}
+
+fn properties(spec: &Spec) -> Faults {
+    let exported = spec.provides.iter().flat_map(|link| link.properties.iter().map(move |exported| (link, exported)));
+    let undeclared =
+        exported.filter(|(_, exported)| !spec.properties.contains_key(&exported.name)).map(|(link, exported)| {
+            let fault = Fault::new(format!(
+                "link '{}' exports '{}', which is not a declared property",
+                link.name, exported.name
+            ));
+            let fault = fault.rule("undeclared-export").note("the deploy fails unless the manifest sets it");
+            spec.fault(spec.suggest_property(fault, &exported.name), &exported.at)
+        });
+    let has_text = |property: &&job::Property| property.default.as_str().is_some_and(|text| !text.is_empty());
+    let secret_defaults =
+        spec.properties.values().filter(|property| property.secret).filter(has_text).map(|property| {
+            let fault =
+                Fault::warning(format!("secret property '{}' has a default, which anyone can read", property.name));
+            fault.rule("secret-default").at(&property.at).help("make it required, and generate it as a variable")
+        });
+    undeclared.chain(secret_defaults).collect()
+}
+
+fn destinations(spec: &Spec) -> Faults {
+    let mut writers = HashMap::new();
+    let repeated = spec.templates.iter().filter_map(|entry| {
+        let earlier = writers.insert(&entry.destination, &entry.source)?;
+        let fault =
+            Fault::warning(format!("'{}' replaces what '{earlier}' writes to {}", entry.source, entry.destination));
+        Some(spec.fault(fault.rule("duplicate-destination"), &entry.at))
+    });
+    repeated.collect()
+}
+
+fn unlisted_templates(job: &Job, dir: &Path) -> Faults {
+    let folder = dir.strip_prefix(".").unwrap_or(dir).join("jobs").join(&job.spec.name);
+    let listed: HashSet<_> = job.templates.iter().map(|template| folder.join(&template.path)).collect();
+    let walk = WalkDir::new(folder.join("templates")).follow_links(true).sort_by_file_name().into_iter();
+    let visible = walk.filter_entry(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")).flatten();
+    let unlisted = visible.filter(|entry| entry.file_type().is_file() && !listed.contains(entry.path())).map(|entry| {
+        let fault =
+            Fault::warning(format!("job '{}' does not list this file, so it never reaches a VM", job.spec.name));
+        fault.rule("unlisted-template").in_file(entry.path()).help("add it under 'templates' in the spec, or delete it")
+    });
+    unlisted.collect()
+}
+
+fn script(template: &JobTemplate) -> Option<Fault> {
+    let content = &template.source.content;
+    let is_hook = template.destination.strip_prefix("bin/").is_some_and(|name| HOOKS.contains(&name) || name == "run");
+    let is_script =
+        is_hook || content.starts_with(b"#!") || Language::of(&template.destination, content) == Language::Shell;
+    let starts_with_text = content.first().is_some_and(|byte| !b"<{".contains(byte));
+    let no_interpreter =
+        (is_hook && starts_with_text && !content.starts_with(b"#!") && !content.starts_with(b"\x7fELF")).then(|| {
+            let fault = Fault::new(format!(
+                "{} does not start with a #! line, so the agent cannot run it",
+                template.destination
+            ));
+            template.source.locate(fault.rule("script-interpreter"), &template.source.file.moved(1, 0))
+        });
+    carriage_returns(&template.source).filter(|_| is_script && !content.contains(&0)).or(no_interpreter)
+}
+
+pub(super) fn unused_partials(dir: &Path, jobs: &[Job]) -> Result<Faults> {
+    let used: HashSet<_> = jobs.iter().flat_map(|job| &job.partials).map(|(name, _)| name).collect();
+    let unused = job::partial_names(dir)?.into_iter().filter(|(name, _)| !used.contains(name));
+    let fault = |(name, path)| {
+        Fault::warning(format!("no template includes the partial '{name}'")).rule("unused-partial").in_file(path)
+    };
+    Ok(unused.map(fault).collect())
+}

@@ -1,0 +1,85 @@
+//! Made-up values for properties and links that have none, so that templates can be rendered and their output checked.
+
+use std::sync::Arc;
+
+use crate::job::{Job, Property};
+use crate::template::{Link, Links};
+use crate::yaml::{Node, Value, route};
+
+/// Every made-up string holds this, so that a fault which one of them caused can be told from a template's own.
+pub(in crate::check) const MARK: &str = "stand-in";
+
+/// A value of the kind that the property's example, schema or name suggests.
+pub(super) fn value_for(property: &Property) -> Value {
+    let example = property.definition.get("example").map(route::as_written);
+    // Many examples are snippets of a manifest, in a string, rather than values.
+    let example = example.filter(|example| !example.as_str().is_some_and(|text| text.contains('\n')));
+    let leaf = property.name.rsplit(['.', '_', '-']).next().unwrap_or_default();
+    example.or_else(|| property.schema.as_ref().map(from_schema)).unwrap_or_else(|| match leaf {
+        "port" | "count" | "timeout" | "seconds" | "size" => Value::Int(8080),
+        "enabled" | "enable" => Value::Bool(true),
+        "tls" | "cert" | "ssl" if property.description().is_some_and(|text| text.contains("private")) => key_pair(),
+        _ => MARK.into(),
+    })
+}
+
+fn key_pair() -> Value {
+    Value::map(["ca", "certificate", "private_key"].map(|key| (key, MARK.into())))
+}
+
+fn from_schema(schema: &Node) -> Value {
+    let first_of = |keyword| schema.get(keyword).and_then(Node::as_list).and_then(<[Node]>::first);
+    if let Some(chosen) = first_of("enum").or(schema.get("const")) {
+        return route::as_written(chosen);
+    }
+    if let Some(item) = schema.as_list().and_then(<[Node]>::first).or(schema.get("items")) {
+        return Value::list([from_schema(item)]);
+    }
+    if let Some(fields) = schema.get("properties").and_then(Node::as_map) {
+        return Value::map(fields.iter().map(|(key, field)| (key.key_text(), from_schema(field))));
+    }
+    match first_of("anyOf").or(first_of("oneOf")).or(first_of("type")).or(schema.get("type")) {
+        Some(inner) => from_schema(inner),
+        None => match schema.text().unwrap_or_default() {
+            "boolean" => Value::Bool(true),
+            "integer" | "number" | "port" => Value::Int(8080),
+            "list" | "array" => Value::list([]),
+            "map" | "object" | "flags" => Value::Map(Arc::default()),
+            "duration" => "30s".into(),
+            "quantity" => "1Gi".into(),
+            "ip" => "192.0.2.1".into(),
+            "cidr" => "192.0.2.0/24".into(),
+            "url" => format!("https://{MARK}").into(),
+            "certificate-with-key" => key_pair(),
+            _ => MARK.into(),
+        },
+    }
+}
+
+/// The links that `job` requires, each with one instance and what a provider in the same release would export.
+pub(super) fn required_links(job: &Job, jobs: &[Job]) -> Links {
+    let links = job.spec.consumes.iter().filter(|link| !link.optional).map(|wanted| {
+        let providers = jobs.iter().flat_map(|job| job.spec.provides.iter().map(move |provided| (job, provided)));
+        let mut properties = Value::Map(Arc::default());
+        for (provider, provided) in providers.filter(|(_, provided)| provided.link_type == wanted.link_type).take(1) {
+            for property in
+                provided.properties.iter().filter_map(|exported| provider.spec.properties.get(&exported.name))
+            {
+                let value = if property.default.is_null() { value_for(property) } else { property.default.clone() };
+                // A name that lies within a scalar is the provider's own fault, and is reported there.
+                let _ = properties.store(&property.name, value);
+            }
+        }
+        let text = |key| (key, Value::from(MARK));
+        let instance = Value::map([
+            text("name"),
+            text("id"),
+            text("az"),
+            text("address"),
+            ("index", 0.into()),
+            ("bootstrap", true.into()),
+        ]);
+        (wanted.name.clone(), Arc::new(Link::new(&[instance], &properties, &MARK.into())))
+    });
+    links.collect()
+}

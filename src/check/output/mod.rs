@@ -1,0 +1,134 @@
+//! Checks that rendered files are well formed. They may hold secrets, so faults give a line's number and never its text.
+
+mod bpm;
+mod monit;
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use crate::fault::{Fault, Faults, Position};
+use crate::job::{Job, RenderedFile};
+use crate::yaml;
+
+/// A file's language, as far as its name and first line tell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    Yaml,
+    Json,
+    Monit,
+    Shell,
+    Other,
+}
+
+impl Language {
+    pub fn of(destination: &str, content: &[u8]) -> Self {
+        let first_line = content.split(|byte| *byte == b'\n').next().unwrap_or_default();
+        let first_line = String::from_utf8_lossy(first_line);
+        let interpreter = first_line.trim_start_matches('\u{feff}').strip_prefix("#!");
+        let is_shell = |line: &str| line.split(['/', ' ', '\t', '\r']).any(|word| matches!(word, "sh" | "bash"));
+        match destination.rsplit_once('.').map(|(_, extension)| extension) {
+            _ if destination == "monit" => Self::Monit,
+            Some("monit") if !destination.contains('/') => Self::Monit,
+            Some("yml" | "yaml") => Self::Yaml,
+            Some("json") => Self::Json,
+            Some("sh" | "bash") if interpreter.is_none() => Self::Shell,
+            _ if interpreter.is_some_and(is_shell) => Self::Shell,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// Checks YAML, JSON, `bpm.yml` and monit files. Each fault is placed in the template that wrote the file.
+pub fn check(job: &Job, files: &[RenderedFile]) -> Faults {
+    files.iter().flat_map(|file| check_data(file).into_iter().map(move |fault| in_template(fault, job, file))).collect()
+}
+
+/// The faults of one file, placed at its own lines.
+pub(super) fn check_data(file: &RenderedFile) -> Faults {
+    let at = Position::file(&file.destination);
+    match Language::of(&file.destination, &file.content) {
+        // A template that is switched off writes nothing, and its reader is told not to look.
+        _ if file.content.trim_ascii().is_empty() => Faults::new(),
+        Language::Yaml => check_yaml(file, &at),
+        Language::Json => check_json(&file.content, &at),
+        // On Windows the agent reads JSON from this file.
+        Language::Monit if file.content.trim_ascii_start().starts_with(b"{") => check_json(&file.content, &at),
+        Language::Monit => monit::check(&String::from_utf8_lossy(&file.content), &at).map(|fault| fault.rule("monit")),
+        Language::Shell | Language::Other => Faults::new(),
+    }
+}
+
+/// Moves a fault from a rendered file, which the user does not have, to its template.
+pub(super) fn in_template(fault: Fault, job: &Job, file: &RenderedFile) -> Fault {
+    let line = fault.position.as_ref().map_or(0, |at| at.line);
+    let fault = Fault { message: format!("rendered {}: {}", file.destination, fault.message), ..fault };
+    let fault = if line == 0 { fault } else { fault.note(format!("at line {line} of the rendered file")) };
+    let template = job.templates.iter().rfind(|template| template.destination == file.destination);
+    fault.at(template.map_or(&job.spec.source.file, |template| &template.source.file))
+}
+
+fn check_yaml(file: &RenderedFile, at: &Position) -> Faults {
+    if let Some(line) = text_after_end_marker(&String::from_utf8_lossy(&file.content)) {
+        return Fault::new("text follows the YAML end marker '...', and most readers will drop or refuse it")
+            .at(&at.moved(line, 0))
+            .rule("document-end")
+            .help("to_yaml writes that marker after a string that ends in blank lines: use to_json for the value")
+            .into();
+    }
+    match yaml::parse_all(&file.content, at) {
+        Ok(documents) if file.destination == "config/bpm.yml" => {
+            documents.first().map(bpm::check).unwrap_or_default().map(|fault| fault.rule("bpm"))
+        }
+        Ok(_) => Faults::new(),
+        Err(faults) => faults.map(|fault| fault.rule("invalid-yaml")),
+    }
+}
+
+fn text_after_end_marker(text: &str) -> Option<usize> {
+    let is_content = |(_, line): &(usize, &str)| !line.trim().is_empty() && !line.trim_start().starts_with('#');
+    let lines: Vec<_> = text.lines().enumerate().filter(is_content).collect();
+    let follows_marker = |pair: &&[(usize, &str)]| pair[0].1.trim_end() == "..." && !pair[1].1.starts_with("---");
+    lines.windows(2).find(follows_marker).map(|pair| pair[1].0 + 1)
+}
+
+fn check_json(content: &[u8], at: &Position) -> Faults {
+    let error = serde_json::from_slice::<serde::de::IgnoredAny>(content).err();
+    let fault = |error: serde_json::Error| {
+        let cause = error.to_string();
+        let cause = cause.split(" at line ").next().unwrap_or_default();
+        Fault::new(format!("invalid JSON: {cause}")).at(&at.moved(error.line(), 0)).rule("invalid-json")
+    };
+    error.map(fault).into_iter().collect()
+}
+
+/// Has `bash -n` parse a script, which runs none of it.
+pub(super) fn check_script(file: &RenderedFile) -> Option<Fault> {
+    let at = Position::file(&file.destination);
+    let run = || {
+        // Scripts that use extended patterns switch them on as they run, which `-n` does not do.
+        let mut bash = Command::new("bash");
+        bash.args(["-n", "-O", "extglob"]).env_remove("BASH_ENV").env("LC_ALL", "C");
+        let mut bash = bash.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
+        // Bash stops reading at the first error, so a failed write says nothing.
+        let _ = bash.stdin.take().map(|mut stdin| stdin.write_all(&file.content));
+        bash.wait_with_output()
+    };
+    let output = match run() {
+        Ok(output) => Some(output).filter(|output| !output.status.success())?,
+        Err(error) => {
+            return Some(
+                Fault::warning(format!("not checked, since bash cannot be run: {error}")).rule("script-syntax"),
+            );
+        }
+    };
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    let first = complaint.lines().find(|line| !line.contains("warning:")).unwrap_or_default();
+    let (line, cause) =
+        first.split_once("line ").and_then(|(_, rest)| rest.split_once(": ")).unwrap_or(("0", "syntax error"));
+    let cause = cause.split(" `").next().unwrap_or_default();
+    Some(
+        Fault::new(format!("bash cannot parse it: {cause}"))
+            .at(&at.moved(line.parse().unwrap_or(0), 0))
+            .rule("script-syntax"),
+    )
+}

@@ -1,0 +1,115 @@
+//! `job test`: YAML tests of a job's templates, kept in `spec/`.
+
+mod expect;
+mod junit;
+mod snapshot;
+mod suite;
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+
+pub use junit::junit;
+pub(super) use suite::{Suite, suites};
+
+use crate::fault::{Fault, Faults, Position, Result};
+use crate::job::{self, Inputs, Job, Origin, RenderedFile, Renderer};
+use crate::release::Contents;
+use suite::Test;
+
+pub struct Options<'a> {
+    /// Run only the tests of these jobs, unless there are none.
+    pub jobs: &'a [String],
+    /// Run only the tests whose name holds this.
+    pub filter: Option<&'a str>,
+    pub update_snapshots: bool,
+}
+
+pub struct TestResult {
+    pub job: String,
+    pub name: String,
+    pub at: Position,
+    /// One for each expectation that was not met.
+    pub failures: Faults,
+    pub snapshots_written: usize,
+    pub time: Duration,
+}
+
+pub struct Report {
+    pub results: Vec<TestResult>,
+    /// By job. This is empty under a filter, when it would mislead.
+    pub untested_properties: BTreeMap<String, Vec<String>>,
+}
+
+/// What came of rendering with a test's inputs.
+pub(super) struct Rendering {
+    pub files: Vec<RenderedFile>,
+    pub faults: Faults,
+    /// The places, in the spec's order, of the properties that the test set.
+    set: Vec<usize>,
+}
+
+impl Test {
+    pub(super) fn render(&self, job: &Job, release: &Contents, renderer: &Renderer) -> Rendering {
+        let mut faults = Faults::new();
+        let properties = job.bind(&self.inputs.props, &mut faults);
+        let links = job::links_from(&self.inputs.links, job, &mut faults);
+        let instance = job::made_up_instance(job, &release.name, TEST_VERSION);
+        let instance = job::override_instance(&instance, &self.inputs.instance, &mut faults);
+        let (files, found) =
+            renderer.render_what_it_can(job, &Inputs { properties: &properties, links: &links, spec: &instance });
+        faults.extend(found);
+        let set = (0..).zip(&properties.origins).filter(|(_, origin)| matches!(origin, Origin::Supplied(_)));
+        Rendering { files, faults, set: set.map(|(index, _)| index).collect() }
+    }
+}
+
+/// `spec.release.version` in a test, so that building the release changes no result.
+const TEST_VERSION: &str = "1";
+
+pub fn run(dir: &Path, options: &Options, renderer: &Renderer) -> Result<Report> {
+    let release = Contents::open(dir)?;
+    let mut faults = Faults::new();
+    let mut suites = suites(dir, &mut faults);
+    suites.retain(|suite| options.jobs.is_empty() || options.jobs.contains(&suite.job));
+    let names: BTreeMap<_, _> = suites.iter().map(|suite| (&suite.job, &suite.job_at)).collect();
+    let read = |(name, at): (&String, &Position)| {
+        let job =
+            release.job(name).map_err(|faults| faults.map(|f| if f.position.is_some() { f } else { f.at(at) }))?;
+        Ok((name.clone(), job))
+    };
+    let jobs = Faults::gather(names.into_par_iter().map(read).collect::<Vec<_>>());
+    let jobs: BTreeMap<_, _> = faults.keep(jobs).into_iter().flatten().collect();
+    faults.or(())?;
+
+    let all = suites.iter().flat_map(|suite| suite.tests.iter().map(move |test| (suite, test)));
+    let chosen: Vec<_> =
+        all.filter(|(_, test)| options.filter.is_none_or(|filter| test.name.contains(filter))).collect();
+    if chosen.is_empty() {
+        let help = "tests are the files spec/**/*_test.yml; `boshpack job new` writes an example";
+        return Err(Fault::new("there is no test to run").help(help).into());
+    }
+    let run_one = |&(suite, test): &(&Suite, &Test)| {
+        let started = Instant::now();
+        let rendering = test.render(&jobs[&suite.job], &release, renderer);
+        let mut snapshots = snapshot::Snapshots::new(suite, test, options.update_snapshots);
+        let failures = expect::check(test, &rendering, &mut snapshots);
+        let (job, name, at) = (suite.job.clone(), test.name.clone(), test.at.clone());
+        (
+            TestResult { job, name, at, failures, snapshots_written: snapshots.written, time: started.elapsed() },
+            rendering.set,
+        )
+    };
+    let (results, set): (Vec<_>, Vec<_>) = chosen.par_iter().map(run_one).unzip();
+
+    let set: HashSet<_> =
+        results.iter().zip(&set).flat_map(|(result, set)| set.iter().map(|index| (&result.job, *index))).collect();
+    let untested = jobs.iter().filter(|_| options.filter.is_none()).map(|(name, job)| {
+        let unset = job.spec.properties.keys().enumerate().filter(|(index, _)| !set.contains(&(name, *index)));
+        (name.clone(), unset.map(|(_, property)| property.clone()).collect::<Vec<_>>())
+    });
+    let untested_properties = untested.filter(|(_, names)| !names.is_empty()).collect();
+    Ok(Report { results, untested_properties })
+}

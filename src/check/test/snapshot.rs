@@ -1,0 +1,86 @@
+//! Snapshots: rendered files kept byte for byte in `snapshots/SUITE/TEST/`, beside the test file.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
+use walkdir::WalkDir;
+
+use super::expect::diff;
+use super::suite::{Suite, Test};
+use crate::fault::{Fault, Faults, OrCannot, Result};
+use crate::files;
+use crate::job::RenderedFile;
+
+const ADVICE: &str = "if the change is meant, run `boshpack job test --update`";
+
+/// The longest folder name that is made from a test's name, in characters of up to four bytes.
+const LONGEST_SLUG: usize = 60;
+
+/// A test's name as the name of a folder.
+pub(super) fn slug(name: &str) -> String {
+    let words: Vec<_> = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let slug = words.join("-").to_lowercase();
+    if slug.chars().count() <= LONGEST_SLUG && !slug.is_empty() {
+        return slug;
+    }
+    let mut checksum = flate2::Crc::new();
+    checksum.update(name.as_bytes());
+    format!("{}-{:08x}", slug.chars().take(LONGEST_SLUG).collect::<String>(), checksum.sum())
+}
+
+pub(super) struct Snapshots {
+    folder: PathBuf,
+    update: bool,
+    pub written: usize,
+}
+
+impl Snapshots {
+    pub fn new(suite: &Suite, test: &Test, update: bool) -> Self {
+        let suite_name = suite.path.file_stem().unwrap_or_default().to_string_lossy();
+        let suite_name = suite_name.strip_suffix("_test").unwrap_or(&suite_name);
+        Self {
+            folder: suite.path.with_file_name("snapshots").join(suite_name).join(slug(&test.name)),
+            update,
+            written: 0,
+        }
+    }
+
+    pub fn check(&mut self, file: &RenderedFile) -> Result<()> {
+        let path = self.folder.join(&file.destination);
+        let failure = match fs::read(&path) {
+            Ok(kept) if kept == file.content => return Ok(()),
+            Ok(kept) => Fault::new(format!("{} differs from {}", file.destination, path.display()))
+                .note(diff(&String::from_utf8_lossy(&kept), &String::from_utf8_lossy(&file.content))),
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                Fault::new(format!("there is no snapshot {}", path.display()))
+            }
+            Err(error) => return Err(Fault::io("read", &path, error).into()),
+        };
+        if !self.update {
+            return Err(failure.help(ADVICE).into());
+        }
+        self.written += 1;
+        files::write(&path, &file.content, 0o644)
+    }
+
+    /// Checks every file, and that no snapshot is left of one that the job no longer writes.
+    pub fn check_all(&mut self, rendered: &[RenderedFile]) -> Result<()> {
+        let mut outcomes: Vec<_> = rendered.iter().map(|file| self.check(file)).collect();
+        let kept = WalkDir::new(&self.folder)
+            .sort_by_file_name()
+            .into_iter()
+            .flatten()
+            .filter(|entry| entry.file_type().is_file());
+        for stale in
+            kept.filter(|entry| rendered.iter().all(|file| self.folder.join(&file.destination) != entry.path()))
+        {
+            outcomes.push(if self.update {
+                fs::remove_file(stale.path()).or_cannot("remove", stale.path())
+            } else {
+                Err(Fault::new(format!("the job no longer writes {}", stale.path().display())).help(ADVICE).into())
+            });
+        }
+        Faults::gather(outcomes).map(drop)
+    }
+}

@@ -1,0 +1,61 @@
+//! `release lint`.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::output::{counted, faults_json, table};
+use super::{Outcome, Output};
+use crate::check::lint::{Allowances, Findings, RULES, lint};
+use crate::fault::Result;
+
+/// Find mistakes in specs, templates, packages and rendered output
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  boshpack release lint --strict --allow unrequired-library")]
+pub(super) struct Arguments {
+    /// The release's folder
+    #[arg(long, default_value = ".")]
+    dir: PathBuf,
+    /// Fail on warnings too
+    #[arg(long)]
+    strict: bool,
+    /// Report nothing under this rule; repeat it, or separate rules with commas
+    #[arg(long, value_name = "RULE", value_delimiter = ',')]
+    allow: Vec<String>,
+    /// List the rules instead
+    #[arg(long)]
+    rules: bool,
+}
+
+pub(super) fn run(arguments: Arguments, output: &Output) -> Result<Outcome> {
+    if arguments.rules {
+        output.result(
+            || RULES.iter().map(|(name, finds)| json!({ "name": name, "finds": finds })).collect(),
+            || table(["Rule", "Finds"], RULES.map(|(name, finds)| [name.to_owned(), finds.to_owned()])),
+        )?;
+        return Ok(Outcome::Success);
+    }
+    let allowances = Allowances::read(&arguments.dir, &arguments.allow)?;
+    let Findings { faults, jobs, packages, templates, unrendered } = lint(&arguments.dir, &allowances)?;
+    let faults = if arguments.strict { faults.strict() } else { faults };
+    let errors = faults.iter().filter(|fault| fault.is_error()).count();
+    if !output.json {
+        output.faults(&faults);
+    }
+    unrendered.iter().for_each(|template| output.detail(format!("Not rendered: {template}")));
+    if !unrendered.is_empty() {
+        let count = counted(unrendered.len(), "template");
+        output.status(format!("The output of {count} is unchecked for want of values; a job test would supply them."));
+    }
+    output.result(
+        || {
+            let unrendered: Vec<_> = unrendered.iter().map(|template| &template.file).collect();
+            json!({ "errors": errors, "warnings": faults.len() - errors, "faults": faults_json(&faults), "unrendered": unrendered })
+        },
+        || {
+            let [jobs, templates, packages] = [counted(jobs, "job"), counted(templates, "template"), counted(packages, "package")];
+            format!("{jobs}, {templates}, {packages}: {}, {}\n", counted(errors, "error"), counted(faults.len() - errors, "warning"))
+        },
+    )?;
+    Ok(if errors == 0 { Outcome::Success } else { Outcome::Findings })
+}
