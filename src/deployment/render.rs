@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use super::assemble::{BoundJob, Deployment, GroupJobs};
 use super::plan::{Instance, PlannedGroup};
+use crate::check::output;
 use crate::fault::{Fault, Faults, Result};
 use crate::job::{Inputs, Job, RenderedFile, Renderer};
 use crate::yaml::Value;
@@ -105,7 +106,7 @@ impl Deployment<'_> {
 impl Deployment<'_> {
     /// The faults of every template, and of the files that they render.
     pub fn check(&self, renderer: &Renderer) -> Faults {
-        let faults = self.render(renderer, |_unit, _files, _faults| (), Ok);
+        let faults = self.render(renderer, |unit, files, faults| faults.extend(output::check(unit.job(), &files)), Ok);
         faults.into_iter().chain(renderer.ruby.notices()).collect()
     }
 }

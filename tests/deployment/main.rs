@@ -3,6 +3,12 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod check;
+mod diff;
 mod generated_inputs;
 mod interpolate;
+mod links;
+mod render;
+mod secrets;
+mod shop;
 mod vars_store;

@@ -1,0 +1,145 @@
+//! `deployment check`: every fault in one run, at the line that caused it.
+
+use crate::shop::{self, MANIFEST, changed, shop};
+use crate::support::Run;
+
+/// Each error's place, as `FILE:LINE`, and its message.
+fn errors(run: &Run) -> Vec<(String, String)> {
+    let faults = run.json()["faults"].as_array().unwrap().clone();
+    let errors = faults.iter().filter(|fault| fault["severity"] == "error");
+    let text = |value: &serde_json::Value| value.as_str().unwrap_or_default().to_owned();
+    errors.map(|fault| (format!("{}:{}", text(&fault["file"]), fault["line"]), text(&fault["message"]))).collect()
+}
+
+#[test]
+fn a_sound_deployment_passes() {
+    let run = changed(&shop(), "check --strict", &[]).succeeds();
+    assert_eq!((&*run.stdout, &*run.stderr), ("Checked 5 instances: 0 errors, 0 warnings\n", ""));
+}
+
+#[test]
+fn each_fault_is_told_once_at_the_line_of_its_operation() {
+    let faults = [
+        ("/db/persistent_disk_tpye?", "1GB", "unknown key 'persistent_disk_tpye'"),
+        ("/db/jobs/0/properties/mode?", "slow", "'mode'"),
+        ("/db/jobs/0/properties/password?", "((pw))", "variable 'pw' has no value"),
+        ("/db/vm_type", "smal", "no VM type 'smal'"),
+        ("/db/azs/-", "z9", "no AZ 'z9'"),
+        ("/db/stemcell", "jammy", "no stemcell 'jammy'"),
+        ("/db/jobs/-", "{name: dbb, release: demo}", "no job 'dbb'"),
+        ("/db/jobs/-", "{name: other, release: dmeo}", "no release 'dmeo'"),
+        ("/web/networks/0/name", "private", "no network 'private'"),
+        ("/web/persistent_disk_type?", "2GB", "no disk type '2GB'"),
+        ("/web/vm_extensions?", "[lb]", "no VM extension 'lb'"),
+        ("/web/jobs/0/consumes?/store", "{from: primary}", "cannot resolve link 'store'"),
+        ("/web/lifecycle?", "erand", "service or errand"),
+        ("/web/env?", "((env))", "variable 'env' has no value"),
+        ("/web/nothing/here", "1", "has no key 'nothing'"),
+    ];
+    let run = changed(&shop(), "check --json", &faults.map(|(path, value, _)| (path, value))).exits(1);
+    let errors = errors(&run);
+    for (line, (_, _, message)) in (1..).zip(faults) {
+        let is_it = |(at, told): &(String, String)| *at == format!("ops.yml:{line}") && told.contains(message);
+        assert!(errors.iter().any(is_it), "no {message:?} at line {line} in {errors:#?}");
+    }
+    assert_eq!(errors.len(), faults.len(), "{errors:#?}");
+}
+
+#[test]
+fn a_misspelt_instance_groups_is_an_error_and_an_empty_one_is_not() {
+    let project = shop();
+    project.file("shop.yml", MANIFEST.replace("instance_groups", "instance-groups"));
+    for command in ["check", "render"] {
+        changed(&project, command, &[]).fails_with(&["did you mean 'instance_groups'", "shop.yml:5:1", "delete every VM"]);
+    }
+    project.file("shop.yml", "name: shop\ninstance_groups: []\n");
+    changed(&project, "check --strict", &[]).succeeds();
+}
+
+#[test]
+fn a_misspelt_property_is_a_warning_unless_strict() {
+    let (project, changes) = (shop(), [("/db/jobs/0/properties/prot?", "1"), ("/properties?", "{unread: 1}")]);
+    changed(&project, "check", &changes).succeeds().says(&["ops.yml:1:", "did you mean 'port'"]).never_shows("unread");
+    changed(&project, "check --strict", &changes).exits(1);
+}
+
+#[test]
+fn what_only_a_director_needs_fails_check_and_not_render() {
+    let project = shop();
+    project.file("bare.yml", "name: d\ninstance_groups: [{name: g, instances: 1, jobs: [{name: db, release: demo}]}]");
+    project.run("deployment render bare.yml --release demo").succeeds().prints(&["port=1"]);
+    project.run("deployment check bare.yml --release demo").fails_with(&["no 'update'", "no 'stemcell'", "no 'networks'"]);
+}
+
+#[test]
+fn the_same_fault_on_500_instances_is_shown_once() {
+    let project = shop();
+    shop::job(&project, "demo", "app", "properties: {title: {}}", "conf.hbs", "\n{{fail (concat \"no room for \" spec.id)}}");
+    project.file("shop.yml", MANIFEST.replace("instances: 3", "instances: 500"));
+    let run = project.run("deployment check shop.yml --release demo --json");
+    let run = run.fails_with(&["job 'app' on web/0, web/1, web/2 and 497 more (shop.yml:23:11)"]);
+    assert_eq!(errors(&run).into_iter().map(|(at, _)| at).collect::<Vec<_>>(), ["demo/jobs/app/templates/conf.hbs:2"]);
+}
+
+#[test]
+fn addresses_must_fit_their_networks() {
+    let project = shop();
+    let (db, web) = ("/db/networks/0/static_ips?", "/web/networks/0/static_ips?");
+    for (changes, said) in [
+        (&[(db, "[10.1.1.10]")][..], "'instances' is 2, but 'static_ips' lists 1"),
+        (&[(db, "[10.0.0.0/8]")], "'static_ips' lists"),
+        (&[(db, "[10.1.1.10, ten]")], "expected an IP address"),
+        (&[(db, "[10.1.1.10, 10.1.1.50]")], "static IP 2 is in no 'static' range"),
+        (&[(db, "[10.1.1.10, 10.1.2.10]"), ("/db/azs", "[z1]")], "static IP 2 is in none of the group's AZs"),
+        (&[(db, "10.1.1.10-10.1.1.11"), (web, "10.1.1.11-10.1.1.13")], "already used by instance group 'db'"),
+        (&[("/db/azs", "[z3]")], "runs out of addresses"),
+        (&[("/db/azs", "[z3]"), ("/db/networks/0/name", "cloudy")], "no subnet in AZ 'z3'"),
+        (&[("/db/networks/-", "{name: cloudy}")], "default for 'gateway'"),
+        (&[("/db/instances", "99999999999")], "limit of 100000 instances"),
+        (&[("/db/name", "../x")], "cannot be the name of a folder"),
+    ] {
+        changed(&project, "check", changes).fails_with(&[said]);
+    }
+}
+
+#[test]
+fn colocated_packages_must_agree() {
+    let project = shop();
+    project.file("extra/config/final.yml", "name: extra");
+    shop::job(&project, "extra", "backup", "packages: [engine]", "conf.txt", "");
+    shop::package(&project, "extra", "library", "[]", "another");
+    shop::package(&project, "extra", "engine", "[library]", "1");
+    let changes = [("/releases/-", "{name: extra, version: latest}"), ("/db/jobs/-", "{name: backup, release: extra}")];
+    changed(&project, "check --release extra --strict", &changes).succeeds();
+    shop::package(&project, "extra", "engine", "[library]", "2");
+    changed(&project, "check --release extra", &changes).fails_with(&["need different packages 'engine'", "ops.yml:2:"]);
+}
+
+#[test]
+fn rendered_files_must_be_well_formed() {
+    let project = shop();
+    shop::job(&project, "demo", "app", "properties: {title: {}}", "app.yml.hbs", "title: {{p \"title\"}}\n");
+    changed(&project, "check", &[]).succeeds();
+    changed(&project, "check", &[("/web/jobs/0/properties/title", "'a: b: c'")]).fails_with(&["config/app.yml", "YAML"]);
+    shop::job(&project, "demo", "app", "properties: {title: {}}", "bpm.yml.hbs", "processes: {web: {executable: x}}\n");
+    changed(&project, "check", &[]).fails_with(&["processes", "list"]);
+}
+
+#[test]
+#[ignore = "needs Ruby"]
+fn stand_ins_are_well_formed_and_are_not_saved() {
+    let project = shop();
+    let template = "<% tls = p('title'); leaf = OpenSSL::X509::Certificate.new(tls['certificate'])
+        raise 'unsigned' unless leaf.verify(OpenSSL::X509::Certificate.new(tls['ca']).public_key)
+        raise 'wrong key' unless leaf.check_private_key(OpenSSL::PKey::RSA.new(tls['private_key'])) %>";
+    shop::job(&project, "demo", "app", "properties: {title: {}}", "conf.erb", template);
+    let variables = "[{name: ca, type: certificate, options: {is_ca: true}}, {name: u, type: user}, \
+        {name: tls, type: certificate, options: {ca: ca, common_name: a, key_usage: [digital_signature]}}]";
+    let changes = [
+        ("/variables?", variables),
+        ("/web/jobs/0/properties/title", "((tls))"),
+        ("/db/jobs/0/properties/password?", "((u.password))"),
+    ];
+    changed(&project, "check --vars-store creds.yml", &changes).succeeds();
+    assert!(!project.path("creds.yml").exists());
+}

@@ -1,0 +1,143 @@
+//! `deployment diff`: which instances a change touches, and why.
+
+use serde_json::json;
+
+use crate::shop::{self, MANIFEST, changed, shop};
+use crate::support::Run;
+
+/// The lines that say what happens, without the reasons under them.
+fn verdicts(run: &Run) -> Vec<&str> {
+    run.stdout.lines().filter(|line| !line.is_empty() && !line.starts_with(' ') && !line.ends_with("unchanged")).collect()
+}
+
+#[test]
+fn a_changed_port_restarts_its_group_and_those_that_read_it_through_a_link() {
+    let (project, changes) = (shop(), [("/db/jobs/0/properties/port", "6543")]);
+    let expected = "\
+db/0-1: restart
+  db: property port changes
+  db: file config/conf changes (as on db/0)
+    @@ -1 +1 @@
+    -port=<redacted>
+    +port=<redacted>
+
+web/0-2: restart
+  app: link store changes in port
+  app: file config/conf changes (as on web/0)
+    @@ -1,4 +1,4 @@
+     title=<redacted>
+    -port=<redacted>
+    +port=<redacted>
+     db=10.1.1.20
+     db=10.1.2.2
+
+5 instances to restart, 0 instances unchanged
+";
+    assert_eq!(changed(&project, "diff", &changes).succeeds().stdout, expected);
+    changed(&project, "diff --no-redact --exit-code", &changes).exits(1).prints(&["-port=5432\n    +port=6543"]);
+    let change = &changed(&project, "diff --json --instance web/2", &changes).succeeds().json()["changes"][0];
+    assert_eq!([&change["group"], &change["indexes"], &change["action"]], [&json!("web"), &json!([2]), &json!("restart")]);
+    assert_eq!(change["reasons"][0], json!({"kind": "link", "job": "app", "name": "store", "change": "changes in port"}));
+}
+
+#[test]
+fn what_changes_no_file_and_no_vm_touches_nothing() {
+    let changes = [
+        ("/db/jobs/0/properties/mode?", "fast"),
+        ("/db/vm_type", "tiny"),
+        ("/update/canaries", "2"),
+        ("/db/azs", "[z2, z1]"),
+    ];
+    assert_eq!(changed(&shop(), "diff --exit-code", &changes).succeeds().stdout, "5 instances unchanged\n");
+}
+
+#[test]
+fn each_kind_of_change_has_its_action_and_reason() {
+    let project = shop();
+    shop::job(&project, "demo", "agent", "", "conf.txt", "");
+    for (change, expected, reason) in [
+        (("/web/vm_type", "large"), &["web/0-2: recreate"][..], "VM changes in cpu"),
+        (("/web/env?", "{bosh: {keep_root_password: true}}"), &["web/0-2: recreate"], "env changes in bosh"),
+        (("/web/networks/0/name", "cloudy"), &["web/0-2: recreate"], "network default is removed"),
+        (("/web/persistent_disk_type?", "1GB"), &["web/0-2: restart"], "persistent disk is added"),
+        (("/web/jobs/-", "{name: agent, release: demo}"), &["web/0-2: restart"], "job agent is added"),
+        (("/db/jobs/0/provides?", "{conn: {as: main}}"), &["db/0-1: restart"], "file .bosh/links.json changes"),
+        (("/stemcells/0/version", "'1.2'"), &["db/0-1: recreate", "web/0-2: recreate"], "1.1 becomes ubuntu-jammy 1.2"),
+        (("/db/instances", "3"), &["db/2: create", "web/0-2: restart"], "link store changes in its instances"),
+        (("/web/instances", "1"), &["web/1-2: delete"], "2 instances to delete, 3 instances unchanged"),
+        (("/web/azs", "[z1]"), &["web/3: create", "web/1: delete"], "4 instances unchanged"),
+        (("/web/name", "front"), &["front/0-2: create", "web/0-2: delete"], "2 instances unchanged"),
+    ] {
+        let run = changed(&project, "diff", &[change]).succeeds().prints(&[reason]);
+        assert_eq!(verdicts(&run), expected, "{change:?}");
+    }
+}
+
+#[test]
+fn instances_keep_their_addresses_when_others_come_and_go() {
+    let project = shop();
+    shop::job(&project, "demo", "app", "properties: {title: {}}", "conf.hbs", "{{spec.ip}} {{spec.id}}");
+    assert_eq!(verdicts(&changed(&project, "diff", &[("/db/instances", "6")]).succeeds()), ["db/2-5: create"]);
+    shop::ops(&project, "static.yml", &[("/db/networks/0/static_ips?", "[10.1.1.10, 10.1.2.10]")]);
+    let reordered = [("/db/networks/0/static_ips", "[10.1.2.10, 10.1.1.10]")];
+    changed(&project, "diff -o static.yml --exit-code", &reordered).succeeds();
+    let moved = [("/db/networks/0/static_ips/1", "10.1.2.11")];
+    assert_eq!(verdicts(&changed(&project, "diff -o static.yml", &moved).succeeds()), ["db/1: recreate"]);
+}
+
+#[test]
+fn disks_keep_instances_in_their_az_and_migration_keeps_instances() {
+    let project = shop();
+    shop::ops(&project, "disk.yml", &[("/web/persistent_disk?", "100")]);
+    changed(&project, "diff -o disk.yml --exit-code", &[("/web/azs/-", "z3")]).succeeds();
+    changed(&project, "diff -o disk.yml", &[("/web/name", "front")]).succeeds().prints(&["is orphaned, with its data"]);
+    let migration = [("/web/migrated_from?", "[{name: web}]"), ("/web/name", "front")];
+    let run = changed(&project, "diff -o disk.yml", &migration).succeeds().prints(&["instance group web becomes front"]);
+    assert_eq!(verdicts(&run), ["front/0-2: restart"]);
+}
+
+#[test]
+fn a_new_release_restarts_only_the_jobs_and_packages_that_differ() {
+    let project = shop();
+    shop::release(&project, "next");
+    let line = "deployment diff shop.yml --old-release demo --new-release next";
+    assert_eq!(project.run(line).succeeds().stdout, "5 instances unchanged\n");
+    shop::package(&project, "next", "library", "[]", "2");
+    let run = project.run(line).succeeds().prints(&["package engine is compiled again, because library changes"]);
+    assert_eq!(verdicts(&run), ["db/0-1: restart"]);
+    project.file("next/jobs/app/spec", project.read("demo/jobs/app/spec") + "description: Reworded.\n");
+    project.run(line).succeeds().prints(&["web/0-2: restart\n  job app has a new fingerprint\n\n"]);
+}
+
+#[test]
+fn each_manifest_picks_its_version_among_the_tarballs() {
+    let project = shop();
+    for version in ["1", "2"] {
+        shop::package(&project, "demo", "engine", "[library]", version);
+        project.run(&format!("release build --dir demo --force --version {version} --tarball {version}.tgz")).succeeds();
+        project.file(&format!("{version}.yml"), MANIFEST.replace("latest", version));
+    }
+    project.run("deployment diff 1.yml 2.yml --release 2.tgz --release 1.tgz").succeeds().prints(&["package engine changes"]);
+    project.run("deployment diff 1.yml 2.yml --release demo").succeeds().says(&["from 1 to 2, but one copy stands for both"]);
+}
+
+#[test]
+fn variables_differ_by_state_and_stand_ins_do_not() {
+    let project = shop();
+    let variables = ("/variables?", "[{name: tls, type: certificate, options: {is_ca: true}}]");
+    shop::ops(&project, "both.yml", &[variables, ("/web/jobs/0/properties/title", "'((tls.ca)) ((name))'")]);
+    changed(&project, "diff -o both.yml -v name=a --exit-code", &[]).succeeds();
+    let run = changed(&project, "diff -o both.yml -v name=a --new-var name=b", &[]).succeeds();
+    assert_eq!(verdicts(&run), ["web/0-2: restart"]);
+    changed(&project, "diff -o both.yml --new-var name=b", &[]).fails_with(&["'name' has no value", "in the old state"]);
+}
+
+#[test]
+fn a_deploy_leaves_errands_alone() {
+    let project = shop();
+    shop::ops(&project, "errand.yml", &[("/web/lifecycle?", "errand")]);
+    let run = changed(&project, "diff -o errand.yml --exit-code", &[("/web/jobs/0/properties/title", "New")]).succeeds();
+    assert_eq!(verdicts(&run), ["web/0-2: changes when the errand next runs"]);
+    let run = changed(&project, "diff --exit-code", &[("/web/lifecycle?", "errand")]).exits(1);
+    assert!(verdicts(&run).contains(&"web/0-2: delete"), "{run:?}");
+}
