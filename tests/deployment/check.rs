@@ -50,7 +50,11 @@ fn a_misspelt_instance_groups_is_an_error_and_an_empty_one_is_not() {
     let project = shop();
     project.file("shop.yml", MANIFEST.replace("instance_groups", "instance-groups"));
     for command in ["check", "render"] {
-        changed(&project, command, &[]).fails_with(&["did you mean 'instance_groups'", "shop.yml:5:1", "delete every VM"]);
+        changed(&project, command, &[]).fails_with(&[
+            "did you mean 'instance_groups'",
+            "shop.yml:5:1",
+            "delete every VM",
+        ]);
     }
     project.file("shop.yml", "name: shop\ninstance_groups: []\n");
     changed(&project, "check --strict", &[]).succeeds();
@@ -68,13 +72,24 @@ fn what_only_a_director_needs_fails_check_and_not_render() {
     let project = shop();
     project.file("bare.yml", "name: d\ninstance_groups: [{name: g, instances: 1, jobs: [{name: db, release: demo}]}]");
     project.run("deployment render bare.yml --release demo").succeeds().prints(&["port=1"]);
-    project.run("deployment check bare.yml --release demo").fails_with(&["no 'update'", "no 'stemcell'", "no 'networks'"]);
+    project.run("deployment check bare.yml --release demo").fails_with(&[
+        "no 'update'",
+        "no 'stemcell'",
+        "no 'networks'",
+    ]);
 }
 
 #[test]
 fn the_same_fault_on_500_instances_is_shown_once() {
     let project = shop();
-    shop::job(&project, "demo", "app", "properties: {title: {}}", "conf.hbs", "\n{{fail (concat \"no room for \" spec.id)}}");
+    shop::job(
+        &project,
+        "demo",
+        "app",
+        "properties: {title: {}}",
+        "conf.hbs",
+        "\n{{fail (concat \"no room for \" spec.id)}}",
+    );
     project.file("shop.yml", MANIFEST.replace("instances: 3", "instances: 500"));
     let run = project.run("deployment check shop.yml --release demo --json");
     let run = run.fails_with(&["job 'app' on web/0, web/1, web/2 and 497 more (shop.yml:23:11)"]);
@@ -112,7 +127,8 @@ fn colocated_packages_must_agree() {
     let changes = [("/releases/-", "{name: extra, version: latest}"), ("/db/jobs/-", "{name: backup, release: extra}")];
     changed(&project, "check --release extra --strict", &changes).succeeds();
     shop::package(&project, "extra", "engine", "[library]", "2");
-    changed(&project, "check --release extra", &changes).fails_with(&["need different packages 'engine'", "ops.yml:2:"]);
+    changed(&project, "check --release extra", &changes)
+        .fails_with(&["need different packages 'engine'", "ops.yml:2:"]);
 }
 
 #[test]
@@ -120,7 +136,8 @@ fn rendered_files_must_be_well_formed() {
     let project = shop();
     shop::job(&project, "demo", "app", "properties: {title: {}}", "app.yml.hbs", "title: {{p \"title\"}}\n");
     changed(&project, "check", &[]).succeeds();
-    changed(&project, "check", &[("/web/jobs/0/properties/title", "'a: b: c'")]).fails_with(&["config/app.yml", "YAML"]);
+    changed(&project, "check", &[("/web/jobs/0/properties/title", "'a: b: c'")])
+        .fails_with(&["config/app.yml", "YAML"]);
     shop::job(&project, "demo", "app", "properties: {title: {}}", "bpm.yml.hbs", "processes: {web: {executable: x}}\n");
     changed(&project, "check", &[]).fails_with(&["processes", "list"]);
 }

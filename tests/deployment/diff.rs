@@ -7,7 +7,10 @@ use crate::support::Run;
 
 /// The lines that say what happens, without the reasons under them.
 fn verdicts(run: &Run) -> Vec<&str> {
-    run.stdout.lines().filter(|line| !line.is_empty() && !line.starts_with(' ') && !line.ends_with("unchanged")).collect()
+    run.stdout
+        .lines()
+        .filter(|line| !line.is_empty() && !line.starts_with(' ') && !line.ends_with("unchanged"))
+        .collect()
 }
 
 #[test]
@@ -36,8 +39,14 @@ web/0-2: restart
     assert_eq!(changed(&project, "diff", &changes).succeeds().stdout, expected);
     changed(&project, "diff --no-redact --exit-code", &changes).exits(1).prints(&["-port=5432\n    +port=6543"]);
     let change = &changed(&project, "diff --json --instance web/2", &changes).succeeds().json()["changes"][0];
-    assert_eq!([&change["group"], &change["indexes"], &change["action"]], [&json!("web"), &json!([2]), &json!("restart")]);
-    assert_eq!(change["reasons"][0], json!({"kind": "link", "job": "app", "name": "store", "change": "changes in port"}));
+    assert_eq!(
+        [&change["group"], &change["indexes"], &change["action"]],
+        [&json!("web"), &json!([2]), &json!("restart")]
+    );
+    assert_eq!(
+        change["reasons"][0],
+        json!({"kind": "link", "job": "app", "name": "store", "change": "changes in port"})
+    );
 }
 
 #[test]
@@ -92,7 +101,8 @@ fn disks_keep_instances_in_their_az_and_migration_keeps_instances() {
     changed(&project, "diff -o disk.yml --exit-code", &[("/web/azs/-", "z3")]).succeeds();
     changed(&project, "diff -o disk.yml", &[("/web/name", "front")]).succeeds().prints(&["is orphaned, with its data"]);
     let migration = [("/web/migrated_from?", "[{name: web}]"), ("/web/name", "front")];
-    let run = changed(&project, "diff -o disk.yml", &migration).succeeds().prints(&["instance group web becomes front"]);
+    let run =
+        changed(&project, "diff -o disk.yml", &migration).succeeds().prints(&["instance group web becomes front"]);
     assert_eq!(verdicts(&run), ["front/0-2: restart"]);
 }
 
@@ -114,11 +124,19 @@ fn each_manifest_picks_its_version_among_the_tarballs() {
     let project = shop();
     for version in ["1", "2"] {
         shop::package(&project, "demo", "engine", "[library]", version);
-        project.run(&format!("release build --dir demo --force --version {version} --tarball {version}.tgz")).succeeds();
+        project
+            .run(&format!("release build --dir demo --force --version {version} --tarball {version}.tgz"))
+            .succeeds();
         project.file(&format!("{version}.yml"), MANIFEST.replace("latest", version));
     }
-    project.run("deployment diff 1.yml 2.yml --release 2.tgz --release 1.tgz").succeeds().prints(&["package engine changes"]);
-    project.run("deployment diff 1.yml 2.yml --release demo").succeeds().says(&["from 1 to 2, but one copy stands for both"]);
+    project
+        .run("deployment diff 1.yml 2.yml --release 2.tgz --release 1.tgz")
+        .succeeds()
+        .prints(&["package engine changes"]);
+    project
+        .run("deployment diff 1.yml 2.yml --release demo")
+        .succeeds()
+        .says(&["from 1 to 2, but one copy stands for both"]);
 }
 
 #[test]
@@ -129,14 +147,16 @@ fn variables_differ_by_state_and_stand_ins_do_not() {
     changed(&project, "diff -o both.yml -v name=a --exit-code", &[]).succeeds();
     let run = changed(&project, "diff -o both.yml -v name=a --new-var name=b", &[]).succeeds();
     assert_eq!(verdicts(&run), ["web/0-2: restart"]);
-    changed(&project, "diff -o both.yml --new-var name=b", &[]).fails_with(&["'name' has no value", "in the old state"]);
+    changed(&project, "diff -o both.yml --new-var name=b", &[])
+        .fails_with(&["'name' has no value", "in the old state"]);
 }
 
 #[test]
 fn a_deploy_leaves_errands_alone() {
     let project = shop();
     shop::ops(&project, "errand.yml", &[("/web/lifecycle?", "errand")]);
-    let run = changed(&project, "diff -o errand.yml --exit-code", &[("/web/jobs/0/properties/title", "New")]).succeeds();
+    let run =
+        changed(&project, "diff -o errand.yml --exit-code", &[("/web/jobs/0/properties/title", "New")]).succeeds();
     assert_eq!(verdicts(&run), ["web/0-2: changes when the errand next runs"]);
     let run = changed(&project, "diff --exit-code", &[("/web/lifecycle?", "errand")]).exits(1);
     assert!(verdicts(&run).contains(&"web/0-2: delete"), "{run:?}");

@@ -16,10 +16,12 @@ fn a_manual_link_is_used_as_given() {
 #[test]
 fn any_map_makes_a_link_match_by_name() {
     let project = shop();
-    changed(&project, "render", &[(STORE, "{}")]).fails_with(&["nothing offers that type as 'store'", "provides 'conn'"]);
+    changed(&project, "render", &[(STORE, "{}")])
+        .fails_with(&["nothing offers that type as 'store'", "provides 'conn'"]);
     changed(&project, "render", &[(STORE, "{from: shop.db.conn}")]).succeeds();
     changed(&project, "render", &[(STORE, "{from: con}")]).fails_with(&["did you mean 'conn'"]);
-    changed(&project, "render", &[("/web/jobs/0/consumes?", "{store: ~}")]).fails_with(&["a map or the word nil, not null"]);
+    changed(&project, "render", &[("/web/jobs/0/consumes?", "{store: ~}")])
+        .fails_with(&["a map or the word nil, not null"]);
     changed(&project, "render", &[("/web/jobs/0/consumes?/stroe", "nil")]).succeeds().says(&["did you mean 'store'"]);
 }
 
@@ -28,7 +30,9 @@ fn features_and_the_consumer_choose_the_addresses() {
     let project = shop();
     let dns = ("/features?/use_dns_addresses", "true");
     changed(&project, "render", &[dns]).succeeds().prints(&[".db.default.shop.bosh\n"]);
-    changed(&project, "render", &[dns, (STORE, "{from: conn, ip_addresses: true}")]).succeeds().prints(&["db=10.1.1.20"]);
+    changed(&project, "render", &[dns, (STORE, "{from: conn, ip_addresses: true}")])
+        .succeeds()
+        .prints(&["db=10.1.1.20"]);
     changed(&project, "render", &[("/features?/use_link_dns_names", "true")]).succeeds().prints(&["db=q-m", "s0.q-g"]);
     let second = ("/db/networks", "[{name: default, default: [dns, gateway]}, {name: cloudy}]");
     let on_second = (STORE, "{from: conn, network: cloudy}");
@@ -44,11 +48,14 @@ fn another_deployment_must_be_given_and_must_share_its_link() {
     let other = MANIFEST.replace("name: shop", "name: data");
     project.file("data.yml", &other);
     changed(&project, "render --linked data.yml", &consumer).fails_with(&["without 'shared: true'"]);
-    let sharing = |port: &str| other.replace("{port: 5432}", &format!("{{port: {port}}}\n    provides: {{conn: {{shared: true}}}}"));
+    let sharing = |port: &str| {
+        other.replace("{port: 5432}", &format!("{{port: {port}}}\n    provides: {{conn: {{shared: true}}}}"))
+    };
     project.file("data.yml", sharing("7000"));
     changed(&project, "render --linked data.yml", &consumer).succeeds().prints(&["port=7000\ndb=10.1.1.23\n"]);
     project.file("data.yml", sharing("((port))"));
-    changed(&project, "render --linked data.yml -v port=1", &consumer).fails_with(&["other deployment's variable 'port'"]);
+    changed(&project, "render --linked data.yml -v port=1", &consumer)
+        .fails_with(&["other deployment's variable 'port'"]);
 }
 
 #[test]

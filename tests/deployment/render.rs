@@ -9,7 +9,8 @@ use crate::support::{Project, recorded_cases};
 fn tree(project: &Project, folder: &str) -> BTreeMap<String, Vec<u8>> {
     let root = project.path(folder);
     let files = walkdir::WalkDir::new(&root).into_iter().flatten().filter(|entry| entry.file_type().is_file());
-    let named = |path: &std::path::Path| (path.strip_prefix(&root).unwrap().display().to_string(), fs::read(path).unwrap());
+    let named =
+        |path: &std::path::Path| (path.strip_prefix(&root).unwrap().display().to_string(), fs::read(path).unwrap());
     files.map(|entry| named(entry.path())).collect()
 }
 
@@ -49,8 +50,15 @@ fn writes_only_to_the_output_folder() {
     written.retain(|path, content| before.get(path) != Some(content));
     let paths = [".bosh/links.json", "config/conf", "monit"].map(|path| format!("work/out/db/1/db/{path}"));
     assert_eq!(written.into_keys().collect::<Vec<_>>(), paths);
-    assert_eq!((project.read("out/db/1/db/config/conf"), project.mode("out/db/1/db/config/conf")), ("port=80\n".into(), 0o640));
-    assert!(project.read("out/db/1/db/.bosh/links.json").starts_with("[\n  {\n    \"name\": \"conn\",\n    \"type\": \"sql\","));
+    assert_eq!(
+        (project.read("out/db/1/db/config/conf"), project.mode("out/db/1/db/config/conf")),
+        ("port=80\n".into(), 0o640)
+    );
+    assert!(
+        project
+            .read("out/db/1/db/.bosh/links.json")
+            .starts_with("[\n  {\n    \"name\": \"conn\",\n    \"type\": \"sql\",")
+    );
 }
 
 #[test]
@@ -69,7 +77,9 @@ fn a_failed_run_changes_no_file_and_a_good_one_keeps_strangers() {
 fn prints_what_the_filters_pick() {
     let project = shop();
     let run = changed(&project, "render --group web --job app", &[("/db/jobs/0/properties/mode", "wrong")]);
-    run.succeeds().prints(&["==> web/2/app/config/conf <==\ntitle=Shop\nport=5432\ndb=10.1.1.20\ndb=10.1.2.2\n"]).never_shows("db/0");
+    run.succeeds()
+        .prints(&["==> web/2/app/config/conf <==\ntitle=Shop\nport=5432\ndb=10.1.1.20\ndb=10.1.2.2\n"])
+        .never_shows("db/0");
     let files = changed(&project, "render --instance db/0 --json", &[]).succeeds().json();
     assert_eq!(files["files"][1]["content"], "port=5432\n");
     let said = ["did you mean 'web'", "no instance db/2", "job 'apps'"];
@@ -147,7 +157,8 @@ fn a_large_group_is_the_same_at_any_thread_count(instances: usize, template: &st
     let spec = "provides: [{name: peers, type: ring}]\nconsumes: [{name: peers, type: ring}]\n";
     shop::job(&project, "demo", "app", spec, template, text);
     project.file("shop.yml", MANIFEST.replace("instances: 3", &format!("instances: {instances}")));
-    let render = |threads| project.run(&format!("deployment render shop.yml --release demo --parallel {threads}")).succeeds();
+    let render =
+        |threads| project.run(&format!("deployment render shop.yml --release demo --parallel {threads}")).succeeds();
     let (alone, together) = (render(1).stdout, render(7).stdout);
     assert_eq!(alone.matches("peer 10.").count(), instances * instances);
     assert!(alone == together);
@@ -155,7 +166,8 @@ fn a_large_group_is_the_same_at_any_thread_count(instances: usize, template: &st
 
 #[test]
 fn a_thousand_handlebars_peers_list_each_other() {
-    let text = "{{#if_link \"peers\" as |all|}}{{#each all.instances as |one|}}peer {{one.address}}\n{{/each}}{{/if_link}}";
+    let text =
+        "{{#if_link \"peers\" as |all|}}{{#each all.instances as |one|}}peer {{one.address}}\n{{/each}}{{/if_link}}";
     a_large_group_is_the_same_at_any_thread_count(1000, "conf.hbs", text);
 }
 

@@ -50,7 +50,8 @@ fn a_diff_masks_secrets_that_a_template_transforms() {
     shop::job(&project, "demo", "app", SPEC, "conf.erb", template);
     let diff = diff_of_secrets(&project, "MARKERone\"&\\two", "MARKERsix\nten@#four");
     let changed_lines = diff.lines().map(str::trim).filter(|line| line.starts_with(['+', '-']));
-    let values: Vec<_> = changed_lines.map(|line| line[1..].rsplit(": ").next().unwrap().trim_matches(['"', '='])).collect();
+    let values: Vec<_> =
+        changed_lines.map(|line| line[1..].rsplit(": ").next().unwrap().trim_matches(['"', '='])).collect();
     assert!(values.len() >= 12 && values.iter().all(|value| *value == "<redacted>"), "{diff}");
 }
 
@@ -58,8 +59,18 @@ fn a_diff_masks_secrets_that_a_template_transforms() {
 fn no_fault_or_reason_shows_a_secret() {
     let project = shop();
     project.file("vars.yml", "text: MARKER\nmap: {key: MARKER}\nlist: [MARKER]");
-    project.file("secret-cloud.yml", CLOUD.replace("cpu: 8", "key: ((text))").replace("az: z1,", "az: z1, cloud_properties: ((map)),"));
-    shop::job(&project, "demo", "spy", "properties: {value: {}}", "spy.json.hbs", "{{p \"value\"}} {{json spec.networks}}");
+    project.file(
+        "secret-cloud.yml",
+        CLOUD.replace("cpu: 8", "key: ((text))").replace("az: z1,", "az: z1, cloud_properties: ((map)),"),
+    );
+    shop::job(
+        &project,
+        "demo",
+        "spy",
+        "properties: {value: {}}",
+        "spy.json.hbs",
+        "{{p \"value\"}} {{json spec.networks}}",
+    );
     shop::job(&project, "demo", "shout", "properties: {value: {}}", "conf.hbs", "{{fail (p \"value\")}}");
     let cases: [&[_]; 9] = [
         &[("/db/jobs/0/properties/mode?", "((text))"), ("/db/jobs/0/properties/extra?", "((map))")],
@@ -75,7 +86,9 @@ fn no_fault_or_reason_shows_a_secret() {
     for changes in cases {
         shop::ops(&project, "ops.yml", changes);
         for command in ["check -o", "render --out out -o", "diff --new-ops-file", "diff --json --old-ops-file"] {
-            let line = format!("deployment {command} ops.yml shop.yml --release demo -l vars.yml --cloud-config secret-cloud.yml");
+            let line = format!(
+                "deployment {command} ops.yml shop.yml --release demo -l vars.yml --cloud-config secret-cloud.yml"
+            );
             let run = project.run(&line).never_shows("MARKER");
             assert!(matches!(run.code, Some(0 | 1)), "{run:?}");
         }

@@ -87,7 +87,10 @@ pub fn release(project: &Project, folder: &str) {
 /// Writes a job whose one template goes to `config/`, under its name less the last extension.
 pub fn job(project: &Project, release: &str, name: &str, spec: &str, template: &str, text: &str) {
     let (folder, destination) = (format!("{release}/jobs/{name}"), template.rsplit_once('.').unwrap().0);
-    project.file(&format!("{folder}/spec"), format!("name: {name}\ntemplates: {{{template}: config/{destination}}}\n{spec}"));
+    project.file(
+        &format!("{folder}/spec"),
+        format!("name: {name}\ntemplates: {{{template}: config/{destination}}}\n{spec}"),
+    );
     project.file(&format!("{folder}/monit"), "").file(&format!("{folder}/templates/{template}"), text);
 }
 

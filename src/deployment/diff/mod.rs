@@ -57,6 +57,11 @@ struct Side<'d> {
 }
 
 impl<'d> Side<'d> {
+    /// What makes it the same instance in both states. One that becomes an errand loses its VM, so it is not.
+    fn identity(&self) -> (&'d str, bool) {
+        (&self.instance.id, self.planned().config.is_errand)
+    }
+
     fn planned(&self) -> &'d super::plan::PlannedGroup<'d> {
         &self.deployment.plan.groups[self.group]
     }
@@ -129,6 +134,48 @@ impl<'d> Pair<'d> {
     }
 }
 
+/// Every instance of a deployment, chosen or not.
+fn all_sides<'d>(deployment: &'d Deployment) -> impl Iterator<Item = Side<'d>> {
+    let groups = deployment.plan.groups.iter().enumerate();
+    groups.flat_map(move |(group, one)| one.instances.iter().map(move |instance| Side { deployment, group, instance }))
+}
+
+fn chosen_sides<'d>(deployment: &'d Deployment) -> impl Iterator<Item = Side<'d>> {
+    deployment.instances().map(move |(group, instance)| Side { deployment, group, instance })
+}
+
+/// What happens to one instance.
+struct Verdict<'d> {
+    side: Side<'d>,
+    /// None if nothing does.
+    action: Option<Action>,
+    reasons: Vec<Reason>,
+    pair: Option<Pair<'d>>,
+    faults: Vec<(Unit<'d>, Faults)>,
+}
+
+impl<'d> Verdict<'d> {
+    fn of(new: Side<'d>, old: Option<Side<'d>>, renderer: &Renderer) -> Self {
+        let pair = old.map(|old| Pair { old, new });
+        // A job that is new to the instance has nothing to be compared with, but it must render.
+        let is_kept =
+            |unit: &Unit| pair.iter().flat_map(Pair::units).any(|(_, kept)| std::ptr::eq(kept.bound, unit.bound));
+        let added = new.units().filter(|unit| !is_kept(unit)).map(|unit| (unit, unit.render(renderer).1));
+        let mut faults: Vec<_> = added.filter(|(_, faults)| !faults.is_empty()).collect();
+        let Some(kept) = pair else {
+            return Self { side: new, action: Some(Action::Create), reasons: Vec::new(), pair, faults };
+        };
+        let mut reasons = reasons::other_than_files(kept);
+        reasons.extend(kept.changed_files(renderer, &mut faults).iter().map(Reason::of_file));
+        Self { side: new, action: reasons.iter().map(|reason| reason.kind.action()).max(), reasons, pair, faults }
+    }
+
+    fn of_deleted(side: Side<'d>) -> Self {
+        let reasons = reasons::of_deletion(side.planned());
+        Self { side, action: Some(Action::Delete), reasons, pair: None, faults: Vec::new() }
+    }
+}
+
 /// What deploying `new` over `old` does. `new` must have been planned as an update of `old`.
 pub fn compare(
     old: &Deployment,
@@ -138,47 +185,25 @@ pub fn compare(
     faults: &mut Faults,
 ) -> Difference {
     faults.extend(reasons::blind_spots(old, new));
-    let mut earlier = HashMap::new();
-    for (group, planned) in old.plan.groups.iter().enumerate() {
-        earlier
-            .extend(planned.instances.iter().map(|instance| (&instance.id, Side { deployment: old, group, instance })));
-    }
-    let sides: Vec<_> = new.instances().map(|(group, instance)| Side { deployment: new, group, instance }).collect();
-    let examine = |new| {
-        let (new, mut faults): (&Side, _) = (new, Vec::new());
-        let Some(pair) = earlier.get(&new.instance.id).map(|old| Pair { old: *old, new: *new }) else {
-            faults.extend(new.units().map(|unit| (unit, unit.render(renderer).1)));
-            return (None, Vec::new(), faults);
-        };
-        // A job that is new to the instance has nothing to be compared with, but it must render.
-        let added = new.units().filter(|unit| !pair.units().any(|(_, kept)| std::ptr::eq(kept.bound, unit.bound)));
-        faults.extend(added.map(|unit| (unit, unit.render(renderer).1)));
-        let mut reasons = reasons::other_than_files(pair);
-        reasons.extend(pair.changed_files(renderer, &mut faults).iter().map(Reason::of_file));
-        (Some(pair), reasons, faults)
-    };
-    let (mut classes, mut tally, mut unchanged) = (IndexMap::<_, (Option<Pair>, Vec<_>)>::new(), Tally::default(), 0);
-    for (side, (pair, reasons, found)) in sides.iter().zip(sides.par_iter().map(examine).collect::<Vec<_>>()) {
-        found.into_iter().for_each(|(unit, faults)| tally.add(unit, faults));
-        let action =
-            if pair.is_some() { reasons.iter().map(|reason| reason.kind.action()).max() } else { Some(Action::Create) };
+    let earlier: HashMap<_, _> = all_sides(old).map(|side| (side.identity(), side)).collect();
+    let kept: HashSet<_> = all_sides(new).map(|side| side.identity()).collect();
+    let judge = |side| Verdict::of(side, earlier.get(&Side::identity(&side)).copied(), renderer);
+    let mut verdicts: Vec<_> = Vec::from_iter(chosen_sides(new)).into_par_iter().map(judge).collect();
+    verdicts.extend(chosen_sides(old).filter(|side| !kept.contains(&side.identity())).map(Verdict::of_deleted));
+
+    let (mut alike, mut tally, mut unchanged) = (IndexMap::<_, (_, Vec<_>)>::new(), Tally::default(), 0);
+    for Verdict { side, action, reasons, pair, faults } in verdicts {
+        faults.into_iter().for_each(|(unit, faults)| tally.add(unit, faults));
         let Some(action) = action else {
             unchanged += 1;
             continue;
         };
-        let group = side.planned().config;
-        let class = classes.entry((&*group.name.text, group.is_errand, action, reasons));
-        class.or_insert((pair, Vec::new())).1.push(side.instance.index);
-    }
-    let kept: HashSet<_> = new.plan.groups.iter().flat_map(|group| &group.instances).map(|one| &one.id).collect();
-    for (group, instance) in old.instances().filter(|(_, instance)| !kept.contains(&instance.id)) {
-        let group = &old.plan.groups[group];
-        let class = classes.entry((group.name(), group.config.is_errand, Action::Delete, reasons::of_deletion(group)));
-        class.or_insert((None, Vec::new())).1.push(instance.index);
+        let key = (side.planned().name(), side.planned().config.is_errand, action, reasons);
+        alike.entry(key).or_insert((pair, Vec::new())).1.push(side.instance.index);
     }
     faults.extend(tally.finish());
     let changes =
-        Vec::from_iter(classes).into_par_iter().map(|((group, errand, action, mut reasons), (pair, indexes))| {
+        Vec::from_iter(alike).into_par_iter().map(|((group, errand, action, mut reasons), (pair, indexes))| {
             pair.inspect(|pair| pair.explain(&mut reasons, renderer, redacts));
             Change { group: group.to_owned(), indexes, action, errand, reasons }
         });

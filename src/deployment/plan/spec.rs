@@ -24,7 +24,7 @@ impl PlannedGroup<'_> {
     }
 
     /// The `instances` of a link to this group, in the director's order: the bootstrap instance, the rest of its AZ,
-    /// then the other AZs by name.
+    /// then the other AZs by name. Each has its fields in the order of `LINK_INSTANCE_FIELDS`, as the Ruby worker needs.
     pub fn link_instances(&self, network: usize, names: &Names, prefers_dns: bool) -> Value {
         let first_az = self.instances.iter().find(|instance| instance.bootstrap).map(|instance| &instance.az);
         let mut instances: Vec<_> = self.instances.iter().collect();
@@ -32,11 +32,11 @@ impl PlannedGroup<'_> {
         Value::list(instances.into_iter().map(|instance| {
             Value::map([
                 ("name", self.name().into()),
-                ("id", Value::Text(instance.id.clone())),
                 ("index", instance.index.into()),
-                ("bootstrap", instance.bootstrap.into()),
+                ("id", Value::Text(instance.id.clone())),
                 ("az", instance.az.as_deref().into()),
                 ("address", self.address(instance, network, names, prefers_dns)),
+                ("bootstrap", instance.bootstrap.into()),
             ])
         }))
     }
