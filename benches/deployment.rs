@@ -1,1 +1,184 @@
-fn main() {}
+//! Times the `deployment` commands, beside the bosh CLI where it has the same command.
+//!
+//! `BOSH_CLI` names the bosh CLI. `CF_DEPLOYMENT` names a checkout of cloudfoundry/cf-deployment, which is measured
+//! as well as the generated manifests. The sections are `interpolate`, `store`, `render` and `diff`.
+
+mod support;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use support::{BOSHPACK, Table, Timing, bosh_cli, command, median, scratch, wanted, write};
+
+const CF_OPS_FILES: [&str; 10] = [
+    "use-compiled-releases",
+    "scale-to-one-az",
+    "use-postgres",
+    "enable-service-discovery",
+    "use-haproxy",
+    "stop-skipping-tls-validation",
+    "set-bbs-active-key",
+    "rename-network-and-deployment",
+    "use-latest-stemcell",
+    "add-persistent-isolation-segment-diego-cell",
+];
+
+const SPEC: &str = "\
+provides: [{name: peers, type: ring, properties: [port]}]
+consumes: [{name: peers, type: ring}]
+properties: {port: {default: 7000}, token: {}, level: {default: info}}
+";
+
+/// Each template's destination, and its text in ERB and in Handlebars.
+const TEMPLATES: [(&str, &str, &str); 5] = [
+    ("bin/ctl", "#!/bin/sh\nexec node --port <%= p('port') %>\n", "#!/bin/sh\nexec node --port {{p \"port\"}}\n"),
+    ("config/token", "<%= p('token') %>\n", "{{p \"token\"}}\n"),
+    ("config/log.yml", "level: <%= p('level') %>\n", "level: {{p \"level\"}}\n"),
+    ("config/self", "<%= spec.id %> <%= spec.address %>\n", "{{spec.id}} {{spec.address}}\n"),
+    (
+        "config/peers",
+        "<% link('peers').instances.each do |peer| -%>\n<%= peer.index %> <%= peer.address %>\n<% end -%>\n",
+        "{{#if_link \"peers\" as |peers|}}\n{{#each peers.instances as |peer|}}\n{{peer.index}} {{peer.address}}\n\
+         {{/each}}\n{{/if_link}}\n",
+    ),
+];
+
+fn main() {
+    let folder = scratch();
+    let (folder, cf) = (folder.path(), std::env::var_os("CF_DEPLOYMENT").map(PathBuf::from));
+    let cf = cf.map(|cf| fs::canonicalize(cf).expect("CF_DEPLOYMENT names a folder"));
+    if wanted("interpolate") {
+        interpolate(folder, cf.as_deref());
+    }
+    if wanted("store") {
+        store(folder, cf.as_deref());
+    }
+    write_ring_release(folder);
+    if wanted("render") {
+        render(folder);
+    }
+    if wanted("diff") {
+        check_and_diff(folder);
+    }
+}
+
+fn boshpack(folder: &Path, arguments: &[String]) -> Command {
+    let mut command = command(BOSHPACK, folder, folder);
+    command.arg("deployment").args(arguments);
+    command
+}
+
+fn words(line: &str) -> Vec<String> {
+    line.split_whitespace().map(str::to_owned).collect()
+}
+
+/// A row that compares `interpolate` in both tools. Each run starts with no vars store.
+fn beside_bosh(label: &str, folder: &Path, runs: usize, arguments: &[String]) -> [String; 4] {
+    let afresh = |command: Command| {
+        let _ = fs::remove_file(folder.join("creds.yml"));
+        command
+    };
+    let ours = median(runs, || afresh(boshpack(folder, arguments)));
+    let theirs = bosh_cli().map(|bosh| {
+        median(runs, || {
+            let mut bosh = command(&bosh, folder, folder);
+            bosh.args(arguments);
+            afresh(bosh)
+        })
+    });
+    let cell = |text: &dyn Fn(&Timing) -> String| theirs.as_ref().map_or("-".to_owned(), text);
+    [label.to_owned(), cell(&Timing::time), ours.time(), cell(&|theirs| ours.against(theirs))]
+}
+
+fn interpolate(folder: &Path, cf: Option<&Path>) {
+    let table = Table::start("deployment interpolate", ["Input", "bosh", "boshpack", "Speed-up"]);
+    if let Some(cf) = cf {
+        let mut arguments = vec!["interpolate".to_owned(), cf.join("cf-deployment.yml").display().to_string()];
+        arguments.extend(CF_OPS_FILES.map(|name| format!("--ops-file={}/operations/{name}.yml", cf.display())));
+        table.row(beside_bosh("cf-deployment, ten ops files", folder, 11, &arguments));
+    }
+    for groups in [5, 500, 5000] {
+        let each = |line: &dyn Fn(usize) -> String| (0..groups).map(line).collect::<String>();
+        let group = |n| format!("- name: g{n}\n  jobs:\n  - name: a\n    properties: {{key: ((key{n})), port: 80}}\n");
+        write(folder.join("groups.yml"), format!("instance_groups:\n{}", each(&group)));
+        let operation = |n| format!("- {{type: replace, path: '/instance_groups/name=g{n}/instances?', value: 2}}\n");
+        write(folder.join("ops.yml"), each(&operation));
+        write(folder.join("vars.yml"), each(&|n| format!("key{n}: value{n}\n")));
+        let label = format!("{groups} groups, each with an operation and a variable");
+        let runs = if groups > 500 { 1 } else { 11 };
+        table.row(beside_bosh(&label, folder, runs, &words("interpolate groups.yml -o ops.yml -l vars.yml")));
+    }
+}
+
+fn store(folder: &Path, cf: Option<&Path>) {
+    let table = Table::start("Generating a vars store", ["Input", "bosh", "boshpack", "Speed-up"]);
+    let leaf = |n| format!("- {{name: tls{n}, type: certificate, options: {{ca: ca, common_name: n{n}}}}}\n");
+    let leaves: String = (1..10).map(leaf).collect();
+    write(
+        folder.join("pki.yml"),
+        format!("variables:\n- {{name: ca, type: certificate, options: {{is_ca: true}}}}\n{leaves}"),
+    );
+    table.row(beside_bosh("Ten certificates", folder, 5, &words("interpolate pki.yml --vars-store creds.yml")));
+    if let Some(cf) = cf {
+        let mut arguments = words("interpolate --vars-store creds.yml -v system_domain=cf.test");
+        arguments.push(cf.join("cf-deployment.yml").display().to_string());
+        table.row(beside_bosh("cf-deployment", folder, 3, &arguments));
+    }
+}
+
+/// A release with the same job in both languages, as the jobs `erb` and `hbs`.
+fn write_ring_release(folder: &Path) {
+    write(folder.join("ring/config/final.yml"), "name: ring\n");
+    for language in ["erb", "hbs"] {
+        let (job, mut spec) =
+            (folder.join("ring/jobs").join(language), format!("name: {language}\n{SPEC}templates:\n"));
+        for (number, (destination, erb, handlebars)) in TEMPLATES.into_iter().enumerate() {
+            write(job.join(format!("templates/{number}.{language}")), if language == "erb" { erb } else { handlebars });
+            spec += &format!("  {number}.{language}: {destination}\n");
+        }
+        write(job.join("spec"), spec);
+        write(job.join("monit"), "");
+    }
+}
+
+fn write_ring_manifest(path: &Path, job: &str, instances: usize) {
+    let manifest = format!(
+        "name: ring\nreleases: [{{name: ring, version: latest}}]\nupdate: {{}}\n\
+         stemcells: [{{alias: default, os: ubuntu-noble, version: latest}}]\n\
+         instance_groups:\n- {{name: node, instances: {instances}, azs: [z1, z2, z3], vm_type: small, \
+         stemcell: default, networks: [{{name: default}}], jobs: [{{name: {job}, release: ring, properties: {{token: t}}}}]}}\n"
+    );
+    write(path, manifest);
+}
+
+const LANGUAGES: [(&str, &str); 2] = [("erb", "ERB"), ("hbs", "Handlebars")];
+
+fn render(folder: &Path) {
+    let title = "deployment render --out: five templates, one listing every instance";
+    let table = Table::start(title, ["Instances", "Templates", "Time", "Peak memory, without Ruby's"]);
+    for instances in [5, 200, 500, 1000, 5000] {
+        for (job, language) in LANGUAGES {
+            write_ring_manifest(&folder.join("ring.yml"), job, instances);
+            let timing = median(if instances > 1000 { 1 } else { 5 }, || {
+                let _ = fs::remove_dir_all(folder.join("out"));
+                boshpack(folder, &words("render ring.yml --release ring --out out"))
+            });
+            table.row([instances.to_string(), language.to_owned(), timing.time(), timing.memory()]);
+        }
+    }
+}
+
+fn check_and_diff(folder: &Path) {
+    let table =
+        Table::start("deployment check, and diff of one more instance", ["Instances", "Templates", "check", "diff"]);
+    for instances in [5, 500] {
+        for (job, language) in LANGUAGES {
+            write_ring_manifest(&folder.join("ring.yml"), job, instances);
+            write_ring_manifest(&folder.join("more.yml"), job, instances + 1);
+            let time = |line: &str| median(3, || boshpack(folder, &words(line))).time();
+            let (check, diff) = (time("check ring.yml --release ring"), time("diff ring.yml more.yml --release ring"));
+            table.row([instances.to_string(), language.to_owned(), check, diff]);
+        }
+    }
+}

@@ -138,6 +138,9 @@ fn rendered_files_must_be_well_formed() {
     changed(&project, "check", &[]).succeeds();
     changed(&project, "check", &[("/web/jobs/0/properties/title", "'a: b: c'")])
         .fails_with(&["config/app.yml", "YAML"]);
+    let broken = [("/web/jobs/0/properties/title", "'a: b: c'")];
+    changed(&project, "check --allow invalid-yaml:app.yml.hbs", &broken).succeeds();
+    changed(&project, "check --allow invalid-yaml:other.yml.hbs --allow unknown-key", &broken).exits(1);
     shop::job(&project, "demo", "app", "properties: {title: {}}", "bpm.yml.hbs", "processes: {web: {executable: x}}\n");
     changed(&project, "check", &[]).fails_with(&["processes", "list"]);
 }

@@ -15,7 +15,8 @@ fn verdicts(run: &Run) -> Vec<&str> {
 
 #[test]
 fn a_changed_port_restarts_its_group_and_those_that_read_it_through_a_link() {
-    let (project, changes) = (shop(), [("/db/jobs/0/properties/port", "6543")]);
+    let (project, changes) =
+        (shop(), [("/db/jobs/0/properties/port", "6543"), ("/db/jobs/0/properties/mode?", "fast")]);
     let expected = "\
 db/0-1: restart
   db: property port changes

@@ -76,7 +76,7 @@ fn a_failed_run_changes_no_file_and_a_good_one_keeps_strangers() {
 #[test]
 fn prints_what_the_filters_pick() {
     let project = shop();
-    let run = changed(&project, "render --group web --job app", &[("/db/jobs/0/properties/mode", "wrong")]);
+    let run = changed(&project, "render --group web --job app", &[("/db/jobs/0/properties/mode?", "wrong")]);
     run.succeeds()
         .prints(&["==> web/2/app/config/conf <==\ntitle=Shop\nport=5432\ndb=10.1.1.20\ndb=10.1.2.2\n"])
         .never_shows("db/0");

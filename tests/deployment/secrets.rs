@@ -32,8 +32,11 @@ proptest! {
 #[test]
 fn a_secret_that_is_a_word_of_the_template_is_masked() {
     let project = shop();
-    shop::job(&project, "demo", "app", SPEC, "conf.hbs", "{{! admin or root }}password={{p \"title\"}}\n");
-    assert!(diff_of_secrets(&project, "admin", "root").contains("-password=<redacted>\n    +password=<redacted>\n"));
+    shop::job(&project, "demo", "app", SPEC, "conf.hbs", "{{! admin or root }}admin_password={{p \"title\"}}\n");
+    assert!(
+        diff_of_secrets(&project, "admin", "root")
+            .contains("-admin_password=<redacted>\n    +admin_password=<redacted>\n")
+    );
 }
 
 #[test]
@@ -50,9 +53,9 @@ fn a_diff_masks_secrets_that_a_template_transforms() {
     shop::job(&project, "demo", "app", SPEC, "conf.erb", template);
     let diff = diff_of_secrets(&project, "MARKERone\"&\\two", "MARKERsix\nten@#four");
     let changed_lines = diff.lines().map(str::trim).filter(|line| line.starts_with(['+', '-']));
-    let values: Vec<_> =
-        changed_lines.map(|line| line[1..].rsplit(": ").next().unwrap().trim_matches(['"', '='])).collect();
-    assert!(values.len() >= 12 && values.iter().all(|value| *value == "<redacted>"), "{diff}");
+    let values: String = changed_lines.map(|line| line.rsplit(": ").next().unwrap()).collect();
+    assert_eq!(values.matches("<redacted>").count(), 13, "{diff}");
+    assert!(values.replace("<redacted>", "").chars().all(|c| "+\"=".contains(c)), "{diff}");
 }
 
 #[test]

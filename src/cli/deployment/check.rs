@@ -1,6 +1,6 @@
 //! `deployment check`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
@@ -9,7 +9,7 @@ use crate::cli::output::{counted, faults_json};
 use crate::cli::{Outcome, Output};
 use crate::deployment::interpolate::Declared;
 use crate::deployment::{Deployment, as_check_counts};
-use crate::fault::{Faults, Result};
+use crate::fault::{Fault, Faults, Result};
 use crate::job::Renderer;
 
 #[derive(clap::Args)]
@@ -22,6 +22,9 @@ pub(in crate::cli) struct Arguments {
     /// Fail on warnings too
     #[arg(long)]
     strict: bool,
+    /// Report nothing under this rule, or nothing in files whose paths end in FILE; repeats
+    #[arg(long, value_name = "RULE[:FILE]")]
+    allow: Vec<String>,
     #[command(flatten)]
     state: StateArgs,
     #[command(flatten)]
@@ -35,6 +38,8 @@ pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<Outcome> {
     let deployment = Deployment::new(&configuration, &releases, &scope, None, &mut faults);
     faults.extend(deployment.unmatched_filters(None));
     faults.extend(deployment.check(&Renderer::new(arguments.as_director)));
+    let is_allowed = |fault: &Fault| arguments.allow.iter().any(|allowance| allows(allowance, fault));
+    let faults: Faults = faults.into_iter().filter(|fault| !is_allowed(fault)).collect();
     let faults = if arguments.strict { faults.strict() } else { faults.map(as_check_counts) }.distinct();
     output.faults(&faults);
     let (instances, errors) = (deployment.instance_count(), faults.iter().filter(|fault| fault.is_error()).count());
@@ -44,4 +49,9 @@ pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<Outcome> {
         || format!("Checked {}: {found}\n", counted(instances, "instance")),
     )?;
     Ok(if errors == 0 { Outcome::Success } else { Outcome::Findings })
+}
+
+fn allows(allowance: &str, fault: &Fault) -> bool {
+    let (rule, file) = allowance.split_once(':').unwrap_or((allowance, ""));
+    fault.rule == Some(rule) && Path::new(fault.position.as_ref().map_or("", |at| &at.file)).ends_with(file)
 }

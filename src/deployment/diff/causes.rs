@@ -4,10 +4,44 @@ use std::collections::BTreeSet;
 
 use super::reasons::{Kind, Reason, changed_keys, how};
 use crate::deployment::render::Unit;
+use crate::job::{Inputs, Renderer};
 use crate::template::Link;
 use crate::yaml::Value;
 
-pub(super) fn of(old: Unit, new: Unit) -> Vec<Reason> {
+/// With more changed inputs than this, all are listed untried.
+const MOST_TRIED: usize = 40;
+
+/// The changed inputs that matter: undoing any one of them alone changes what `new` renders.
+pub(super) fn of(old: Unit, new: Unit, renderer: &Renderer) -> Vec<Reason> {
+    let candidates = changed_inputs(old, new);
+    if candidates.len() > MOST_TRIED {
+        return candidates;
+    }
+    let render = |undone: Option<&Reason>| {
+        let (mut properties, mut links) = (new.bound.properties.clone(), new.bound.resolved.links.clone());
+        let mut spec = new.spec();
+        match undone {
+            None => {}
+            Some(Reason { kind: Kind::Property, name, .. }) => {
+                let value = old.bound.properties.values.lookup(name).cloned();
+                properties.values.store(name, value.unwrap_or_default()).ok()?;
+            }
+            Some(Reason { kind: Kind::Link, name, .. }) => match old.bound.resolved.links.get(name) {
+                Some(link) => drop(links.insert(name.clone(), link.clone())),
+                None => drop(links.shift_remove(name)),
+            },
+            Some(_) => spec = old.spec(),
+        }
+        renderer.render(new.job(), &Inputs { properties: &properties, links: &links, spec: &spec }).ok()
+    };
+    let files = render(None);
+    let causes: Vec<_> = candidates.iter().filter(|cause| render(Some(cause)) != files).cloned().collect();
+    // If the templates are the same and no input matters alone, several do together.
+    let is_unexplained = causes.is_empty() && old.bound.released.fingerprint == new.bound.released.fingerprint;
+    if is_unexplained { candidates } else { causes }
+}
+
+fn changed_inputs(old: Unit, new: Unit) -> Vec<Reason> {
     let mut causes = Vec::new();
     let declared: BTreeSet<_> = [old, new].iter().flat_map(|unit| unit.job().spec.properties.keys()).collect();
     for name in declared {
@@ -22,9 +56,7 @@ pub(super) fn of(old: Unit, new: Unit) -> Vec<Reason> {
         };
         causes.extend(change.map(|change| Reason::new(Kind::Link, name, change)));
     }
-    // A job's fingerprint and its neighbours are reasons of their own, and few templates read a release's version.
-    let fields = |unit: Unit| Value::map(unit.group.spec(unit.instance, &Value::Null));
-    causes.extend(changed_keys(&fields(old), &fields(new)).map(|change| Reason::new(Kind::Instance, "", change)));
+    causes.extend(changed_keys(&old.spec(), &new.spec()).map(|change| Reason::new(Kind::Instance, "", change)));
     causes.into_iter().map(|cause| cause.in_job(new)).collect()
 }
 

@@ -14,15 +14,14 @@ use crate::yaml::{Value, route, ruby_float};
 /// Punctuation that formats add around values, where a template calls `to_json` or the like.
 const STRUCTURE: &str = "\"':=,;{}[]()<>/.-|";
 
-/// A longer run of punctuation is shown only if the job's files have it.
+/// A longer run of punctuation is shown only if a template has it.
 const LONGEST_STRUCTURE: usize = 4;
 
 /// A shorter word between two masks is taken for a chance part of what they hide.
 const SHORTEST_WORD: usize = 4;
 
 pub(super) struct Mask {
-    /// The jobs' templates and specs.
-    sources: String,
+    templates: String,
     public_words: HashSet<String>,
     /// Each line of each supplied value, under its first word, with the offset of that word.
     supplied: HashMap<String, HashSet<(String, usize)>>,
@@ -30,39 +29,39 @@ pub(super) struct Mask {
 
 impl Mask {
     pub fn new(units: [Unit; 2]) -> Self {
-        let (mut sources, mut facts, mut supplied) = ("true false null nil\n".to_owned(), Vec::new(), Vec::new());
+        let (mut templates, mut public, mut supplied) =
+            (String::new(), vec!["true false null nil".to_owned()], Vec::new());
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned() + "\n";
         for unit in units {
             let (job, resolved) = (unit.job(), &unit.bound.resolved);
-            let specs =
-                resolved.providers.iter().map(|provider| &provider.spec).chain([&job.spec]).map(|spec| &spec.source);
-            let templates = job.templates.iter().map(|template| &template.source);
-            for source in specs.chain(templates).chain(job.partials.iter().map(|(_, source)| source)) {
-                sources += &String::from_utf8_lossy(&source.content);
-                sources.push('\n');
-            }
-            sources += &String::from_utf8_lossy(&unit.bound.links_file.content);
-            facts.extend(instance_facts(unit));
+            let sources = job.templates.iter().map(|template| &template.source);
+            templates
+                .extend(sources.chain(job.partials.iter().map(|(_, source)| source)).map(|one| text(&one.content)));
+            let specs = resolved.providers.iter().map(|provider| &provider.spec).chain([&job.spec]);
+            public.extend(specs.map(|spec| text(&spec.source.content)).chain([text(&unit.bound.links_file.content)]));
+            public.extend(instance_facts(unit).iter().flat_map(texts));
             // A manual link has no AZ ids, and all of it is supplied.
             let links = resolved.links.values().filter(|link| !link.az_ids.is_null());
-            facts.extend(links.flat_map(|link| [link.instances.clone(), link.address.clone()]));
-            supplied.extend(
-                resolved.supplied.iter().chain([&&unit.bound.usage.properties]).map(|node| route::as_written(node)),
-            );
+            public.extend(links.flat_map(|link| [&link.instances, &link.address]).flat_map(texts));
+            let nodes = resolved.supplied.iter().copied().chain([&unit.bound.usage.properties]);
+            supplied.extend(nodes.flat_map(|node| texts(&route::as_written(node))));
         }
-        Self::of(sources, &facts, &supplied)
-    }
-
-    fn of(sources: String, facts: &[Value], supplied: &[Value]) -> Self {
-        let public = texts(facts).join("\n");
-        let words = [&sources, &public].into_iter().flat_map(|text| words(text).map(|word| &text[word]));
-        let public_words = words.collect::<HashSet<_>>().into_iter().map(str::to_owned).collect();
+        let public_words = public.iter().chain([&templates]).flat_map(|text| words(text).map(|word| &text[word]));
+        let public_words = public_words.collect::<HashSet<_>>().into_iter().map(str::to_owned).collect();
         let mut pieces = HashMap::<_, HashSet<_>>::new();
-        for line in texts(supplied).iter().flat_map(|text| text.lines()).map(str::trim).filter(|line| !line.is_empty())
-        {
-            let first = self::words(line).next().unwrap_or_default();
+        for line in supplied.iter().flat_map(|text| text.lines()).map(str::trim).filter(|line| !line.is_empty()) {
+            let first = words(line).next().unwrap_or_default();
             pieces.entry(line[first.clone()].to_owned()).or_default().insert((line.to_owned(), first.start));
         }
-        Self { sources, public_words, supplied: pieces }
+        Self { templates, public_words, supplied: pieces }
+    }
+
+    /// Whether `piece` of `line` is only part of a longer name that a template spells out, as `nats` is of `nats_port`.
+    fn is_template_text(&self, line: &str, piece: Range<usize>) -> bool {
+        let is_name = |c: char| c.is_alphanumeric() || "_-/".contains(c);
+        let start = line[..piece.start].trim_end_matches(is_name).len();
+        let name = &line[start..line.len() - line[piece.end..].trim_start_matches(is_name).len()];
+        words(name).count() > words(&line[piece]).count() && self.templates.contains(name)
     }
 
     pub fn apply(&self, line: &str) -> String {
@@ -73,8 +72,9 @@ impl Mask {
         for word in words(line) {
             for (piece, offset) in self.supplied.get(&line[word.clone()]).into_iter().flatten() {
                 let start = word.start.saturating_sub(*offset);
-                if line.as_bytes()[start..].starts_with(piece.as_bytes()) {
-                    hidden[start..start + piece.len()].fill(true);
+                let place = start..start + piece.len();
+                if line.get(place.clone()) == Some(piece) && !self.is_template_text(line, place.clone()) {
+                    hidden[place].fill(true);
                 }
             }
             if !self.public_words.contains(&line[word.clone()]) {
@@ -85,7 +85,7 @@ impl Mask {
         for run in runs(line, is_punctuation).collect::<Vec<_>>() {
             let text = &line[run.clone()];
             let is_structure = text.len() <= LONGEST_STRUCTURE && text.chars().all(|c| STRUCTURE.contains(c));
-            if !is_structure && !self.sources.contains(text) {
+            if !is_structure && !self.templates.contains(text) {
                 hidden[run].fill(true);
             }
         }
@@ -112,16 +112,14 @@ fn instance_facts(unit: Unit) -> Vec<Value> {
     fields.chain(settings.filter(|(key, _)| &***key != "cloud_properties")).map(|(_, value)| value.clone()).collect()
 }
 
-fn texts(values: &[Value]) -> Vec<String> {
+fn texts(value: &Value) -> Vec<String> {
     let mut texts = Vec::new();
-    for value in values {
-        value.each_scalar(&mut |scalar| match scalar {
-            Value::Text(text) | Value::Symbol(text) => texts.push(text.to_string()),
-            Value::Int(number) => texts.push(number.to_string()),
-            Value::Float(number) => texts.push(ruby_float(*number)),
-            _ => {}
-        });
-    }
+    value.each_scalar(&mut |scalar| match scalar {
+        Value::Text(text) | Value::Symbol(text) => texts.push(text.to_string()),
+        Value::Int(number) => texts.push(number.to_string()),
+        Value::Float(number) => texts.push(ruby_float(*number)),
+        _ => {}
+    });
     texts
 }
 

@@ -127,7 +127,7 @@ impl<'d> Pair<'d> {
                         lines::changed(file.contents.0.as_deref(), file.contents.1.as_deref(), mask.as_ref());
                 }
             }
-            causes.extend(causes::of(old, new));
+            causes.extend(causes::of(old, new, renderer));
         }
         reasons.extend(causes);
         reasons.sort_by(|a, b| (&a.job, a.kind).cmp(&(&b.job, b.kind)));
