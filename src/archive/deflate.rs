@@ -1,31 +1,17 @@
-//! Turns one block of a gzip stream into deflate data, knowing no more of the others than the bytes just before it.
+//! Turns one block of a stream into deflate data, knowing nothing of the other blocks.
 
 use std::io;
 
-use flate2::{Compress, Compression, FlushCompress, Status};
-
-/// How far back a deflate match may reach.
-pub(super) const WINDOW: usize = 32 << 10;
+use libdeflater::{CompressionLvl, Compressor};
 
 /// A block is judged by this many evenly spaced runs of bytes.
 const SAMPLE_RUNS: usize = 64;
 const SAMPLE_RUN_BYTES: usize = 64;
 
-/// Appends deflate data for `block`, ending on a byte boundary so that the next block's can follow.
-pub(super) fn encode(before: &[u8], block: &[u8], last: bool, out: &mut Vec<u8>) -> io::Result<()> {
-    match level_for(block) {
-        Some(level) => compress(before, block, level, last, out),
-        None => {
-            store(block, last, out);
-            Ok(())
-        }
-    }
-}
-
 /// The fastest level that keeps this kind of data within about a tenth of `gzip -6`, or none if it will not shrink.
-fn level_for(block: &[u8]) -> Option<u32> {
-    const TEXT_LEVEL: u32 = 3;
-    const BINARY_LEVEL: u32 = 2;
+pub(super) fn level_for(block: &[u8]) -> Option<i32> {
+    const TEXT_LEVEL: i32 = 2;
+    const BINARY_LEVEL: i32 = 1;
     const SAMPLED: usize = SAMPLE_RUNS * SAMPLE_RUN_BYTES;
     if block.len() < SAMPLED {
         return Some(TEXT_LEVEL);
@@ -43,26 +29,31 @@ fn level_for(block: &[u8]) -> Option<u32> {
     Some(if beyond_ascii * 16 > SAMPLED { BINARY_LEVEL } else { TEXT_LEVEL })
 }
 
-fn compress(before: &[u8], block: &[u8], level: u32, last: bool, out: &mut Vec<u8>) -> io::Result<()> {
-    // A compressor that was reused would hold traces of whichever block its thread took last.
-    let mut compressor = Compress::new(Compression::new(level), false);
-    if !before.is_empty() {
-        compressor.set_dictionary(before)?;
-    }
-    // More room than deflate can need, so that one call takes everything.
-    out.reserve(block.len() + block.len() / 8 + 1024);
-    let status = compressor.compress_vec(block, out, if last { FlushCompress::Finish } else { FlushCompress::Sync })?;
-    let whole = compressor.total_in() == block.len() as u64 && last == (status == Status::StreamEnd);
-    if whole { Ok(()) } else { Err(io::Error::other("the compressor stopped early")) }
+/// Replaces `out` with data that ends its deflate stream, which is the only kind that libdeflate writes.
+pub(super) fn compress(block: &[u8], level: i32, out: &mut Vec<u8>) -> io::Result<()> {
+    let mut compressor = Compressor::new(CompressionLvl::new(level).unwrap_or_default());
+    out.resize(compressor.deflate_compress_bound(block.len()), 0);
+    let length = compressor.deflate_compress(block, out).map_err(io::Error::other)?;
+    out.truncate(length);
+    Ok(())
 }
 
-fn store(block: &[u8], last: bool, out: &mut Vec<u8>) {
-    let mut pieces = block.chunks(usize::from(u16::MAX)).peekable();
-    while let Some(piece) = pieces.next() {
-        let length = piece.len() as u16;
-        out.push(u8::from(last && pieces.peek().is_none()));
-        out.extend(length.to_le_bytes());
-        out.extend((!length).to_le_bytes());
-        out.extend_from_slice(piece);
+/// Writes `block` as it is, in pieces that more deflate data can follow unless it is the `last`.
+pub(super) fn store(block: &[u8], last: bool, out: &mut impl io::Write) -> io::Result<()> {
+    let pieces: Vec<&[u8]> = block.chunks(usize::from(u16::MAX)).collect();
+    let header = |(index, piece): (usize, &&[u8])| {
+        let [low, high] = (piece.len() as u16).to_le_bytes();
+        [u8::from(last && index + 1 == pieces.len()), low, high, !low, !high]
+    };
+    let headers: Vec<[u8; 5]> = pieces.iter().enumerate().map(header).collect();
+    let mut slices: Vec<_> =
+        headers.iter().zip(&pieces).flat_map(|(head, piece)| [head, *piece]).map(io::IoSlice::new).collect();
+    let mut slices = &mut slices[..];
+    while !slices.is_empty() {
+        match out.write_vectored(slices)? {
+            0 => return Err(io::ErrorKind::WriteZero.into()),
+            written => io::IoSlice::advance_slices(&mut slices, written),
+        }
     }
+    Ok(())
 }

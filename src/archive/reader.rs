@@ -107,8 +107,11 @@ pub fn read(
             return Err(damaged(io::Error::other("it is cut short")));
         }
     }
-    // gzip's checksum comes after the padding at the end.
-    io::copy(&mut archive.into_inner(), &mut io::sink()).map(drop).map_err(damaged)
+    // gzip's checksum comes after tar's padding. What follows that, such as the zeros that bsdtar adds, is ignored.
+    match io::copy(&mut archive.into_inner(), &mut io::sink()) {
+        Err(error) if error.to_string() != "invalid gzip header" => Err(damaged(error)),
+        _ => Ok(()),
+    }
 }
 
 /// An entry's path and kind, nothing for one that holds no data, or the reason to refuse it.

@@ -1,5 +1,6 @@
-//! Cuts a stream into blocks, compresses them on every core, and writes them in order as one gzip member.
+//! Cuts a stream into blocks, compresses them on every core, and writes them in order.
 //!
+//! Each compressed block ends a gzip member, and a stored one carries it on.
 //! The caller's thread fills blocks, a pool encodes them, and a thread for each stream writes them. Blocks have one
 //! size, so the bytes never depend on the number of threads.
 
@@ -13,9 +14,9 @@ use flate2::Crc;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::Compression;
-use super::deflate::{self, WINDOW};
+use super::deflate;
 
-const BLOCK_BYTES: usize = 512 << 10;
+const BLOCK_BYTES: usize = 1 << 20;
 
 /// Deflate, with no name, no time and no operating system.
 const GZIP_HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 255];
@@ -31,21 +32,19 @@ static RETURNED: Condvar = Condvar::new();
 
 #[derive(Default)]
 struct Block {
-    before: Vec<u8>,
     input: Vec<u8>,
+    /// The input as deflate data, if it `is_compressed`.
     output: Vec<u8>,
+    is_compressed: bool,
     crc: Crc,
 }
 
 impl Block {
-    fn encode(&mut self, compression: Compression, last: bool) -> io::Result<()> {
-        if compression == Compression::None {
-            return Ok(());
-        }
-        self.output.clear();
+    fn encode(&mut self, level: Option<i32>) -> io::Result<()> {
         self.crc.reset();
         self.crc.update(&self.input);
-        deflate::encode(&self.before, &self.input, last, &mut self.output)
+        self.is_compressed = level.is_some();
+        level.map_or(Ok(()), |level| deflate::compress(&self.input, level, &mut self.output))
     }
 }
 
@@ -71,13 +70,28 @@ impl Drop for Borrowed {
 struct Sink<W> {
     out: W,
     compression: Compression,
-    crc: Crc,
+    /// The checksum of the gzip member that is open, if one is.
+    member: Option<Crc>,
 }
 
 impl<W: Write> Sink<W> {
-    fn put(&mut self, block: &Block) -> io::Result<()> {
-        self.crc.combine(&block.crc);
-        self.out.write_all(if self.compression == Compression::None { &block.input } else { &block.output })
+    fn put(&mut self, block: &Block, last: bool) -> io::Result<()> {
+        if self.compression == Compression::None {
+            return self.out.write_all(&block.input);
+        }
+        if self.member.is_none() {
+            self.out.write_all(&GZIP_HEADER)?;
+        }
+        self.member.get_or_insert_default().combine(&block.crc);
+        if block.is_compressed {
+            self.out.write_all(&block.output)?;
+        } else {
+            deflate::store(&block.input, last, &mut self.out)?;
+        }
+        match self.member.take_if(|_| block.is_compressed || last) {
+            Some(crc) => self.out.write_all([crc.sum(), crc.amount()].map(u32::to_le_bytes).as_flattened()),
+            None => Ok(()),
+        }
     }
 }
 
@@ -93,20 +107,19 @@ enum Stage<W> {
 pub(super) struct Stream<W> {
     stage: Stage<W>,
     compression: Compression,
-    before: Vec<u8>,
     /// Only the first `filled` bytes belong to the block. The rest are kept to save clearing them for each read.
     buffer: Vec<u8>,
     filled: usize,
-    length: u64,
 }
 
 impl<W: Write + Send + 'static> Stream<W> {
-    pub fn new(mut out: W, compression: Compression) -> io::Result<Self> {
-        if compression == Compression::Gzip {
-            out.write_all(&GZIP_HEADER)?;
+    pub fn new(out: W, compression: Compression) -> Self {
+        Self {
+            stage: Stage::Small(Sink { out, compression, member: None }),
+            compression,
+            buffer: Vec::new(),
+            filled: 0,
         }
-        let stage = Stage::Small(Sink { out, compression, crc: Crc::new() });
-        Ok(Self { stage, compression, before: Vec::new(), buffer: Vec::new(), filled: 0, length: 0 })
     }
 
     pub fn put(&mut self, bytes: &[u8]) -> io::Result<()> {
@@ -115,7 +128,6 @@ impl<W: Write + Send + 'static> Stream<W> {
 
     /// Reads exactly `size` bytes straight into blocks.
     pub fn copy(&mut self, mut source: impl Read, mut size: u64) -> io::Result<()> {
-        self.length += size;
         while size > 0 {
             if self.filled == BLOCK_BYTES {
                 self.send()?;
@@ -133,31 +145,38 @@ impl<W: Write + Send + 'static> Stream<W> {
 
     pub fn finish(mut self) -> io::Result<W> {
         self.buffer.truncate(self.filled);
-        let mut last = Block { before: mem::take(&mut self.before), ..Block::default() };
-        last.input = mem::take(&mut self.buffer);
-        last.encode(self.compression, true)?;
+        let level = self.level(true);
+        let mut last = Block { input: mem::take(&mut self.buffer), ..Block::default() };
+        last.encode(level)?;
         let mut sink = self.drain()?;
-        sink.put(&last)?;
-        if self.compression == Compression::Gzip {
-            // gzip records the length modulo 2^32.
-            sink.out.write_all(&[sink.crc.sum().to_le_bytes(), (self.length as u32).to_le_bytes()].concat())?;
-        }
+        sink.put(&last, true)?;
         sink.out.flush()?;
         Ok(sink.out)
     }
 
+    /// How hard to compress the block in the buffer, if at all.
+    fn level(&self, last: bool) -> Option<i32> {
+        let is_whole_stream = last && matches!(self.stage, Stage::Small(_));
+        match self.compression {
+            Compression::Gzip => deflate::level_for(&self.buffer),
+            Compression::GzipWrapper if is_whole_stream => deflate::level_for(&self.buffer),
+            Compression::GzipWrapper | Compression::None => None,
+        }
+    }
+
     fn send(&mut self) -> io::Result<()> {
+        let level = self.level(false);
         let mut block = Borrowed::wait();
-        mem::swap(&mut block.0.before, &mut self.before);
         mem::swap(&mut block.0.input, &mut self.buffer);
-        block.0.input[BLOCK_BYTES - WINDOW..].clone_into(&mut self.before);
         self.filled = 0;
 
         let (done, pending) = mpsc::channel();
-        let compression = self.compression;
-        let encoders = ENCODERS.as_ref().ok_or_else(|| io::Error::other("cannot start threads to compress with"))?;
         // Nobody is waiting for the block if the stream has failed meanwhile.
-        encoders.spawn_fifo(move || drop(done.send(block.0.encode(compression, false).map(|()| block))));
+        let encode = move || drop(done.send(block.0.encode(level).map(|()| block)));
+        match level.and_then(|_| ENCODERS.as_ref()) {
+            Some(encoders) => encoders.spawn_fifo(encode),
+            None => encode(),
+        }
 
         self.stage = match mem::replace(&mut self.stage, Stage::Failed) {
             Stage::Small(sink) => {
@@ -187,7 +206,7 @@ impl<W: Write + Send + 'static> Stream<W> {
 
 fn write_in_order<W: Write>(blocks: Receiver<Pending>, mut sink: Sink<W>) -> io::Result<Sink<W>> {
     for pending in blocks {
-        sink.put(&pending.recv().map_err(io::Error::other)??.0)?;
+        sink.put(&pending.recv().map_err(io::Error::other)??.0, false)?;
     }
     Ok(sink)
 }

@@ -18,7 +18,10 @@ const MODIFIED: u64 = 946_684_800;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Compression {
+    /// A stream of over 1 MiB becomes several gzip members, which every gzip and tar program reads as one.
     Gzip,
+    /// One gzip member around files that are compressed already. It stores them, unless the whole is under 1 MiB.
+    GzipWrapper,
     None,
 }
 
@@ -42,7 +45,7 @@ pub struct Writer<W> {
 impl<W: Write + Send + 'static> Writer<W> {
     pub fn new(out: W, compression: Compression, names: Names) -> io::Result<Self> {
         let prefix: &[u8] = if names == Names::Dotted { b"./" } else { b"" };
-        let mut writer = Self { stream: Stream::new(out, compression)?, prefix, folder: Vec::new() };
+        let mut writer = Self { stream: Stream::new(out, compression), prefix, folder: Vec::new() };
         if names == Names::Dotted {
             writer.header(b"", EntryType::Directory, 0o755, 0, b"")?;
         }
