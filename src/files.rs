@@ -1,10 +1,13 @@
 //! Reading users' files within a size limit, and writing files so that a reader sees the old content or the new.
 
 use std::fs::{self, File, Permissions};
-use std::io::{self, Read, Write};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
+use std::thread;
+use std::time::Duration;
 
 use rustix::fs::{AtFlags, CWD};
 use tempfile::TempPath;
@@ -87,7 +90,11 @@ impl AtomicFile {
         let (file, name) = match nameless_file(folder).map_or_else(made, |file| Ok(Some(file)))? {
             Some(file) => (file, None),
             None => {
-                let (file, name) = temporary_names().tempfile_in(folder).or_cannot("write", target)?.into_parts();
+                let (file, name) = tempfile::Builder::new()
+                    .prefix(TEMPORARY_PREFIX)
+                    .tempfile_in(folder)
+                    .or_cannot("write", target)?
+                    .into_parts();
                 let interrupt = RemovedOnInterrupt::new(&name);
                 (file, Some((name, interrupt)))
             }
@@ -113,16 +120,14 @@ impl AtomicFile {
 
     fn place(self, target: &Path, replace: bool) -> io::Result<()> {
         let handle = format!("{OPEN_FILES}/{}", self.file.as_raw_fd());
-        let link = |name: &Path| Ok(rustix::fs::linkat(CWD, &handle, CWD, name, AtFlags::SYMLINK_FOLLOW)?);
+        let link = |name: &Path| io::Result::Ok(rustix::fs::linkat(CWD, &handle, CWD, name, AtFlags::SYMLINK_FOLLOW)?);
         match self.name {
             Some((name, _interrupt)) if replace => Ok(name.persist(target)?),
             Some((name, _interrupt)) => Ok(name.persist_noclobber(target)?),
-            None => link(target).or_else(|error: io::Error| {
-                if !replace || error.kind() != io::ErrorKind::AlreadyExists {
-                    return Err(error);
-                }
-                Ok(temporary_names().make_in(folder_of(target), link)?.persist(target)?)
-            }),
+            None => match link(target) {
+                Err(error) if replace && error.kind() == ErrorKind::AlreadyExists => replace_by(link, target),
+                linked => linked,
+            },
         }
     }
 
@@ -133,10 +138,22 @@ impl AtomicFile {
     }
 }
 
-fn temporary_names() -> tempfile::Builder<'static, 'static> {
-    let mut names = tempfile::Builder::new();
-    names.prefix(TEMPORARY_PREFIX);
-    names
+/// A link cannot replace a file, so the new one has a second name for an instant. That name depends only on the
+/// target, so if a kill leaves it behind, the next write of the target takes it away.
+fn replace_by(link: impl Fn(&Path) -> io::Result<()>, target: &Path) -> io::Result<()> {
+    let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(target.file_name());
+    let passing = target.with_file_name(format!("{TEMPORARY_PREFIX}{hash:x}"));
+    for _ in 0..100 {
+        match link(&passing) {
+            // If it is another writer's, it will be gone in a moment.
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => thread::sleep(Duration::from_millis(2)),
+            linked => {
+                return linked
+                    .and_then(|()| fs::rename(&passing, target).inspect_err(|_| drop(fs::remove_file(&passing))));
+            }
+        }
+    }
+    fs::remove_file(&passing).and_then(|()| link(&passing)).and_then(|()| fs::rename(&passing, target))
 }
 
 /// Writes a file that can be made again, such as a rendered template.
