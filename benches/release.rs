@@ -1,6 +1,6 @@
 //! The release, blob and package commands beside the bosh CLI that `BOSH_CLI` names.
 //!
-//! The sections are `build`, `blobs` and `small`, and on request `scale`, which needs 30 GB of disk:
+//! The sections are `build`, `blobs` and `small`, and on request `scale`, which needs 40 GB of disk:
 //! `cargo bench --bench release -- scale`.
 
 #[path = "release/inputs.rs"]
@@ -8,8 +8,9 @@ mod inputs;
 mod support;
 
 use std::fs;
+use std::net::{TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use support::{BOSHPACK, Table, Timing, median, megabytes, once, wanted, write};
@@ -129,6 +130,12 @@ fn build(title: &str, fill: &dyn Fn(&Path)) {
         })
     });
     both.row(&table, "rebuild after a one-line job edit", |tool| tool.after_job_edit(tool.runs(BOSH_RUNS)));
+    let git = median(OUR_RUNS, || {
+        let mut git = support::command("git", &both.0.release(), &both.0.path("home"));
+        git.args(["status", "--porcelain"]);
+        git
+    });
+    table.row(["`git status` alone, which every build needs".into(), "-".into(), git.time(), "-".into(), "-".into()]);
     both.alone(&table, "diff of tarball and folder", "release diff ../out.tgz .");
     both.alone(&table, "verify", "release verify ../out.tgz");
     both.row(&table, "inspect", |tool| {
@@ -144,9 +151,45 @@ fn build(title: &str, fill: &dyn Fn(&Path)) {
     println!("\nThe tarball is {}{}.", megabytes(size(&both.0)), beside.unwrap_or_default());
 }
 
-fn blobs() {
-    let both = Both::on(&|release| inputs::blobs(release, 20, 20_000_000));
-    let table = table("20 blobs, 400 MB, in a local blobstore");
+/// `rclone serve s3` on loopback.
+struct S3Server {
+    process: Child,
+    port: u16,
+    _data: tempfile::TempDir,
+}
+
+impl S3Server {
+    fn start() -> Option<Self> {
+        let data = support::scratch();
+        fs::create_dir(data.path().join("blobs")).expect("a folder for the bucket");
+        let address = TcpListener::bind("127.0.0.1:0").and_then(|free| free.local_addr()).expect("a free port");
+        let mut rclone = support::command("rclone", data.path(), data.path());
+        rclone.args(["serve", "s3", ".", "--auth-key=bench,secret", "--addr", &address.to_string()]);
+        let server = Self { process: rclone.stderr(Stdio::null()).spawn().ok()?, port: address.port(), _data: data };
+        let mut tries = std::iter::repeat_with(|| std::thread::sleep(Duration::from_millis(50))).take(200);
+        tries.any(|()| TcpStream::connect(address).is_ok()).then_some(server)
+    }
+
+    fn settings(&self) -> String {
+        let place =
+            format!("bucket_name: blobs, host: 127.0.0.1, port: {}, use_ssl: false, region: us-east-1", self.port);
+        format!("blobstore: {{provider: s3, options: {{{place}, access_key_id: bench, secret_access_key: secret}}}}")
+    }
+}
+
+impl Drop for S3Server {
+    fn drop(&mut self) {
+        self.process.kill().and_then(|()| self.process.wait()).expect("a server that stops");
+    }
+}
+
+fn blobs(server: Option<&S3Server>) {
+    let both = Both::on(&|release| {
+        inputs::blobs(release, 20, 20_000_000);
+        server.inspect(|server| write(release.join("config/final.yml"), server.settings()));
+    });
+    let store = if server.is_some() { "an S3 server on the same cores" } else { "a local blobstore" };
+    let table = table(&format!("20 blobs, 400 MB, in {store}"));
     let sync = |tool: &Tool| tool.command("blob sync", "sync-blobs");
     let upload = |tool: &Tool| tool.command("blob upload", "upload-blobs");
     let records = fs::read(both.0.path("release/config/blobs.yml")).expect("the blobs' records");
@@ -163,6 +206,9 @@ fn blobs() {
             sync(tool)
         })
     });
+    if server.is_some() {
+        return;
+    }
     both.row(&table, "blob sync, all present", |tool| median(tool.runs(QUICK_BOSH_RUNS), || sync(tool)));
     both.row(&table, "blob add, 20 MB", |tool| {
         median(OUR_RUNS, || tool.command("blob add blobs/data/0.tgz copy.tgz", "add-blob blobs/data/0.tgz copy.tgz"))
@@ -226,7 +272,11 @@ fn main() {
         build("Four compressed blobs, 400 MB", &|release| inputs::blobs(release, 4, 100_000_000));
     }
     if wanted("blobs") {
-        blobs();
+        blobs(None);
+        match S3Server::start() {
+            Some(server) => blobs(Some(&server)),
+            None => println!("\nS3 was not measured: it needs rclone on PATH."),
+        }
     }
     if wanted("small") {
         small();

@@ -77,7 +77,7 @@ fn fill(
 ) -> io::Result<File> {
     let meter =
         workspace.report.start("Writing the tarball".into(), Some(parts.iter().map(|part| part.archive.size).sum()));
-    let compression = if manifest.no_compression { Compression::None } else { Compression::Gzip };
+    let compression = if manifest.no_compression { Compression::None } else { Compression::GzipWrapper };
     let mut writer = Writer::new(file, compression, Names::Bare)?;
     writer.bytes(Path::new(RELEASE_MANIFEST), false, text.as_bytes())?;
     for Part { artifact, archive } in parts {

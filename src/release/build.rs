@@ -8,6 +8,7 @@ use super::assemble::{Target, write_tarball};
 use super::finalize::Finalizing;
 use super::git::Checkout;
 use super::history::History;
+use super::hooks;
 use super::make::{self, Part, Policy};
 use super::parcel::Parcel;
 use super::plan::{self, PackageOptions};
@@ -60,6 +61,11 @@ pub fn build(session: Session, options: &BuildOptions) -> Result<Built> {
     })
 }
 
+fn packable_parcels(workspace: &Workspace, name: &str, options: &BuildOptions) -> Result<Vec<Parcel>> {
+    let parcels = plan::parcels(workspace, name, &options.packages)?;
+    hooks::check_packable(&parcels, name).map(|()| parcels)
+}
+
 fn manifest(workspace: &Workspace, name: String, checkout: &Checkout, parts: &[Part]) -> Result<Manifest> {
     Ok(Manifest {
         name,
@@ -77,7 +83,7 @@ fn dev_release(workspace: &Workspace, name: String, options: &BuildOptions) -> R
     let (checkout, parts) = thread::scope(|scope| -> Result<_> {
         // git looks at every file too, which takes as long as all the rest of a rebuild.
         let git = scope.spawn(|| Checkout::read(workspace.dir));
-        let parcels = plan::parcels(workspace, &name, &options.packages)?;
+        let parcels = packable_parcels(workspace, &name, options)?;
         let finish = || git.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         // A script may write to the folder, and git should not see that.
         if parcels.iter().any(|parcel| parcel.pre_packaging.is_some()) {
@@ -114,7 +120,7 @@ fn dev_release(workspace: &Workspace, name: String, options: &BuildOptions) -> R
 fn final_release(workspace: &Workspace, name: String, options: &BuildOptions) -> Result<Built> {
     let target = Target(options.tarball.as_deref());
     let finalizing = Finalizing::start(workspace, &name, options.naming.version.as_ref(), options.force, target)?;
-    let parcels = plan::parcels(workspace, &name, &options.packages)?;
+    let parcels = packable_parcels(workspace, &name, options)?;
     blobs_are_uploaded(&parcels)?;
     let parts = make::parts(workspace, parcels, Policy { is_final: true, rebuild: options.rebuild })?;
     let manifest = manifest(workspace, name, &finalizing.checkout, &parts)?;

@@ -8,12 +8,15 @@ use std::path::{Path, PathBuf};
 use super::digest::{self, Hasher, Sha256, Tap, sha256};
 use super::fingerprint::{Member, Mode, path_order};
 use super::record::manifest::Kind;
-use crate::archive::{self, Budget, Compression, Entry, EntryKind, Names, Writer};
+use crate::archive::{self, Budget, Compression, EntryKind, Names, Writer};
 use crate::fault::{Fault, OrCannot, Result};
 use crate::files;
 use crate::job::{BundleFile, BundleFiles};
 
 pub(super) const JOB_MANIFEST: &str = "job.MF";
+
+/// A job is held in memory whole.
+const MAX_UNPACKED_BYTES: u64 = 128 << 20;
 
 /// The tarball of a job, as a release holds it.
 pub fn pack_job(files: &BundleFiles) -> Result<Vec<u8>> {
@@ -25,21 +28,24 @@ pub fn pack_job(files: &BundleFiles) -> Result<Vec<u8>> {
     Ok(pack().map_err(|error| Fault::new(format!("cannot pack a job: {error}")))?)
 }
 
-/// Every file of a small tarball, such as a job's or a licence's.
+/// Every file of a job's or a licence's tarball. Links are left out: bosh packs a job's as the files behind them.
 pub(super) fn unpack(tarball: impl Read, origin: &str, budget: &Budget) -> Result<BundleFiles> {
-    let mut files = BundleFiles::new();
-    archive::read(tarball, origin, budget, |entry| keep(entry, origin, &mut files).map(ControlFlow::Continue))?;
-    Ok(files)
-}
-
-/// Adds an entry to `files`, unless it is a link. bosh packs a job's links as the files that they point to.
-fn keep(mut entry: Entry, origin: &str, files: &mut BundleFiles) -> Result<()> {
-    if let EntryKind::File { executable } = entry.kind {
+    let (mut files, mut held) = (BundleFiles::new(), 0u64);
+    archive::read(tarball, origin, budget, |mut entry| {
         let path = entry.path.to_string_lossy().into_owned();
-        let content = files::read_limited(&mut entry, Path::new(&format!("{path} in {origin}")))?;
-        files.insert(path, BundleFile { content, executable });
-    }
-    Ok(())
+        held = held.saturating_add(entry.size + path.len() as u64 + 512);
+        if held > MAX_UNPACKED_BYTES {
+            return Err(
+                Fault::new(format!("{origin} expands past the limit of {} MiB", MAX_UNPACKED_BYTES >> 20)).into()
+            );
+        }
+        if let EntryKind::File { executable } = entry.kind {
+            let content = files::read_limited(&mut entry, Path::new(&format!("{path} in {origin}")))?;
+            files.insert(path, BundleFile { content, executable });
+        }
+        Ok(ControlFlow::Continue(()))
+    })?;
+    Ok(files)
 }
 
 /// What the files in a tarball would contribute to its fingerprint, in order.

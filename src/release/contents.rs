@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::Read;
+
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -19,7 +19,8 @@ use super::report::Silent;
 use super::tarball::{Tarball, open_file};
 use super::workspace::{Session, Workspace, check_is_release};
 use crate::archive::Budget;
-use crate::fault::{Fault, Faults, OrCannot, Result};
+use crate::fault::{Fault, Faults, Result};
+use crate::files;
 use crate::job::{self, BundleFiles, Job};
 
 /// Reading these builds nothing, writes nothing and uses no network.
@@ -58,8 +59,9 @@ impl Contents {
         if path.is_dir() {
             check_is_release(path)?;
             let name = Config::read(path)?.name()?.unwrap_or_else(|| name_of_folder(path));
-            let version =
-                History::read(path, &name)?.newest().map_or_else(first_version, |newest| newest.0.to_string());
+            // An index in the middle of a merge should not stop a job from rendering.
+            let newest = History::read(path, &name).ok().and_then(|history| history.newest());
+            let version = newest.map_or_else(first_version, |(version, _)| version.to_string());
             return Ok(Self { name, version, held: Held::Folder(path.to_owned()) });
         }
         let Some(tarball) = Tarball::open_unless_job(path)? else {
@@ -74,8 +76,7 @@ impl Contents {
             false,
             &budget,
             |artifact, mut entry| {
-                let mut bytes = Vec::new();
-                entry.read_to_end(&mut bytes).or_cannot("read", tarball.origin(artifact))?;
+                let bytes = files::read_limited(&mut entry, Path::new(&tarball.origin(artifact)))?;
                 jobs.insert(artifact.name.clone(), (artifact.clone(), bytes));
                 Ok(())
             },

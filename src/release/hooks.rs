@@ -16,6 +16,8 @@ pub static BINARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/boshpack-ho
 
 const BINARY_NAME: &str = "boshpack-hooks";
 
+const ADVICE: &str = "pass --hooks-binary with a static boshpack-hooks for x86-64 Linux";
+
 const PACKAGING: &str = r#"set -eu
 mkdir -p "${BOSH_INSTALL_TARGET}/bin"
 install -m 0755 boshpack-hooks "${BOSH_INSTALL_TARGET}/bin/boshpack-hooks"
@@ -27,12 +29,8 @@ pub(super) fn parcel(release_name: &str, chosen: Option<&Path>) -> Result<Parcel
         Some(path) => files::read(path)?.into(),
         None => BINARY.into(),
     };
-    if !bytes.starts_with(b"\x7fELF") {
-        let fault = match chosen {
-            Some(path) => Fault::new("the hooks binary is not a Linux program").in_file(path),
-            None => Fault::new("a job has 'hooks', and this copy of boshpack was built without the hooks binary"),
-        };
-        return Err(fault.help("pass --hooks-binary with a static boshpack-hooks for x86-64 Linux").into());
+    if let Some(path) = chosen.filter(|_| !bytes.starts_with(b"\x7fELF")) {
+        return Err(Fault::new("the hooks binary is not a Linux program").in_file(path).help(ADVICE).into());
     }
     // Our own program counts by its sources, so that a colleague's other compiler restarts no VM. Of any other, all
     // that is known is its bytes.
@@ -46,4 +44,15 @@ pub(super) fn parcel(release_name: &str, chosen: Option<&Path>) -> Result<Parcel
         Source::new("packaging", Content::Held(Held::new(PACKAGING.into(), false).ignoring_mode())),
     ];
     Ok(Parcel::new(Kind::Package, &job::hooks_package(release_name), Vec::new(), sources))
+}
+
+/// Refuses to pack the package without a program. Its fingerprint needs none, so other commands can do without.
+pub(super) fn check_packable(parcels: &[Parcel], release_name: &str) -> Result<()> {
+    let name = job::hooks_package(release_name);
+    let mut sources = parcels.iter().filter(|parcel| parcel.name == name).flat_map(|parcel| &parcel.sources);
+    if sources.any(|source| source.path == Path::new(BINARY_NAME) && source.size() == 0) {
+        let fault = Fault::new("a job has 'hooks', and this copy of boshpack was built without the hooks binary");
+        return Err(fault.help(ADVICE).into());
+    }
+    Ok(())
 }

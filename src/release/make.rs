@@ -37,7 +37,7 @@ impl Part {
 
 #[derive(Clone, Copy)]
 pub(super) struct Policy {
-    /// Take whatever the final index has. A dev build would rather pack the sources than use the network.
+    /// Take whatever the final index has. A dev build takes from it only a package whose blobs are not here.
     pub is_final: bool,
     /// Take no packed tarball from the cache.
     pub rebuild: bool,
@@ -91,19 +91,20 @@ fn choose(workspace: &Workspace, parcel: &Parcel, policy: Policy) -> Result<Step
         })?;
         return Ok(Step::Fetch(artifact, build));
     }
-    // With nothing to look up, the fingerprint can wait for the one pass that packs the files.
     let may_be_cached = !policy.rebuild && workspace.cache.has_group(&parcel.name);
-    if !(may_be_cached || policy.is_final) || parcel.sources.iter().any(Source::is_unknowable) {
+    let needs_network = !policy.rebuild && parcel.sources.iter().any(Source::is_absent);
+    // With nothing to look up, the fingerprint can wait for the one pass that packs the files.
+    if !(may_be_cached || needs_network || policy.is_final) || parcel.sources.iter().any(Source::is_unknowable) {
         return Ok(Step::Pack);
     }
     let artifact = parcel.artifact(&parcel.members(workspace)?);
-    if policy.is_final
+    let cached = may_be_cached.then(|| workspace.cache.named(&parcel.name, &parcel.cache_key(&artifact))).flatten();
+    if (policy.is_final || (needs_network && cached.is_none()))
         && let Some(build) = index::find_build(workspace.dir, Stage::Final, &artifact)?
     {
         return Ok(Step::Fetch(artifact, build));
     }
-    let cached = may_be_cached.then(|| workspace.cache.named(&parcel.name, &parcel.cache_key(&artifact)));
-    let Some(archive) = cached.flatten() else { return Ok(Step::Pack) };
+    let Some(archive) = cached else { return Ok(Step::Pack) };
     if parcel.pre_packaging.is_some() {
         workspace.report.status(format!("Reusing the pre_packaging output of {artifact}; --rebuild runs it again"));
     } else {

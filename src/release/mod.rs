@@ -44,7 +44,7 @@ pub use plan::{PackageOptions, check};
 pub use record::blobs::Blob;
 pub use record::manifest::{Artifact, Kind, Manifest};
 pub use record::version::Version;
-pub use report::{Meter, Report};
+pub use report::{Meter, Report, Silent};
 pub use tarball::inspect;
 pub use vendor::vendor;
 pub use verify::verify;

@@ -15,7 +15,7 @@ pub trait Report: Sync {
 }
 
 /// For callers that only want an answer.
-pub(super) struct Silent;
+pub struct Silent;
 
 impl Report for Silent {
     fn warn(&self, _: Fault) {}

@@ -48,6 +48,13 @@ pub fn init(dir: &Path, name: Option<&str>, with_git: bool) -> Result<(String, V
             made.push(dir.join(file));
         }
     }
+    let ignores_credentials =
+        files::read(&dir.join(".gitignore")).is_ok_and(|text| String::from_utf8_lossy(&text).contains("private.yml"));
+    let beside_settings = dir.join("config/.gitignore");
+    if !ignores_credentials && !beside_settings.exists() {
+        files::write_new(&beside_settings, b"/private.yml\n", 0o644)?;
+        made.push(beside_settings);
+    }
     if with_git && !dir.join(".git").exists() {
         git::init(dir)?;
         made.push(dir.join(".git"));

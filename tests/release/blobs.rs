@@ -41,8 +41,9 @@ fn other_records_keep_their_bytes() {
     project.run("blob remove a10").succeeds();
     assert_eq!(project.read("config/blobs.yml"), format!("{first}{last}"));
 
-    project.file("config/blobs.yml", format!("{{b: {{size: 1, sha: {}}}}}", "a".repeat(40))).blob("c", "x");
+    project.file("config/blobs.yml", format!("# kept\n{{b: {{size: 1, sha: {}}}}}", "a".repeat(40))).blob("c", "x");
     assert_eq!(project.run("blob list --json").json().as_array().unwrap().len(), 2);
+    assert!(project.read("config/blobs.yml").starts_with("# kept\nb:\n"));
 }
 
 #[test]
@@ -143,4 +144,15 @@ fn a_blobstore_is_set_up_only_for_a_transfer_and_names_what_it_cannot_do() {
         .run("blob upload")
         .fails_with(&["use local, s3 or gcs"]);
     project.file("config/final.yml", "name: demo").run("blob upload").fails_with(&["no blobstore"]);
+}
+
+#[test]
+fn without_its_blobs_a_dev_build_takes_a_package_that_is_already_final() {
+    let project = release();
+    project.blob("app/a", "a").run("blob upload").succeeds();
+    let first = project.build("--final");
+    let run = project.remove("blobs").remove(project.cache()).run("release build --json").succeeds();
+    assert_eq!(run.stderr.matches("Downloaded").count(), 1);
+    assert_eq!(run.says(&["Downloaded package 'app'"]).json()["packages"], first["packages"]);
+    assert!(!project.path("blobs").exists());
 }

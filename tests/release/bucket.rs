@@ -20,6 +20,8 @@ pub enum Answer {
     Dropped,
     WrongBytes,
     Forbidden,
+    /// S3's answer to an expired token, which repeats the token.
+    Expired,
 }
 
 /// Chooses an answer from a request's head, in lower case.
@@ -119,6 +121,10 @@ fn pass_on(mut client: TcpStream, upstream: u16, relay: &Mutex<Relay>) -> io::Re
     };
     match answer {
         Answer::Dropped => return Ok(()),
+        Answer::Expired => {
+            let body = "<Error><Code>ExpiredToken</Code><Message>Expired.</Message><Token-0>hunter2</Token-0></Error>";
+            return write!(client, "HTTP/1.1 400 Bad Request\r\nConnection: close\r\n\r\n{body}");
+        }
         Answer::Forbidden => {
             return client.write_all(b"HTTP/1.1 403 Forbidden\r\nConnection: close\r\nContent-Length: 0\r\n\r\n");
         }
@@ -128,6 +134,10 @@ fn pass_on(mut client: TcpStream, upstream: u16, relay: &Mutex<Relay>) -> io::Re
     server.write_all(&[(lines.join("\r\n") + "\r\nConnection: close\r\n\r\n").into_bytes(), body].concat())?;
     let mut response = Vec::new();
     server.read_to_end(&mut response)?;
+    // rclone sends the range that was asked for, but with 200 where S3 gives 206.
+    if head.contains("\nrange: ") && response.starts_with(b"HTTP/1.1 200") {
+        response[11] = b'6';
+    }
     match answer {
         Answer::CutShort => response.truncate(response.len() / 2),
         Answer::WrongBytes => *response.last_mut().unwrap() ^= 1,

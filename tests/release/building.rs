@@ -25,7 +25,7 @@ fn a_build_prints_only_the_path_and_leaves_git_clean() {
 fn two_clones_with_other_times_umasks_and_threads_give_one_tarball() {
     let digests = [("022", 1, 0), ("077", 7, 86_400)].map(|(umask, threads, age)| {
         let project = release();
-        let text: String = (0..200_000).map(|line| format!("line {}\n", line * line % 9973)).collect();
+        let text: String = (0..200_000u64).map(|line| format!("line {}\n", line * line % 9973)).collect();
         project.file("src/app/text", text).file("src/app/noise", noise(1, 1_500_000));
         project.file_with_mode("src/app/run", "#!/bin/sh\n", if age == 0 { 0o755 } else { 0o700 });
         project.package("made", "files: [app/run]").file("packages/made/pre_packaging", "mkdir d; echo x > d/made\n");
@@ -103,13 +103,15 @@ fn one_run_reports_all_that_bosh_would_let_through() {
     let project = release();
     project.package("a", "dependencies: [b]").package("b", "dependencies: [a]");
     project.package("twin", "").file("packages/twin/spec", "name: app\n");
-    project.package("c", "files: [app/*.h, app]\ndependencies: [ap]");
+    project.package("c", "files: [app/*.h, app, module/**/*]\ndependencies: [appp]");
+    fs::create_dir(project.path("src/module")).unwrap();
     project.file("jobs/db/spec", "name: db\npackages: [gone]\n").file("jobs/db/monit", "");
     project.run("release build").fails_with(&[
         "cycle: a -> b -> a",
         "two packages are named 'app'",
         "'app/*.h' of package 'c' matches no file",
         "write 'app/**/*'",
+        "git submodule update",
         "did you mean 'app'?",
         "job 'db' needs package 'gone'",
     ]);
@@ -278,4 +280,23 @@ fn init_and_new_start_a_release_that_builds_and_replace_nothing() {
     project.run("package new redis --dir redis-release").fails_with(&["already exists"]);
     project.run("package new ../x --dir redis-release").fails_with(&["cannot be the name"]);
     project.run("release build").fails_with(&["not a release folder"]);
+
+    project.file("old/.gitignore", "target\n").run("release init --dir old --git").succeeds();
+    project.file("old/config/private.yml", "").git("-C old check-ignore config/private.yml");
+    assert_eq!(project.read("old/.gitignore"), "target\n");
+}
+
+#[test]
+#[ignore = "needs tar and gzip"]
+fn tar_unpacks_a_package_of_many_blocks() {
+    let project = release();
+    let mixed = [noise(1, 2_500_000), vec![b'a'; 2_500_000], noise(2, 2_500_000)].concat();
+    project.file("src/app/mixed", &mixed).build("--tarball ../out.tgz");
+    let script =
+        "tar -xzf out.tgz packages/app.tgz && gzip -t packages/app.tgz && tar -xzf packages/app.tgz ./app/mixed";
+    assert_eq!(
+        Run::of(project.command("sh").args(["-c", script]).current_dir(project.path(".."))).succeeds().stderr,
+        ""
+    );
+    assert!(fs::read(project.path("../app/mixed")).unwrap() == mixed);
 }

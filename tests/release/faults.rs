@@ -50,6 +50,7 @@ fn kill_throughout(prepare: impl Fn() -> Project, line: &str, check: impl Fn(&Pr
         child.kill().and_then(|()| child.wait()).unwrap();
         check(&project);
         if cfg!(target_os = "linux") {
+            // Only Linux has files without names.
             assert_no_temporary_files(&project);
         }
     }

@@ -111,7 +111,7 @@ pub fn gunzip(bytes: &[u8]) -> Vec<u8> {
         return bytes.to_vec();
     }
     let mut plain = Vec::new();
-    flate2::read::GzDecoder::new(bytes).read_to_end(&mut plain).unwrap();
+    flate2::read::MultiGzDecoder::new(bytes).read_to_end(&mut plain).unwrap();
     plain
 }
 

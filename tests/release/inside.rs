@@ -100,9 +100,9 @@ fn entries_that_would_leave_the_folder_are_refused() {
             project.run(&format!("release {command}")).fails_with(&["would leave the folder"]);
         }
         let project = altered(|members| repack(members, "packages/app.tgz", add));
-        for command in ["verify", "finalize"] {
-            project.run(&format!("release {command} bad.tgz")).fails_with(&["packages/app.tgz is refused"]);
-        }
+        project.run("release verify bad.tgz").fails_with(&["packages/app.tgz is refused"]);
+        let project = altered(|members| repack(members, "jobs/web.tgz", add));
+        project.run("release finalize bad.tgz").fails_with(&["jobs/web.tgz is refused"]);
     }
     let project = altered(|members| in_manifest(members, "- name: app", "- name: ../../app"));
     project.run("release finalize bad.tgz").fails_with(&["cannot be the name of a package"]);
@@ -146,6 +146,7 @@ fn a_file_that_is_cut_short_or_no_tarball_is_named_as_such() {
             run.fails_with(&["bad.tgz is not a sound tarball"]).never_shows("hunter2");
         }
     }
+    project.file("padded.tgz", [whole, vec![0; 5000]].concat()).run("release verify padded.tgz").succeeds();
     project.run("release inspect src").fails_with(&["not a tarball"]);
 }
 

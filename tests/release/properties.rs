@@ -45,7 +45,7 @@ fn version() -> impl Strategy<Value = Version> {
 
 /// Text, noise and zeros, in runs that end on either side of a block's edge.
 fn content() -> impl Strategy<Value = Vec<u8>> {
-    let size = prop_oneof![0..2000usize, 522_000..525_000usize];
+    let size = prop_oneof![0..2000usize, 1_046_000..1_050_000usize];
     let run = (0..3, size).prop_map(|(kind, size)| match kind {
         0 => noise(size as u64, size),
         1 => noise(size as u64, size).into_iter().map(|byte| b'a' + byte % 4).collect(),
@@ -123,9 +123,9 @@ proptest! {
     #[test]
     fn what_is_written_is_read_back_by_us_and_by_others(
         files in btree_map("([a-z]{1,60}/){0,3}[A-Z]{1,60}", content(), 0..4),
-        gzip in any::<bool>(),
+        compression in prop::sample::select(&[Compression::Gzip, Compression::GzipWrapper, Compression::None][..]),
     ) {
-        let mut writer = Writer::new(Vec::new(), if gzip { Compression::Gzip } else { Compression::None }, Names::Dotted).unwrap();
+        let mut writer = Writer::new(Vec::new(), compression, Names::Dotted).unwrap();
         files.iter().for_each(|(name, content)| writer.bytes(Path::new(name), false, content).unwrap());
         let (tarball, files) = (writer.finish().unwrap(), Vec::from_iter(files));
         prop_assert!(entries(&tarball).into_iter().map(|(name, entry)| (name, entry.content)).eq(files.clone()));

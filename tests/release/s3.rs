@@ -107,7 +107,11 @@ fn lasting_faults_are_named_and_leave_no_file() {
         assert!(files_in(&project.path("blobs")).is_empty());
     };
     project.remove("blobs");
-    for (answer, phrase) in [(Answer::WrongBytes, "what arrived has the digest"), (Answer::Dropped, "tried 3 times")] {
+    for (answer, phrase) in [
+        (Answer::WrongBytes, "what arrived has the digest"),
+        (Answer::Dropped, "tried 3 times"),
+        (Answer::Expired, "ExpiredToken"),
+    ] {
         bucket.answer(move |_| answer);
         sync_fails_with(phrase);
     }

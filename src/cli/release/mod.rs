@@ -125,6 +125,9 @@ pub(super) struct Build {
     /// The static Linux program for jobs' hooks [default: the one that boshpack carries]
     #[arg(long, value_name = "PATH")]
     hooks_binary: Option<PathBuf>,
+    /// Accepted for scripts written for bosh: every digest is SHA-256
+    #[arg(long, hide = true)]
+    sha2: bool,
 }
 
 pub(super) fn run(command: Command, output: &Output) -> Result<Outcome> {

@@ -159,11 +159,21 @@ fn matches_nothing(workspace: &Workspace, spec: &PackageSpec, pattern: &Pattern,
     } else if let Some(name) = names.find(|name| glob.matches(name)) {
         let why = format!("blobs/{name} is not listed in config/blobs.yml");
         fault.note(why).help(format!("run `boshpack blob add blobs/{name} {name}`"))
+    } else if let Some(folder) = empty_folder_above(workspace, text) {
+        let why = format!("src/{} is empty", folder.display());
+        fault.note(why).help("if it is a submodule, run `git submodule update --init --recursive`")
     } else if files::stays_inside(text) && workspace.dir.join("src").join(text).is_dir() {
         fault.note("it names a folder").help(format!("write '{}/**/*'", text.trim_end_matches('/')))
     } else {
         fault.note("patterns are matched against src/ and the blobs in config/blobs.yml")
     }
+}
+
+fn empty_folder_above<'a>(workspace: &Workspace, pattern: &'a str) -> Option<&'a Path> {
+    let is_empty = |folder: &&Path| {
+        fs::read_dir(workspace.dir.join("src").join(folder)).is_ok_and(|mut names| names.next().is_none())
+    };
+    Path::new(pattern).ancestors().filter(|folder| files::stays_inside(folder)).find(is_empty)
 }
 
 /// Two files with one path, or a file that would have to be another's folder. `sources` are in order.

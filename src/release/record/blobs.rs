@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use super::text::{Change, Table};
+use super::text::Table;
 use super::{read_optional, scalar};
 use crate::fault::{Fault, Faults, Position, Result};
 use crate::release::digest::Digest;
@@ -56,13 +56,6 @@ impl Blob {
         let path = Self::path_for(name, &key.at)?;
         Ok(Self { name: name.to_owned(), path, size, object_id, digest, at: key.at.clone() })
     }
-
-    fn as_change(&self) -> Change<'_> {
-        let object_id = self.object_id.as_deref().map(|id| ("object_id", scalar(id)));
-        let fields =
-            [Some(("size", self.size.to_string())), object_id, Some(("sha", scalar(&self.digest.to_string())))];
-        (&self.name, fields.into_iter().flatten().collect())
-    }
 }
 
 /// Every blob, by name.
@@ -78,13 +71,16 @@ pub(in crate::release) fn read(release_dir: &Path) -> Result<Vec<Blob>> {
 }
 
 pub(in crate::release) fn record(release_dir: &Path, blob: &Blob) -> Result<()> {
-    change(release_dir, blob.as_change())
+    let mut fields = vec![("size", blob.size.to_string())];
+    fields.extend(blob.object_id.as_deref().map(|id| ("object_id", scalar(id))));
+    fields.push(("sha", scalar(&blob.digest.to_string())));
+    set(release_dir, blob, &fields)
 }
 
 pub(in crate::release) fn forget(release_dir: &Path, blob: &Blob) -> Result<()> {
-    change(release_dir, (&blob.name, Vec::new()))
+    set(release_dir, blob, &[])
 }
 
-fn change(release_dir: &Path, change: Change) -> Result<()> {
-    Table { path: &release_dir.join(BLOBS_FILE), under: None, footer: "", order: go::key_order }.change(&[change])
+fn set(release_dir: &Path, blob: &Blob, fields: &[(&str, String)]) -> Result<()> {
+    Table { path: &release_dir.join(BLOBS_FILE), under: None, footer: "", order: go::key_order }.set(&blob.name, fields)
 }

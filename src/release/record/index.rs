@@ -34,8 +34,8 @@ fn entries(path: &Path) -> Result<Vec<Node>> {
     Ok(builds.want_map("'builds'")?.iter().map(|(_, entry)| entry.clone()).collect())
 }
 
-fn add(path: &Path, key: &str, fields: Vec<(&str, String)>) -> Result<()> {
-    Table { path, under: Some("builds"), footer: "format-version: \"2\"\n", order: str::cmp }.change(&[(key, fields)])
+fn add(path: &Path, key: &str, fields: &[(&str, String)]) -> Result<()> {
+    Table { path, under: Some("builds"), footer: "format-version: \"2\"\n", order: str::cmp }.set(key, fields)
 }
 
 fn build_index(release_dir: &Path, stage: Stage, artifact: &Artifact) -> PathBuf {
@@ -57,8 +57,8 @@ pub(in crate::release) fn find_build(release_dir: &Path, stage: Stage, artifact:
 
 pub(in crate::release) fn add_final_build(release_dir: &Path, artifact: &Artifact, blobstore_id: &str) -> Result<()> {
     let fields = [("version", &*artifact.fingerprint), ("blobstore_id", blobstore_id), ("sha1", &artifact.digest)];
-    let fields = fields.map(|(key, value)| (key, scalar(value))).to_vec();
-    add(&build_index(release_dir, Stage::Final, artifact), &artifact.fingerprint, fields)
+    let fields = fields.map(|(key, value)| (key, scalar(value)));
+    add(&build_index(release_dir, Stage::Final, artifact), &artifact.fingerprint, &fields)
 }
 
 /// The versions of one release, each with its manifest.
@@ -88,6 +88,6 @@ impl Releases {
     pub fn add(&self, manifest: &Manifest) -> Result<()> {
         files::write_durably(&self.manifest_path(&manifest.version), manifest.to_yaml().as_bytes(), 0o644)?;
         let key = uuid::Uuid::new_v4().to_string();
-        add(&self.folder.join("index.yml"), &key, vec![("version", scalar(&manifest.version))])
+        add(&self.folder.join("index.yml"), &key, &[("version", scalar(&manifest.version))])
     }
 }

@@ -32,17 +32,11 @@ pub(super) struct Table<'a> {
     pub order: fn(&str, &str) -> Ordering,
 }
 
-/// A key, and its fields as YAML text. With no fields, the entry is removed.
-pub(super) type Change<'a> = (&'a str, Vec<(&'a str, String)>);
-
 impl Table<'_> {
-    /// Makes the changes, and replaces the file in one step.
-    pub fn change(&self, changes: &[Change]) -> Result<()> {
-        let mut text = if self.path.exists() { files::read(self.path)? } else { Vec::new() };
-        for (key, fields) in changes {
-            text = self.changed(&text, key, fields)?.into_bytes();
-        }
-        files::write_durably(self.path, &text, 0o644)
+    /// Gives the entry `key` these fields, each as YAML text, and replaces the file in one step. No fields remove it.
+    pub fn set(&self, key: &str, fields: &[(&str, String)]) -> Result<()> {
+        let source = if self.path.exists() { files::read(self.path)? } else { Vec::new() };
+        files::write_durably(self.path, self.changed(&source, key, fields)?.as_bytes(), 0o644)
     }
 
     fn changed(&self, source: &[u8], key: &str, fields: &[(&str, String)]) -> Result<String> {
@@ -63,12 +57,14 @@ impl Table<'_> {
         };
         // Lines can be spliced only into block style, so the result must read as the rewritten file does.
         let wanted = yaml::parse(whole.as_bytes(), &document.at)?;
-        let spliced = splice(&String::from_utf8_lossy(source), &old, place, |margin| entry(key, fields, margin));
+        let source = String::from_utf8_lossy(source);
+        let spliced = splice(&source, &old, place, |margin| entry(key, fields, margin));
         let agrees = |text: &String| {
             yaml::parse(text.as_bytes(), &document.at)
                 .is_ok_and(|result| !result.is_null() && self.entries(&result) == self.entries(&wanted))
         };
-        Ok(spliced.filter(agrees).unwrap_or(whole))
+        let heading = source.lines().filter(|line| line.trim() != "---").take_while(|line| line.starts_with('#'));
+        Ok(spliced.filter(agrees).unwrap_or_else(|| heading.map(|line| format!("{line}\n")).chain([whole]).collect()))
     }
 
     fn entries<'a>(&self, document: &'a Node) -> Vec<(&'a Node, &'a Node)> {

@@ -9,7 +9,7 @@
 //! | `staging/` | The folders that `pre_packaging` runs in |
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, IoSlice, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, symlink};
 use std::path::{Path, PathBuf};
@@ -131,7 +131,8 @@ impl Cache {
     pub fn start(&self, expected: Option<&Digest>) -> Result<NewArchive> {
         self.note_growth();
         let folder = self.root.join("archives");
-        let file = AtomicFile::create(&folder.join("new"), 0o600)?;
+        let file = AtomicFile::create(&folder.join("new"), 0o600)
+            .map_err(|faults| faults.map(|fault| fault.help("XDG_CACHE_HOME chooses where the cache is kept")))?;
         Ok(NewArchive { file, folder, hasher: Hasher::checking(expected), crc: Crc::new(), size: 0 })
     }
 
@@ -195,13 +196,22 @@ pub(in crate::release) struct NewArchive {
 
 impl Write for NewArchive {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.file().write_all(bytes).map_err(|error| {
+        self.write_vectored(&[IoSlice::new(bytes)])
+    }
+
+    fn write_vectored(&mut self, slices: &[IoSlice]) -> io::Result<usize> {
+        let written = self.file.file().write_vectored(slices).map_err(|error| {
             io::Error::new(error.kind(), format!("cannot write to the cache in {}: {error}", self.folder.display()))
         })?;
-        self.hasher.update(bytes);
-        self.crc.update(bytes);
-        self.size += bytes.len() as u64;
-        Ok(bytes.len())
+        let mut left = written;
+        for slice in slices {
+            let bytes = &slice[..left.min(slice.len())];
+            self.hasher.update(bytes);
+            self.crc.update(bytes);
+            left -= bytes.len();
+        }
+        self.size += written as u64;
+        Ok(written)
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -40,7 +40,12 @@ impl From<Error> for Failure {
             Error::NotFound { path, .. } => Self::lasting(format!("the blobstore has no object '{path}' (404)")),
             Error::PermissionDenied { path, .. } => denied(format!("the blobstore denies access to '{path}' (403)")),
             Error::Unauthenticated { .. } => denied("the blobstore rejects the credentials (401)".into()),
-            error => Self::passing(&error),
+            error => {
+                let mut failure = Self::passing(&error);
+                // After its code and message, S3's account of an error repeats parts of the request, tokens included.
+                failure.cause.truncate(failure.cause.find("</Message>").unwrap_or(failure.cause.len()));
+                failure
+            }
         }
     }
 }

@@ -63,11 +63,11 @@ impl S3 {
 
         let multipart = options.flag("multipart_upload", true)?;
         for option in ["server_side_encryption", "sse_kms_key_id"] {
-            if let (Some(value), Ok(key)) = (options.text(option)?, option.parse()) {
+            if let (Some(_), Ok(key)) = (options.text(option)?, option.parse()) {
                 if !multipart {
                     return Err(options.fault(option, "is not supported with 'multipart_upload: false'"));
                 }
-                builder = builder.with_config(key, value);
+                builder = builder.with_config(key, header_text(options, option)?);
             }
         }
         let upload_parts = parts(options, "upload")?.unwrap_or(Parts::DEFAULT);
@@ -172,10 +172,14 @@ fn with_address(builder: AmazonS3Builder, options: &Options) -> Result<AmazonS3B
         return Err(options.fault("bucket_name", "may hold only letters, digits, '-', '_' and '.'"));
     }
     let host = options.text("host")?;
-    // Alibaba Cloud takes only host-style requests, and names the region in the host.
+    // Alibaba Cloud takes only host-style requests. Its hosts name their region, as most of Amazon's do.
     let alibaba = host.and_then(|host| host.strip_prefix("oss-")?.strip_suffix(".aliyuncs.com"));
+    let amazon =
+        host.and_then(|host| host.strip_prefix("s3")?.get(1..)?.trim_end_matches(".cn").strip_suffix(".amazonaws.com"));
     let host_style = options.flag("host_style", false)? || alibaba.is_some();
-    let region = options.text("region")?.or(alibaba.map(|region| region.trim_end_matches("-internal")));
+    let in_host =
+        alibaba.map(|region| region.trim_end_matches("-internal")).or(amazon.filter(|name| *name != "external-1"));
+    let region = options.text("region")?.or(in_host);
     let region = region.unwrap_or("us-east-1");
     if !region.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte)) {
         return Err(options.fault("region", "must be a name such as us-east-1"));
