@@ -34,7 +34,9 @@ pub(super) fn of_jobs(jobs: &[Job], ruby: &Ruby) -> Result<Vec<JobMentions>> {
 }
 
 fn of_reads(reads: &Reads) -> impl Iterator<Item = Mention> {
-    reads.properties.iter().map(|name| Mention { kind: Kind::TriesProperty, name: name.clone(), line: 0 })
+    let properties = reads.properties.iter().map(|name| (Kind::TriesProperty, name));
+    let links = reads.links.iter().map(|name| (Kind::TriesLink, name));
+    properties.chain(links).map(|(kind, name)| Mention { kind, name: name.clone(), line: 0 })
 }
 
 fn each<'a>(job: &'a Job, mentions: &'a JobMentions) -> impl Iterator<Item = (&'a JobTemplate, &'a Mention)> {

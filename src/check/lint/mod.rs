@@ -43,6 +43,9 @@ pub fn lint(dir: &Path, allowances: &Allowances) -> Result<Findings> {
     let mentions = mentions::of_jobs(&jobs, &renderer.ruby)?;
     let (packages, package_faults) = PackageSpec::read_all(dir);
     faults.extend(packages::check(&packages, &jobs, package_faults));
+    if !faults.has_errors() {
+        faults.extend(packages::missing_files(dir, &release.name));
+    }
     let suites = super::test::suites(dir, &mut faults);
     let per_job: Vec<_> = jobs
         .par_iter()

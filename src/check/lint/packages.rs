@@ -1,13 +1,16 @@
 //! Rules about packages, their scripts, and the jobs that name them.
 
+use std::path::Path;
+
 use rayon::prelude::*;
 
 use super::carriage_returns;
 use crate::check::output::check_script;
-use crate::fault::{Fault, Faults, Position};
+use crate::fault::{Fault, Faults, Position, Severity};
 use crate::files;
 use crate::job::{Job, RenderedFile};
 use crate::release::package::PackageSpec;
+use crate::release::{self, Session, Silent};
 use crate::template::Source;
 
 const PACKAGE_KEYS: [&str; 8] =
@@ -82,4 +85,22 @@ fn commands(script: &str) -> impl Iterator<Item = &str> {
 fn stops_on_error(command: &str) -> bool {
     let mut words = command.split([' ', '\t', ';']).skip_while(|word| *word != "set");
     words.any(|word| word == "errexit" || (word.starts_with('-') && word.contains('e')))
+}
+
+/// What else a build would stop at, such as a pattern that matches nothing. These are warnings, since a checkout without
+/// its submodules has them too.
+pub(super) fn missing_files(dir: &Path, release_name: &str) -> Faults {
+    let found = release::check(Session { dir, offline: true, report: &Silent }, release_name).err().unwrap_or_default();
+    let in_packages = |fault: &Fault| {
+        fault.position.as_ref().is_some_and(|at| {
+            Path::new(&*at.file).parent().and_then(Path::parent).is_some_and(|folder| folder.ends_with("packages"))
+        })
+    };
+    let found: Vec<_> = found.into_iter().filter(in_packages).collect();
+    let file = |fault: &Fault| fault.position.clone().unwrap_or_default().file;
+    let first_of_each = found.chunk_by(|one, next| file(one) == file(next)).map(|of_package| {
+        let fault = Fault { severity: Severity::Warning, ..of_package[0].clone().rule("package-files") };
+        if of_package.len() == 1 { fault } else { fault.note(format!("the package has {} more", of_package.len() - 1)) }
+    });
+    first_of_each.collect()
 }

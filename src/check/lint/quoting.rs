@@ -1,4 +1,4 @@
-//! Finds free text that a template prints into a script, YAML or JSON as it is.
+//! Finds values that can break the script, YAML or JSON that a template prints them into.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -15,7 +15,7 @@ const FREE_WORDS: [&str; 9] =
     ["password", "pass", "pw", "secret", "token", "passphrase", "key", "description", "proxy"];
 
 /// The last words of names whose values are numbers, keywords, hosts or paths. Quoting those is seldom the fault.
-const TAME_WORDS: [&str; 46] = [
+const TAME_WORDS: &[&str] = &[
     "port",
     "timeout",
     "interval",
@@ -62,6 +62,13 @@ const TAME_WORDS: [&str; 46] = [
     "id",
     "driver",
     "ttl",
+    "server",
+    "common",
+    "endpoint",
+    "opts",
+    "connections",
+    "delay",
+    "provider",
 ];
 
 /// The short types whose values cannot hold a quote, a dollar sign or a line break.
@@ -69,7 +76,26 @@ const TAME_TYPES: [&str; 9] =
     ["boolean", "integer", "number", "port", "duration", "quantity", "ip", "cidr", "hostname"];
 
 pub(super) fn check(job: &Job) -> Faults {
-    job.templates.iter().filter_map(|template| check_template(job, template)).collect()
+    job.templates
+        .iter()
+        .flat_map(|template| [check_template(job, template), text_after_dump(template)])
+        .flatten()
+        .collect()
+}
+
+/// Whether a dumped document ends in the marker `...` depends on the values in it, so defaults may never show the fault.
+fn text_after_dump(template: &JobTemplate) -> Option<Fault> {
+    let text = String::from_utf8_lossy(&template.source.content);
+    let ends = text.match_indices(".to_yaml").filter_map(|(start, call)| {
+        let rest = text[start + call.len()..].trim_start_matches([' ', '-']).strip_prefix("%>")?;
+        let next_text =
+            rest.split("<%").next()?.lines().find(|line| !line.trim().is_empty() && !line.starts_with('#'))?;
+        (!next_text.starts_with("---")).then_some(start)
+    });
+    let start = ends.take(1).find(|_| Language::of(&template.destination, b"") == Language::Yaml)?;
+    let fault = Fault::warning("text follows to_yaml, which ends the document if its last string ends in a blank line");
+    let at = template.source.file.moved(text[..start].split('\n').count(), 0);
+    Some(template.source.locate(fault.rule("document-end").help("build one hash, and dump it last"), &at))
 }
 
 fn check_template(job: &Job, template: &JobTemplate) -> Option<Fault> {
@@ -158,7 +184,7 @@ fn last_word(name: &str) -> String {
 
 fn is_free_text(name: &str, property: Option<&Property>) -> bool {
     let word = last_word(name);
-    let is_free_word = FREE_WORDS.contains(&&*word);
+    let is_free_word = FREE_WORDS.contains(&&*word) && !name.ends_with("directory_key");
     let Some(property) = property else { return is_free_word };
     if let Some(schema) = &property.schema {
         let named = schema.get("type").unwrap_or(schema).text();

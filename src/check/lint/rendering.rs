@@ -1,6 +1,6 @@
 //! Renders each job with the values at hand, and checks what comes out.
 //!
-//! The values are the job's defaults, then the inputs of its tests, then stand-ins for whatever is still missing.
+//! The values are the inputs of the job's tests, then its defaults, then stand-ins for whatever is still missing.
 
 use std::collections::HashSet;
 
@@ -11,12 +11,13 @@ use crate::check::test::Suite;
 use crate::fault::{Fault, Faults, Position, Severity};
 use crate::job::{self, Body, Inputs, Job, Properties, RenderedFile, Renderer};
 use crate::release::Contents;
-use crate::template::erb::MentionKind;
+use crate::template::erb::{Mention, MentionKind};
 use crate::yaml::Node;
 
 /// How many times stand-ins are added. Each round can open a branch that needs more.
 const ROUNDS: usize = 4;
 
+#[derive(Clone, Copy)]
 pub(super) struct Subject<'a> {
     pub job: &'a Job,
     pub mentions: &'a JobMentions,
@@ -45,12 +46,12 @@ pub(super) fn check(subject: Subject, renderer: &Renderer) -> Rendered {
     };
     let mut rendered = Rendered::default();
 
+    for test in subject.suites.iter().filter(|suite| suite.job == job.spec.name).flat_map(|suite| &suite.tests) {
+        rendered.check(subject, &test.render(job, release, renderer).files, Values::Test);
+    }
     let mut properties = job.bind(&Node::default(), &mut Faults::new());
     let (mut files, mut faults) = render(&properties);
-    rendered.check(job, &files, false);
-    for test in subject.suites.iter().filter(|suite| suite.job == job.spec.name).flat_map(|suite| &suite.tests) {
-        rendered.check(job, &test.render(job, release, renderer).files, false);
-    }
+    rendered.check(subject, &files, Values::Defaults);
     for _ in 0..ROUNDS {
         rendered.unmet.extend(faults.iter().map(|fault| fault.message.clone()));
         if !add_stand_ins(job, &faults, &mut properties) {
@@ -59,7 +60,7 @@ pub(super) fn check(subject: Subject, renderer: &Renderer) -> Rendered {
         (files, faults) = render(&properties);
     }
     let seen: HashSet<_> = rendered.checked.iter().map(|file| file.destination.clone()).collect();
-    rendered.check(job, files.iter().filter(|file| !seen.contains(&file.destination)), true);
+    rendered.check(subject, files.iter().filter(|file| !seen.contains(&file.destination)), Values::StandIns);
 
     let is_unrendered =
         |destination: &String| !seen.contains(destination) && files.iter().all(|file| file.destination != *destination);
@@ -100,8 +101,16 @@ fn is_templates_own(fault: &Fault) -> bool {
     fault.message.starts_with("uninitialized constant") || fault.message.starts_with("the template was stopped")
 }
 
+/// What a file was rendered with.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Values {
+    Test,
+    Defaults,
+    StandIns,
+}
+
 impl Rendered {
-    fn check<'a>(&mut self, job: &Job, files: impl IntoIterator<Item = &'a RenderedFile>, is_guessed: bool) {
+    fn check<'a>(&mut self, subject: Subject, files: impl IntoIterator<Item = &'a RenderedFile>, values: Values) {
         for file in files {
             if self.faulty.contains(&file.destination) || !self.checked.insert(file.clone()) {
                 continue;
@@ -112,24 +121,43 @@ impl Rendered {
                 found.extend(output::check_script(file));
             }
             self.faulty.extend((!found.is_empty()).then(|| file.destination.clone()));
-            let graded = found.into_iter().filter_map(|fault| graded(fault, file, is_guessed));
-            self.faults.extend(graded.map(|fault| output::in_template(fault, job, file)));
+            let graded = found.into_iter().filter_map(|fault| graded(fault, subject, file, values));
+            self.faults.extend(graded.map(|fault| output::in_template(fault, subject.job, file)));
         }
     }
 }
 
-/// Drops a fault that a stand-in caused, and softens one that a stand-in may have caused.
-fn graded(fault: Fault, file: &RenderedFile, is_guessed: bool) -> Option<Fault> {
-    let content = String::from_utf8_lossy(&file.content);
-    let line = fault.position.as_ref().and_then(|at| content.lines().nth((at.line as usize).checked_sub(1)?));
-    let is_about_shape = matches!(fault.rule, Some("bpm" | "monit"));
-    if line.is_some_and(|line| line.contains(MARK)) && (is_about_shape || fault.rule == Some("invalid-json")) {
-        return None;
-    }
-    if !is_guessed || is_about_shape {
+/// A fault is an error only if a real deployment would have it. One that the choice of values may explain is a warning,
+/// and one on a stand-in's line is dropped.
+fn graded(fault: Fault, subject: Subject, file: &RenderedFile, values: Values) -> Option<Fault> {
+    let mut templates = subject.job.templates.iter().zip(subject.mentions);
+    let Some((template, mentions)) = templates.rfind(|(template, _)| template.destination == file.destination) else {
         return Some(fault);
-    }
-    Some(Fault { severity: Severity::Warning, ..fault }.note("made-up values stood in for properties with no default"))
+    };
+    let (content, source) = (String::from_utf8_lossy(&file.content), String::from_utf8_lossy(&template.source.content));
+    let line = fault
+        .position
+        .as_ref()
+        .and_then(|at| content.lines().nth((at.line as usize).checked_sub(1)?))
+        .unwrap_or_default();
+    let is_about_shape = matches!(fault.rule, Some("bpm" | "monit"));
+    let is_absent = |mention: &Mention| match mention.kind {
+        MentionKind::TriesLink => true,
+        MentionKind::TriesProperty => {
+            subject.job.spec.overlapping(&mention.name).any(|property| property.default.is_null())
+        }
+        _ => false,
+    };
+    let doubt = match values {
+        _ if values == Values::Test || (is_about_shape && source.contains(line)) => return Some(fault),
+        _ if content.contains(MARK) && (is_about_shape || line.contains(MARK)) => return None,
+        _ if values == Values::StandIns || content.contains(MARK) => {
+            "made-up values stood in for those with no default"
+        }
+        _ if mentions.iter().flatten().any(is_absent) => "this is with no optional property or link given",
+        _ => return Some(fault),
+    };
+    Some(Fault { severity: Severity::Warning, ..fault }.note(doubt))
 }
 
 /// The templates whose two renderings differ, other than those that a known call already explains.

@@ -3,7 +3,7 @@
 /// The rule of a fault that stops a build or a deploy, and has no rule of its own.
 pub(super) const OTHER: &str = "invalid";
 
-pub const RULES: [(&str, &str); 32] = [
+pub const RULES: [(&str, &str); 33] = [
     (OTHER, "a spec, template or test that a build or a director refuses"),
     ("syntax", "an ERB template that Ruby cannot parse"),
     ("unknown-key", "an unknown or misspelt key in a job's or a package's spec"),
@@ -28,6 +28,7 @@ pub const RULES: [(&str, &str); 32] = [
     ("crlf", "a script with CRLF line endings or a byte order mark"),
     ("packaging-errexit", "a packaging script without set -e"),
     ("package-reference", "a package that is missing, named twice, or part of a cycle"),
+    ("package-files", "a package whose files are not at hand, such as a pattern that matches nothing"),
     ("render", "a template that fails with the job's defaults, for a reason other than a missing value"),
     ("invalid-yaml", "rendered YAML that does not parse"),
     ("invalid-json", "rendered JSON that does not parse"),

@@ -43,15 +43,12 @@ fn unknown_keys(spec: &Spec) -> Faults {
 
 fn properties(spec: &Spec) -> Faults {
     let exported = spec.provides.iter().flat_map(|link| link.properties.iter().map(move |exported| (link, exported)));
-    let undeclared =
-        exported.filter(|(_, exported)| !spec.properties.contains_key(&exported.name)).map(|(link, exported)| {
-            let fault = Fault::new(format!(
-                "link '{}' exports '{}', which is not a declared property",
-                link.name, exported.name
-            ));
-            let fault = fault.rule("undeclared-export").note("the deploy fails unless the manifest sets it");
-            spec.fault(spec.suggest_property(fault, &exported.name), &exported.at)
-        });
+    let undeclared = exported.filter(|(_, exported)| !spec.declares(&exported.name)).map(|(link, exported)| {
+        let fault =
+            Fault::new(format!("link '{}' exports '{}', which is not a declared property", link.name, exported.name));
+        let fault = fault.rule("undeclared-export").note("the deploy fails unless the manifest sets it");
+        spec.fault(spec.suggest_property(fault, &exported.name), &exported.at)
+    });
     let has_text = |property: &&job::Property| property.default.as_str().is_some_and(|text| !text.is_empty());
     let secret_defaults =
         spec.properties.values().filter(|property| property.secret).filter(has_text).map(|property| {

@@ -7,7 +7,7 @@ use crate::template::{Link, Links};
 use crate::yaml::{Node, Value, route};
 
 /// Every made-up string holds this, so that a fault which one of them caused can be told from a template's own.
-pub(in crate::check) const MARK: &str = "stand-in";
+pub(super) const MARK: &str = "stand-in";
 
 /// A value of the kind that the property's example, schema or name suggests.
 pub(super) fn value_for(property: &Property) -> Value {
@@ -17,6 +17,8 @@ pub(super) fn value_for(property: &Property) -> Value {
     let leaf = property.name.rsplit(['.', '_', '-']).next().unwrap_or_default();
     example.or_else(|| property.schema.as_ref().map(from_schema)).unwrap_or_else(|| match leaf {
         "port" | "count" | "timeout" | "seconds" | "size" => Value::Int(8080),
+        "path" | "file" | "dir" | "directory" => format!("/var/vcap/data/{MARK}/{MARK}").into(),
+        "configuration" | "config" | "args" | "env" | "options" => Value::map([("key", MARK.into())]),
         "enabled" | "enable" => Value::Bool(true),
         "tls" | "cert" | "ssl" if property.description().is_some_and(|text| text.contains("private")) => key_pair(),
         _ => MARK.into(),

@@ -107,7 +107,8 @@ pub(super) fn check_script(file: &RenderedFile) -> Option<Fault> {
     let run = || {
         // Scripts that use extended patterns switch them on as they run, which `-n` does not do.
         let mut bash = Command::new("bash");
-        bash.args(["-n", "-O", "extglob"]).env_remove("BASH_ENV").env("LC_ALL", "C");
+        let extended = String::from_utf8_lossy(&file.content).contains("extglob");
+        bash.args(["-n", if extended { "-O" } else { "+O" }, "extglob"]).env_remove("BASH_ENV").env("LC_ALL", "C");
         let mut bash = bash.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
         // Bash stops reading at the first error, so a failed write says nothing.
         let _ = bash.stdin.take().map(|mut stdin| stdin.write_all(&file.content));

@@ -1,7 +1,22 @@
 module Boshpack
-  class MissingProperty < StandardError; end
+  # Templates rescue these two by name, so they have the director's names and messages.
+  class UnknownProperty < StandardError
+    attr_reader :name
 
-  class MissingLink < StandardError; end
+    def initialize(names)
+      @name = names
+      super("Can't find property '#{names}'")
+    end
+  end
+
+  class UnknownLink < StandardError
+    attr_reader :name
+
+    def initialize(name)
+      @name = name
+      super("Can't find link '#{name}'")
+    end
+  end
 
   # What `if_p` and `if_link` return, so that an `else` can follow. It has no owner once a branch has run.
   class Otherwise
@@ -29,7 +44,7 @@ module Boshpack
       end
 
       def lacking(names)
-        error = MissingProperty.new(names.join("\n"))
+        error = UnknownProperty.new(names)
         raise error unless missing
 
         error.set_backtrace(caller)
@@ -47,7 +62,9 @@ module Boshpack
     end
 
     def if_p(*names)
-      values = names.map { |name| Properties.find(readable_properties, name).tap { return Otherwise.new(self) if _1.nil? } }
+      values = names.map do |name|
+        Properties.find(readable_properties, name).tap { |value| return Otherwise.new(self) if value.nil? }
+      end
       yield(*values)
       Otherwise::DONE
     end
@@ -138,7 +155,7 @@ module Boshpack
 
     # Within `spec`, `methods(false)` lists the fields.
     def self.listing
-      @listing ||= Class.new(plain) { def methods(regular = true) = regular ? super : to_h.keys }
+      @listing ||= Class.new(plain) { def methods(*regular) = regular.all? ? super : to_h.keys }
     end
 
     def self.spec(fields, large_fields)
@@ -157,11 +174,13 @@ module Boshpack
 
       def dig(name, *) = fill(name) && super
 
-      def respond_to?(name, *) = fill(name) && super
+      def respond_to_missing?(name, *) = @large.key?(name) || super
 
       def method_missing(name, *) = @large.key?(name) ? self[name] : super
 
-      WHOLE.each { |name| define_method(name) { |*arguments, &block| @large.keys.all? { fill(_1) } && super(*arguments, &block) } }
+      WHOLE.each do |name|
+        define_method(name) { |*arguments, &block| @large.keys.all? { fill(_1) } && super(*arguments, &block) }
+      end
 
       private
 
@@ -173,7 +192,8 @@ module Boshpack
     end
   end
 
-  # What a template runs in: the API of the director's own evaluation context.
+  # What a template runs in: the API of the director's own evaluation context. A class that a template defines
+  # lands in here too, so ours are named in full.
   class Context
     include Properties
 
@@ -187,10 +207,10 @@ module Boshpack
 
     alias readable_properties raw_properties
 
-    def properties = @properties ||= Structs.of(@shared_properties.copy, Structs.plain)
+    def properties = @properties ||= Boshpack::Structs.of(@shared_properties.copy, Boshpack::Structs.plain)
 
     def spec
-      @spec ||= Structs.spec(
+      @spec ||= Boshpack::Structs.spec(
         @shared_instance.copy,
         properties: -> { @shared_properties.copy },
         links: -> { @shared_links.transform_values { |link| %w[instances properties address].zip(link.copy).to_h } }
@@ -201,13 +221,13 @@ module Boshpack
 
     def index = @shared_instance.value["index"]
 
-    def link(name) = Link.new(@shared_links[name] || raise(MissingLink, name.to_s))
+    def link(name) = Boshpack::Link.new(@shared_links[name] || raise(UnknownLink, name))
 
     def if_link(name)
-      return Otherwise.new(self) unless @shared_links.key?(name)
+      return Boshpack::Otherwise.new(self) unless @shared_links.key?(name)
 
       yield link(name)
-      Otherwise::DONE
+      Boshpack::Otherwise::DONE
     end
 
     # A method that a template defines here outlives it, as on a director.
@@ -220,7 +240,13 @@ module Boshpack
       return self unless @shared_properties.changed?
 
       [@shared_properties, *@shared_links.values].each(&:restore)
-      Context.new(@shared_properties, @shared_instance, @shared_links)
+      Boshpack::Context.new(@shared_properties, @shared_instance, @shared_links)
     end
+  end
+end
+
+module Bosh
+  module Common
+    Template = Boshpack
   end
 end

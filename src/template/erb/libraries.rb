@@ -23,6 +23,8 @@ module Boshpack
       "erb" => %w[ERB], "resolv" => %w[Resolv], "fileutils" => %w[FileUtils], "timeout" => %w[Timeout]
     }.freeze
 
+    BUNDLED = %w[ostruct base64].freeze
+
     BY_WORD = PROMISED.merge(INCIDENTAL).flat_map { |library, words| words.product([library]) }.to_h.freeze
 
     class << self
@@ -44,10 +46,11 @@ module Boshpack
 
       # Newer Rubies ship some standard libraries as gems. Finding one is many times quicker than starting RubyGems.
       def reach(feature)
-        gems = $LOAD_PATH.map { |path| "#{File.dirname(path)}/gems/#{File.basename(path)}/gems" }
-        name = feature.to_s[/\A(ostruct|base64)\z/]
-        found = name && gems.lazy.filter_map { |folder| Dir.glob("#{name}-*/lib", base: folder).last&.prepend(folder, "/") }.first
-        found ? $LOAD_PATH << found : require("rubygems")
+        folders = $LOAD_PATH.map { |path| "#{File.dirname(path)}/gems/#{File.basename(path)}/gems" }
+        found = folders.product(BUNDLED & [feature]).flat_map do |folder, name|
+          Dir.glob("#{name}-*/lib", base: folder).map { |library| "#{folder}/#{library}" }
+        end
+        (found - $LOAD_PATH).empty? ? require("rubygems") : $LOAD_PATH.concat(found.reverse)
       end
     end
 

@@ -18,7 +18,9 @@ module Boshpack
       RubyVM::InstructionSequence.compile(code, "template", "template", 0)
       # Line 1 is ERB's comment that gives the encoding.
       visit(RubyVM::AbstractSyntaxTree.parse(code))
-      @libraries.each { |library, node| add(:unrequired_library, node, library) if @required.none? { _1.start_with?(library) } }
+      @libraries.each do |library, node|
+        add(:unrequired_library, node, library) if @required.none? { |feature| feature.start_with?(library) }
+      end
     end
 
     def to_s = @mentions.join("\n")
@@ -29,13 +31,16 @@ module Boshpack
       @mentions << "#{kind} #{node.first_lineno - 1} #{name}".b unless name.to_s.b.include?("\n")
     end
 
-    def node?(value, *types) = value.is_a?(RubyVM::AbstractSyntaxTree::Node) && (types.empty? || types.include?(value.type))
+    def node?(value, *types)
+      value.is_a?(RubyVM::AbstractSyntaxTree::Node) && (types.empty? || types.include?(value.type))
+    end
 
     def visit(node)
       children = node.children
       case node.type
       when :FCALL, :VCALL then bare_call(node, children[0], arguments(children[1]))
       when :CALL, :QCALL then return if call(node, children[0], children[1], children[2])
+      when :DEFINED then add(:defines_method, node, children[0].children[0]) if node?(children[0], :VCALL)
       when :ITER then block(*children)
       when :DEFN then add(:defines_method, node, children[0])
       when :CONST then library(node, children[0])
@@ -57,7 +62,7 @@ module Boshpack
 
     def bare_call(node, name, given)
       case name
-      when :p then read(given.size == 1 && !node?(given[0], :LIST) ? :needs_property : :tries_property, arguments(given[0]))
+      when :p then read(given.one? && !node?(given[0], :LIST) ? :needs_property : :tries_property, arguments(given[0]))
       when :if_p then read(:tries_property, given)
       when :link then link(:needs_link, given[0])
       when :if_link then link(:tries_link, given[0])
@@ -69,7 +74,8 @@ module Boshpack
     end
 
     def provided?(name)
-      [Context, Module].any? { _1.method_defined?(name) || _1.private_method_defined?(name) } || Libraries::BY_WORD.key?(name.to_s)
+      Libraries::BY_WORD.key?(name.to_s) ||
+        [Context, Module].any? { |owner| owner.method_defined?(name) || owner.private_method_defined?(name) }
     end
 
     # Returns true where there is nothing more to find below the call.
@@ -77,13 +83,19 @@ module Boshpack
       return true if name == :<< && node?(receiver, :LVAR, :DVAR) && receiver.children[0] == :_erbout && text?(list)
 
       library(node, name)
-      add(:varies, node, "#{receiver.children[0]}.#{name}") if node?(receiver, :CONST) && VARYING[receiver.children[0]]&.include?(name)
-      add(:varies, node, name) if %i[sample shuffle shuffle!].include?(name) && arguments(list).none? { node?(_1, :HASH) }
+      add(:varies, node, name) if varies?(receiver, name, arguments(list))
       read(:tries_property, arguments(list)) if name == :else_if_p && chained_from_job?(receiver)
       link(:tries_link, arguments(list)[0]) if name == :else_if_link
       path = property_path(node)
       add(:property_prefix, node, path[0...-1].join(".")) if path
       path && arguments(list).empty?
+    end
+
+    # Shuffling is repeatable when it is given its own generator, as `random:`.
+    def varies?(receiver, name, given)
+      return given.none? { |argument| node?(argument, :HASH) } if %i[sample shuffle shuffle!].include?(name)
+
+      node?(receiver, :CONST) && VARYING[receiver.children[0]]&.include?(name)
     end
 
     def text?(list) = node?(arguments(list)[0], :CALL) && arguments(list)[0].children[1] == :freeze

@@ -28,7 +28,8 @@ module Boshpack
       # Line 0 is ERB's comment that gives the encoding.
       return eval(@code, context.template_binding, @file, 0) if @runs == 1 || @defines
 
-      context.instance_exec(&(@block ||= eval(@code.sub(/\A(#.*\n)+/) { "#{_1}proc { " } << "\n}", context.template_binding, @file, 0)))
+      @block ||= eval("#{@code.sub(/\A(#.*\n)+/) { "#{_1}proc { " }}\n}", context.template_binding, @file, 0)
+      context.instance_exec(&@block)
     end
 
     def line_of(error)
@@ -111,7 +112,8 @@ module Boshpack
 
     def render_job(properties, instance, links, templates)
       links = links.to_h do |name, id, bytes|
-        [name, (@links[id] ||= Shared.new(bytes) { |instances, *| instances.map { LinkInstance.new(_1) } }).tap(&:restore)]
+        @links[id] ||= Shared.new(bytes) { |instances, *| instances.map { |fields| LinkInstance.new(fields) } }
+        [name, @links[id].tap(&:restore)]
       end
       context = Context.new(Shared.new(properties), Shared.new(instance), links)
       templates.each_with_index do |(id, *definition), place|
@@ -126,8 +128,10 @@ module Boshpack
 
       Boshpack.differences(template.code.b, output.b).each { reply("N", 0, _1) } if RUBY_VERSION < "4"
       output
-    rescue MissingProperty => e
-      [e, *also_missing(template, context)].uniq(&:message).each { report("P", template.line_of(_1), _1.message) }
+    rescue UnknownProperty => e
+      [e, *also_missing(template, context)].uniq(&:message).each do |error|
+        report("P", template.line_of(error), Array(error.name).join("\n"))
+      end
       ""
     rescue Exception => e # rubocop:disable Lint/RescueException -- a director reports every kind too
       report(*describe(e, template))
@@ -160,16 +164,17 @@ module Boshpack
       line = template.line_of(error)
       return ["S", *Template.explain(error)] if error.is_a?(SyntaxError) && line.zero?
       return ["T", line] if error.is_a?(OutOfTime)
-      return ["L", line, error.message] if error.is_a?(MissingLink)
+      return ["L", line, error.name.to_s] if error.is_a?(UnknownLink)
       return ["E", line, undefined(error)] if error.is_a?(NameError) && error.message.b.start_with?("undefined")
 
-      [raised_by_author?(error, template, line) ? "R" : "E", line, error.message]
+      [raised_by_author?(error, template, line) ? "R" : "E", line, error.message.sub("Boshpack::Context::", "")]
     end
 
     def raised_by_author?(error, template, line)
       return true if error.instance_of?(RuntimeError) && error.backtrace_locations.nil?
 
-      error.backtrace&.first&.start_with?("#{template.file}:") && template.code.b.lines[line]&.match?(/\b(raise|fail|abort)\b/)
+      error.backtrace&.first&.start_with?("#{template.file}:") &&
+        template.code.b.lines[line]&.match?(/\b(raise|fail|abort)\b/)
     end
 
     # Older Rubies print the receiver itself, which may be a secret.
@@ -177,7 +182,8 @@ module Boshpack
       case error.receiver
       when Context then "undefined variable or method '#{error.name}'"
       when nil then "undefined method '#{error.name}' for nil"
-      else "undefined method '#{error.name}' for #{error.receiver.is_a?(Module) ? error.receiver : error.receiver.class}"
+      when Module then "undefined method '#{error.name}' for #{error.receiver}"
+      else "undefined method '#{error.name}' for #{error.receiver.class}"
       end
     rescue ArgumentError
       "undefined method '#{error.name}'"

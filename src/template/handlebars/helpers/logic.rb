@@ -19,7 +19,9 @@ h_gt = ->(left, right) { h_compare.(left, right).positive? }
 
 h_ge = ->(left, right) { h_compare.(left, right) >= 0 }
 
-h_add = ->(left, right) { (left + right).bit_length < 128 ? left + right : h_fail.("'add' gives a number too large to hold") }
+h_add = lambda do |left, right|
+  (left + right).bit_length < 128 ? left + right : h_fail.("'add' gives a number too large to hold")
+end
 
 h_type_of = ->(value) { h_type.(value).delete_prefix("a ") }
 
