@@ -1,14 +1,13 @@
 //! Joins a configuration with its releases: each job of each group gets its properties and its links.
 
-use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
-
 use rayon::prelude::*;
 
 use super::config::JobUse;
 use super::documents::Configuration;
 use super::links::{NO_PROVIDER, Provider, Resolved, Resolver, links_file};
+use super::packages::package_clashes;
 use super::plan::{Plan, PlannedGroup};
+use super::properties;
 use super::releases::{Found, ReleasedJob, Releases};
 use super::selection::Selection;
 use crate::fault::{Fault, Faults};
@@ -63,7 +62,7 @@ impl<'a> Deployment<'a> {
         for other in linked.iter().filter(|other| !other.name.is(&manifest.name.text)) {
             others.push(Plan::beside(other, cloud.as_ref(), others.iter().chain([&plan])));
         }
-        let jobs = Assembly { scope, releases, faults: &mut found, absent: BTreeSet::new() }.bind(&plan, &others);
+        let jobs = Assembly { scope, releases, faults: &mut found, lacks_releases: false }.bind(&plan, &others);
         faults.extend(configuration.without_echoes(found));
         Self { plan, jobs, selection: &scope.selection }
     }
@@ -78,8 +77,8 @@ struct Assembly<'s> {
     scope: &'s Scope,
     releases: &'s Releases,
     faults: &'s mut Faults,
-    /// The releases that jobs come from and that were not given.
-    absent: BTreeSet<Arc<str>>,
+    /// Whether any job comes from a release that was not given.
+    lacks_releases: bool,
 }
 
 /// A job that its release has.
@@ -102,7 +101,7 @@ impl Assembly<'_> {
                     let is_chosen = number == 0 && self.scope.selection.has_job(group.name(), &usage.name.text);
                     // A job that was not chosen is only a provider, and its faults are not this command's.
                     let mut faults = Faults::new();
-                    if let Some(released) = self.locate(catalogue.find(usage), usage, &mut faults) {
+                    if let Some(released) = self.locate(catalogue.find(usage), &mut faults) {
                         let provided = Provider::of_job(group, usage, &released.job, &mut faults);
                         let links_file = links_file(&provided);
                         located.push((usage, released.clone()));
@@ -120,7 +119,12 @@ impl Assembly<'_> {
         }
         let deployments = std::iter::once(plan).chain(others).map(|plan| plan.manifest.name.as_ref()).collect();
         let mut resolver = Resolver::new(deployments, &providers);
-        let bound: Vec<_> = chosen.par_iter().map(|job| bind_properties(&plan.groups[job.group], job)).collect();
+        let bind = |job: &Located| properties::bind(&plan.groups[job.group], job.usage, &job.released.job);
+        let bound: Vec<_> = chosen.par_iter().map(bind).collect();
+        // Only with every job at hand is it known that none reads a name.
+        if chosen.len() == plan.groups.iter().map(|group| group.config.jobs.len()).sum::<usize>() {
+            self.faults.extend(properties::unread(chosen.iter().map(|job| (job.usage, &*job.released.job))));
+        }
         for (Located { group, usage, released, links_file }, (properties, faults)) in chosen.into_iter().zip(bound) {
             self.faults.extend(faults);
             let mut faults = Faults::new();
@@ -135,7 +139,7 @@ impl Assembly<'_> {
         jobs
     }
 
-    fn locate(&mut self, found: Found, usage: &JobUse, faults: &mut Faults) -> Option<ReleasedJob> {
+    fn locate(&mut self, found: Found, faults: &mut Faults) -> Option<ReleasedJob> {
         match found {
             Found::Job(released, warnings) => {
                 faults.extend(warnings);
@@ -143,7 +147,7 @@ impl Assembly<'_> {
             }
             Found::Faults(found) => faults.extend(found),
             Found::NoRelease(fault) => {
-                self.absent.insert(usage.release.text.clone());
+                self.lacks_releases = true;
                 let message = format!("{}, so its jobs and their links are left out", fault.message);
                 let warning = Fault { position: fault.position.clone(), ..Fault::warning(message) };
                 faults.push(if self.scope.skips_missing_releases { warning } else { fault });
@@ -154,7 +158,7 @@ impl Assembly<'_> {
 
     /// A link with no provider may have one in a release that was not given.
     fn allowing_for_absent_releases(&self, fault: Fault) -> Fault {
-        if fault.rule != Some(NO_PROVIDER) || self.absent.is_empty() {
+        if fault.rule != Some(NO_PROVIDER) || !self.lacks_releases {
             return fault;
         }
         let note = "its provider may be in a release that was not given";
@@ -164,27 +168,6 @@ impl Assembly<'_> {
         }
         fault.note(note)
     }
-}
-
-fn bind_properties(group: &PlannedGroup, Located { usage, released, .. }: &Located) -> (Properties, Faults) {
-    let mut faults = Faults::new();
-    let properties = released.job.bind(&usage.properties, &mut faults);
-    // Shared properties are meant for several jobs, and a director checks values only when it renders them.
-    let matters = |fault: &Fault| match fault.rule {
-        Some("undeclared-property") => !usage.shares_properties,
-        _ => !group.instances.is_empty(),
-    };
-    // A fault in the spec, such as a required property's, is the manifest's to mend.
-    let spec = &released.job.spec.source.file.file;
-    let placed = |fault: Fault| match fault.position.clone().filter(|at| at.file == *spec) {
-        Some(at) => Fault { excerpt: None, ..fault }.at(&usage.name.at).note(format!(
-            "job '{}' in instance group '{}' declares it at {at}",
-            usage.name,
-            group.name()
-        )),
-        None => fault,
-    };
-    (properties, faults.into_iter().filter(matters).map(placed).collect())
 }
 
 /// `spec.job`. The digests and blob ids of a director's database are made up from fingerprints.
@@ -205,30 +188,4 @@ fn listing(group: &PlannedGroup, located: &[(&JobUse, ReleasedJob)]) -> Value {
         ("template", first.map(name).into()),
         ("version", first.map(version).into()),
     ])
-}
-
-/// A VM has one folder for each package name, so colocated jobs must agree on what it holds.
-fn package_clashes(group: &PlannedGroup, located: &[(&JobUse, ReleasedJob)]) -> Faults {
-    let (mut first_users, mut faults) = (HashMap::new(), Faults::new());
-    for (usage, released) in located {
-        for package in &released.packages {
-            let (first, theirs) = *first_users.entry(package).or_insert((usage, released));
-            if first.release.is(&usage.release.text) {
-                continue;
-            }
-            let (name, jobs) = (group.name(), format!("jobs '{}' and '{}'", first.name, usage.name));
-            let fault = match theirs.package(package).and_then(|theirs| Ok(theirs == released.package(package)?)) {
-                Ok(true) => continue,
-                Ok(false) => {
-                    Fault::new(format!("{jobs} in instance group '{name}' need different packages '{package}'"))
-                        .note(format!("one is from release '{}', the other from '{}'", first.release, usage.release))
-                        .help("move one job to another group, or use releases that agree on the package")
-                }
-                Err(cause) => Fault::warning(format!("cannot tell whether {jobs} agree on package '{package}'"))
-                    .note(cause.first().map(Fault::to_string).unwrap_or_default()),
-            };
-            faults.push(fault.at(&usage.name.at).rule("package-clash"));
-        }
-    }
-    faults
 }

@@ -62,9 +62,17 @@ fn a_misspelt_instance_groups_is_an_error_and_an_empty_one_is_not() {
 
 #[test]
 fn a_misspelt_property_is_a_warning_unless_strict() {
-    let (project, changes) = (shop(), [("/db/jobs/0/properties/prot?", "1"), ("/properties?", "{unread: 1}")]);
-    changed(&project, "check", &changes).succeeds().says(&["ops.yml:1:", "did you mean 'port'"]).never_shows("unread");
+    let (project, changes) = (shop(), [("/db/jobs/0/properties/prot?", "1")]);
+    changed(&project, "check", &changes).succeeds().says(&["ops.yml:1:", "did you mean 'port'"]);
     changed(&project, "check --strict", &changes).exits(1);
+}
+
+#[test]
+fn a_shared_property_is_reported_only_if_no_job_declares_it() {
+    let jobs = "[{name: db, release: demo}, {name: app, release: demo}]";
+    let changes = [("/db/jobs", jobs), ("/web/jobs", "[]"), ("/properties?", "{port: 80, title: Shop, mdoe: fast}")];
+    let run = changed(&shop(), "check", &changes).succeeds().prints(&["1 warning\n"]);
+    run.says(&["declares 'mdoe'", "ops.yml:3:", "did you mean 'mode'"]);
 }
 
 #[test]

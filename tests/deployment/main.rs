@@ -4,6 +4,7 @@
 mod support;
 
 mod check;
+mod damaged_inputs;
 mod diff;
 mod generated_inputs;
 mod interpolate;

@@ -1,5 +1,6 @@
 //! `deployment diff`.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
@@ -112,7 +113,8 @@ pub(super) fn run(arguments: Arguments, output: &Output) -> Result<Outcome> {
 
 /// Warnings about a state that is on its way out help nobody.
 fn with_errors_of(new: Faults, old: Faults) -> Faults {
-    let only_old = old.iter().filter(|fault| fault.is_error() && !new.contains(fault));
+    let shared: HashSet<_> = new.iter().collect();
+    let only_old = old.iter().filter(|fault| fault.is_error() && !shared.contains(fault));
     let only_old: Vec<_> = only_old.map(|fault| fault.clone().note("in the old state")).collect();
     only_old.into_iter().chain(new).collect::<Faults>().distinct()
 }

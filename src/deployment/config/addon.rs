@@ -4,7 +4,7 @@ use super::fields::{Fields, Name};
 use super::group::{Group, JobUse};
 use super::manifest::{Manifest, ReleaseUse};
 use crate::fault::{Fault, Faults};
-use crate::yaml::{Mapping, Node};
+use crate::yaml::Node;
 
 pub struct RuntimeConfig {
     pub releases: Vec<ReleaseUse>,
@@ -63,7 +63,7 @@ impl RuntimeConfig {
 impl Addon {
     pub(super) fn read(node: &Node, in_runtime_config: bool, faults: &mut Faults) -> Option<Self> {
         let mut fields = Fields::of(node, "an addon", "name jobs properties include exclude", faults)?;
-        let properties = fields.map("properties").cloned().unwrap_or_else(|| Node::map(Mapping::new(), &node.at));
+        let properties = fields.map_or_empty("properties").into();
         let mut jobs = fields.each("jobs", |job, faults| JobUse::read(job, &properties, faults));
         for definition in jobs.iter_mut().flat_map(|job| job.custom_providers.drain(..).take(1)) {
             let fault = Fault::warning("the director ignores 'custom_provider_definitions' in an addon");

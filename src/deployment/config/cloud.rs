@@ -7,7 +7,7 @@ use ipnet::IpNet;
 use super::addresses::AddressRanges;
 use super::fields::{Fields, Name, drop_repeats, unknown};
 use crate::fault::{Fault, Faults};
-use crate::yaml::{Mapping, Node};
+use crate::yaml::Node;
 
 #[derive(Default)]
 pub struct CloudConfig {
@@ -88,13 +88,9 @@ impl CloudConfig {
 impl Resource {
     fn read(node: &Node, faults: &mut Faults) -> Option<Self> {
         let mut fields = Fields::any(node, "an item of a cloud config", faults)?;
-        let (cloud_properties, disk_size) = (cloud_properties(&mut fields), fields.count("disk_size"));
+        let (cloud_properties, disk_size) = (fields.map_or_empty("cloud_properties"), fields.count("disk_size"));
         Some(Self { name: fields.required_name("name")?, cloud_properties, disk_size })
     }
-}
-
-fn cloud_properties(fields: &mut Fields) -> Node {
-    fields.map("cloud_properties").cloned().unwrap_or_else(|| Node::map(Mapping::new(), &fields.node.at))
 }
 
 impl Network {
@@ -113,7 +109,7 @@ impl Network {
         if kind == NetworkKind::Manual {
             fields.require("subnets");
         } else if subnets.is_empty() {
-            let (dns, cloud_properties) = (fields.names("dns"), cloud_properties(&mut fields));
+            let (dns, cloud_properties) = (fields.names("dns"), fields.map_or_empty("cloud_properties"));
             subnets.push(Subnet { dns, cloud_properties, ..Subnet::default() });
         }
         Some(Self { name: fields.required_name("name")?, kind, subnets })
@@ -135,7 +131,7 @@ impl Subnet {
             dns: if single_dns.is_some() { Vec::from_iter(fields.name("dns")) } else { fields.names("dns") },
             reserved: AddressRanges::read(node.get("reserved"), fields.faults),
             statics: AddressRanges::read(node.get("static"), fields.faults),
-            cloud_properties: cloud_properties(&mut fields),
+            cloud_properties: fields.map_or_empty("cloud_properties"),
         })
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::fault::{Fault, Faults, Position, Severity};
 use crate::suggest;
-use crate::yaml::Node;
+use crate::yaml::{Mapping, Node};
 
 const MISSPELT_KEY: &str = "misspelt-key";
 const MISSING_KEY: &str = "missing-key";
@@ -149,6 +149,10 @@ impl<'n, 'f> Fields<'n, 'f> {
             return None;
         }
         self.faults.keep(value.want_map(&format!("'{key}'"))).map(|_| value)
+    }
+
+    pub fn map_or_empty(&mut self, key: &str) -> Node {
+        self.map(key).cloned().unwrap_or_else(|| Node::map(Mapping::new(), &self.node.at))
     }
 
     pub fn flag(&mut self, key: &str) -> Option<bool> {

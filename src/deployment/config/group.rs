@@ -1,6 +1,7 @@
 //! An instance group of a manifest, and the jobs that it lists.
 
 use std::net::IpAddr;
+use std::sync::Arc;
 
 use super::addresses::AddressRanges;
 use super::fields::{Fields, Name, drop_repeats};
@@ -62,7 +63,7 @@ pub enum Disks {
 pub struct JobUse {
     pub name: Name,
     pub release: Name,
-    pub properties: Node,
+    pub properties: Arc<Node>,
     /// Whether the properties are those of the group, deployment or addon, which other jobs read too.
     pub shares_properties: bool,
     pub consumes: Mapping,
@@ -71,7 +72,7 @@ pub struct JobUse {
 }
 
 impl Group {
-    pub(super) fn read(node: &Node, deployment_properties: &Node, faults: &mut Faults) -> Option<Self> {
+    pub(super) fn read(node: &Node, deployment_properties: &Arc<Node>, faults: &mut Faults) -> Option<Self> {
         let mut fields = Fields::of(node, "an instance group", GROUP_KEYS, faults)?;
         for (retired, successor) in RETIRED_KEYS.into_iter().filter(|(key, _)| node.get(key).is_some()) {
             let fault = Fault::new(format!("directors no longer accept '{retired}'"));
@@ -88,7 +89,7 @@ impl Group {
             fields.refuse("lifecycle", Fault::new("'lifecycle' must be service or errand"));
         }
         let mut properties = deployment_properties.clone();
-        fields.map("properties").into_iter().for_each(|own| properties.deep_merge(own.clone()));
+        fields.map("properties").into_iter().for_each(|own| Arc::make_mut(&mut properties).deep_merge(own.clone()));
         let mut jobs = fields.each("jobs", |job, faults| JobUse::read(job, &properties, faults));
         drop_repeats(&mut jobs, "job", |job| &job.name, fields.faults);
         let instances = fields.count("instances");
@@ -108,7 +109,7 @@ impl Group {
             vm_extensions: fields.names("vm_extensions"),
             stemcell: fields.name("stemcell"),
             disks: Disks::read(&mut fields),
-            env: fields.map("env").cloned().unwrap_or_else(|| Node::map(Mapping::new(), &node.at)),
+            env: fields.map_or_empty("env"),
             migrated_from: fields.each("migrated_from", |item, faults| {
                 Fields::of(item, "an item of 'migrated_from'", "name az", faults)?.required_name("name")
             }),
@@ -198,7 +199,7 @@ impl Disks {
 
 impl JobUse {
     /// A job with no `properties` of its own gets `inherited`.
-    pub(super) fn read(node: &Node, inherited: &Node, faults: &mut Faults) -> Option<Self> {
+    pub(super) fn read(node: &Node, inherited: &Arc<Node>, faults: &mut Faults) -> Option<Self> {
         const KEYS: &str = "name release properties consumes provides custom_provider_definitions";
         let mut fields = Fields::of(node, "a job", KEYS, faults)?;
         let own = fields.map("properties");
@@ -206,10 +207,7 @@ impl JobUse {
         let (consumes, provides) = (links("consumes"), links("provides"));
         let custom_providers = fields.list("custom_provider_definitions").to_vec();
         let (name, release) = fields.required_name("name").zip(fields.required_name("release"))?;
-        let mut properties = own.unwrap_or(inherited).clone();
-        if own.is_none() {
-            properties.at = name.at.clone();
-        }
+        let properties = own.map_or_else(|| inherited.clone(), |own| Arc::new(own.clone()));
         Some(Self { name, release, properties, shares_properties: own.is_none(), consumes, provides, custom_providers })
     }
 }

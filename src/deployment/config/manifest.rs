@@ -7,7 +7,7 @@ use super::fields::{Fields, Name, drop_repeats, unknown};
 use super::group::{Group, MAX_INSTANCES};
 use crate::deployment::dns::label;
 use crate::fault::{Fault, Faults};
-use crate::yaml::{Mapping, Node};
+use crate::yaml::Node;
 
 const KEYS: &str = "name director_uuid manifest_version features releases release stemcells update instance_groups \
     addons properties variables tags azs vm_types disk_types compilation networks disk_pools resource_pools jobs";
@@ -59,7 +59,7 @@ impl Manifest {
             let fault = Fault::new("the manifest has no 'instance_groups', so deploying it would delete every VM");
             fields.refuse("instance_groups", fault.help("if that is meant, write 'instance_groups: []'"));
         }
-        let properties = fields.map("properties").cloned().unwrap_or_else(|| Node::map(Mapping::new(), &document.at));
+        let properties = fields.map_or_empty("properties").into();
         let mut groups = fields.each("instance_groups", |group, faults| Group::read(group, &properties, faults));
         if !groups.is_empty() {
             fields.expect(&["update"]);

@@ -43,7 +43,7 @@ impl Mask {
             // A manual link has no AZ ids, and all of it is supplied.
             let links = resolved.links.values().filter(|link| !link.az_ids.is_null());
             public.extend(links.flat_map(|link| [&link.instances, &link.address]).flat_map(texts));
-            let nodes = resolved.supplied.iter().copied().chain([&unit.bound.usage.properties]);
+            let nodes = resolved.supplied.iter().copied().chain([&*unit.bound.usage.properties]);
             supplied.extend(nodes.flat_map(|node| texts(&route::as_written(node))));
         }
         let public_words = public.iter().chain([&templates]).flat_map(|text| words(text).map(|word| &text[word]));

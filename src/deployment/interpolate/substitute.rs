@@ -14,6 +14,9 @@ use crate::yaml::{Data, MAX_DEPTH, Node};
 /// How much variables may add to a document, in values. Every 64 bytes of text count as one more.
 const MAX_ADDED_VALUES: usize = 2_000_000;
 
+/// How many unused variables each missing one is compared with, in search of a misspelling.
+const MOST_SUGGESTIONS_TRIED: usize = 300;
+
 /// What becomes of a variable that is declared under `variables:` and has no value.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Declared {
@@ -59,7 +62,8 @@ impl Substitution {
 
     fn report<'a>(&self, uses: impl IntoIterator<Item = &'a (String, Position)>, variables: &Variables) -> Faults {
         let declared: HashSet<_> = self.undefined.iter().map(|(name, _)| name).collect();
-        let spare: Vec<_> = variables.iter().map(|(name, _)| name).filter(|name| !self.used.contains(*name)).collect();
+        let spare = variables.iter().map(|(name, _)| name).filter(|name| !self.used.contains(*name));
+        let spare: Vec<_> = spare.take(MOST_SUGGESTIONS_TRIED).collect();
         let mut seen = HashSet::new();
         let fault = |(name, at): &(String, Position)| {
             let help = match declared.contains(name) {
@@ -90,8 +94,11 @@ impl Variables {
             list.retain(|_| has_value.next() != Some(true));
         }
         resolver.fill(document);
-        faults.extend(resolver.faults.distinct());
-        Substitution { generated, ..resolver.found }
+        let Resolver { faults: found, generated: stand_ins, found: substitution, .. } = resolver;
+        faults.extend(found.distinct());
+        // A later document, such as a runtime config, may use what this one declares.
+        self.given.extend(stand_ins);
+        Substitution { generated, ..substitution }
     }
 
     /// Generates what the store lacks. A rehearsal comes first: it finds faults before any time is spent, and tells

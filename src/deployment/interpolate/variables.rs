@@ -13,7 +13,7 @@ use crate::yaml::{self, Data, MAX_DEPTH, Mapping, Node};
 /// Values by name. A later `set_*` call wins over an earlier one, and all win over the store.
 #[derive(Clone, Default)]
 pub struct Variables {
-    given: IndexMap<String, Node>,
+    pub(super) given: IndexMap<String, Node>,
     pub(super) store: Option<Store>,
 }
 

@@ -90,7 +90,7 @@ impl<'p, 'a> Resolver<'p, 'a> {
                 Ok(Some(provider)) => {
                     let link = faults.keep(self.link(provider, &request, &failure));
                     resolved.links.extend(link.map(|link| (consumed.name.clone(), link)));
-                    resolved.supplied.extend(provider.job.as_ref().map(|(usage, _)| &usage.properties));
+                    resolved.supplied.extend(provider.job.as_ref().map(|(usage, _)| &*usage.properties));
                     resolved.providers.extend(provider.job.as_ref().map(|(_, job)| job.clone()));
                 }
                 Err(fault) => faults.extend(fault),

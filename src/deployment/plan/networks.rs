@@ -66,7 +66,7 @@ pub(super) fn static_lists<'a>(group: &PlannedGroup<'a>, faults: &mut Faults) ->
         let addresses = attachment.static_ips.iter().flat_map(|(ips, at)| ips.iter().map(move |ip| (*ip, at)));
         for (number, (ip, at)) in (1..).zip(addresses) {
             let is_served = |subnet: &Subnet| {
-                group.config.azs.is_empty() || group.config.azs.iter().any(|az| subnet.serves(Some(&az.text)))
+                subnet.serves(None) || group.config.azs.iter().any(|az| subnet.serves(Some(&az.text)))
             };
             let problem = match subnet_with_static(network, ip) {
                 _ if network.kind == NetworkKind::Dynamic => "cannot be used on the dynamic",
@@ -144,6 +144,9 @@ impl Allocator {
     }
 
     fn next(&mut self, network: &Name, subnet: &Subnet) -> Option<IpAddr> {
+        if is_pool(subnet) {
+            return subnet.statics.iter().find(|ip| self.taken.insert(*ip));
+        }
         let range = subnet.range.unwrap_or(MADE_UP_RANGE);
         let cursor = self.cursors.entry((network.to_string(), range)).or_insert(range.network());
         loop {
@@ -163,6 +166,14 @@ impl Allocator {
     }
 }
 
+/// A VIP network's subnet has no range, and the director deals out its `static` addresses.
+fn is_pool(subnet: &Subnet) -> bool {
+    subnet.range.is_none() && subnet.statics.iter().next().is_some()
+}
+
 fn may_keep(subnet: &Subnet, ip: IpAddr) -> bool {
+    if is_pool(subnet) {
+        return subnet.statics.contains(ip);
+    }
     subnet.range.unwrap_or(MADE_UP_RANGE).contains(&ip) && !subnet.reserved.contains(ip) && !subnet.statics.contains(ip)
 }
