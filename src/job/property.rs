@@ -100,7 +100,8 @@ impl Spec {
             (Some(only), None) => fault.help(format!("did you mean '{only}'?")),
             _ => fault,
         };
-        fault.suggesting(name, self.properties.keys().flat_map(|declared| ancestors(declared).chain([&**declared])))
+        let candidates = self.properties.keys().flat_map(|declared| ancestors(declared).chain([&**declared]));
+        fault.suggesting(name, candidates.filter(|candidate| ancestors(name).all(|parent| parent != *candidate)))
     }
 
     /// The properties that overlap `name`.

@@ -40,7 +40,7 @@ pub struct Context<'a> {
 /// A resolved link. Share one among its consumers: each distinct `Arc` is sent to Ruby once.
 #[derive(Debug, PartialEq)]
 pub struct Link {
-    /// A list of maps of [`LINK_INSTANCE_FIELDS`].
+    /// A list of maps of every one of [`LINK_INSTANCE_FIELDS`], in that order, which the Ruby worker relies on.
     pub instances: Value,
     pub properties: Value,
     /// What `link.address` gives when asked for no particular instances.

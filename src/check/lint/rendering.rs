@@ -148,12 +148,11 @@ fn graded(fault: Fault, subject: Subject, file: &RenderedFile, values: Values) -
         }
         _ => false,
     };
+    let is_guessed = values == Values::StandIns || content.contains(MARK);
     let doubt = match values {
         _ if values == Values::Test || (is_about_shape && source.contains(line)) => return Some(fault),
-        _ if content.contains(MARK) && (is_about_shape || line.contains(MARK)) => return None,
-        _ if values == Values::StandIns || content.contains(MARK) => {
-            "made-up values stood in for those with no default"
-        }
+        _ if line.contains(MARK) || (is_guessed && is_about_shape) => return None,
+        _ if is_guessed => "made-up values stood in for those with no default",
         _ if mentions.iter().flatten().any(is_absent) => "this is with no optional property or link given",
         _ => return Some(fault),
     };

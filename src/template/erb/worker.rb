@@ -149,8 +149,11 @@ module Boshpack
       @deadline = nil
     end
 
-    # Renders again with a stand-in for each missing property, so that one run names them all.
+    # Renders again with a stand-in for each missing property, so that one run names them all. A template that rescues
+    # may expect one to be missing.
     def also_missing(template, context)
+      return [] if template.code.b.match?(/\brescue\b/)
+
       found = Properties.missing = []
       timed(1) { template.render(context.for_next_template) }
       found
