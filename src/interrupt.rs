@@ -23,7 +23,9 @@ fn remove_and_exit() {
     // The lock is never released, which stops other threads from adding more.
     let paths = temporary();
     for path in paths.iter() {
-        let _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
+        // Other threads may still be writing into a folder, and cannot follow it to another name.
+        let aside = path.with_added_extension("gone");
+        let _ = fs::remove_file(path).or_else(|_| fs::rename(path, &aside).and_then(|()| fs::remove_dir_all(&aside)));
     }
     std::process::exit(INTERRUPTED);
 }
