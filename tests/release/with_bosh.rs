@@ -132,7 +132,8 @@ fn bosh_cli_packs_the_same_files_for_generated_patterns() {
     }
     project.symlink("src/a/dangling", "nowhere").symlink("src/a/b/link", "x").symlink("src/b/linked", "../ab");
     let folder = r"(a|b|ab|\*|\*\*|\*\*|\?|\.|a\*|\{a,b\}|\{a/b,ab\}|\{\*\*,a\}|\{a/\*\*,b\}|\[a-b\]|\[\^a\])/";
-    let name = r"(x|\*|\*\*|\*x|\*\.go|\*\*x|\?x|\\\[x\\\]|\[x\]|\{x,l\*\}|x\{,y\}|d\*)";
+    let name =
+        r"(x|\*|\*\*|\*x|\*\.go|\*\*x|\?x|\\\[x\\\]|\[x\]|\{x,l\*\}|x\{,y\}|d\*|\*\{,x\}|\{\*,\*/\*\}|\{\*o,\*\*/x\})";
     let pattern = prop::string::string_regex(&format!("({folder}){{0,3}}{name}")).unwrap();
     let mut runner = TestRunner::new(seeded(1));
     let mut next = || pattern.new_tree(&mut runner).unwrap().current();

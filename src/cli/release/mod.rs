@@ -40,16 +40,7 @@ pub(super) enum Command {
         /// A release tarball, built by boshpack or by bosh
         tarball: PathBuf,
         #[command(flatten)]
-        folder: Folder,
-        /// The release's name [default: the tarball's]
-        #[arg(long)]
-        name: Option<String>,
-        /// The final version [default: the next one]
-        #[arg(long)]
-        version: Option<Version>,
-        /// Go on although the git checkout has uncommitted changes
-        #[arg(long)]
-        force: bool,
+        release: Release,
     },
     /// List the jobs and packages of a release tarball
     #[command(after_help = "Example:\n  boshpack release inspect release.tgz")]
@@ -80,6 +71,21 @@ pub(super) enum Command {
 }
 
 #[derive(clap::Args)]
+pub(super) struct Release {
+    #[command(flatten)]
+    folder: Folder,
+    /// The release's name [default: the one that it has]
+    #[arg(long)]
+    name: Option<String>,
+    /// The release's version [default: the next one]
+    #[arg(long)]
+    version: Option<Version>,
+    /// Make a final release although the git checkout has uncommitted changes
+    #[arg(long)]
+    force: bool,
+}
+
+#[derive(clap::Args)]
 pub(super) struct Build {
     /// Put a recorded release together again, such as releases/NAME/NAME-1.yml
     #[arg(conflicts_with_all = [
@@ -88,13 +94,7 @@ pub(super) struct Build {
     ])]
     manifest: Option<PathBuf>,
     #[command(flatten)]
-    folder: Folder,
-    /// The release's name [default: from config/final.yml]
-    #[arg(long)]
-    name: Option<String>,
-    /// The release's version [default: the next dev or final one]
-    #[arg(long)]
-    version: Option<Version>,
+    release: Release,
     /// Number the dev version with the time
     #[arg(long, conflicts_with_all = ["version", "is_final"])]
     timestamp_version: bool,
@@ -104,9 +104,7 @@ pub(super) struct Build {
     /// Upload what is new to the blobstore, and record a final version
     #[arg(long = "final")]
     is_final: bool,
-    /// Make a final release although the git checkout has uncommitted changes
-    #[arg(long)]
-    force: bool,
+
     /// Read and pack every file again, and run pre_packaging scripts again
     #[arg(long)]
     rebuild: bool,
@@ -141,7 +139,7 @@ pub(super) fn run(command: Command, output: &Output) -> Result<Outcome> {
             created(output, &name, &made)?;
         }
         Command::Build(arguments) => build(arguments, output, &progress)?,
-        Command::Finalize { tarball, folder, name, version, force } => {
+        Command::Finalize { tarball, release: Release { folder, name, version, force } } => {
             let session = progress.session(&folder.dir, false);
             let (manifest, path) = release::finalize(session, &tarball, &Naming { name, version }, force)?;
             output.status(format!("Finalized {}; {}", describe::summary(&manifest), describe::COMMIT_ADVICE));
@@ -179,7 +177,8 @@ pub(super) fn run(command: Command, output: &Output) -> Result<Outcome> {
 }
 
 fn build(arguments: Build, output: &Output, progress: &Progress) -> Result<()> {
-    let Build { manifest, folder, name, version, timestamp_version, tarball, is_final, force, rebuild, .. } = arguments;
+    let Build { manifest, timestamp_version, tarball, is_final, rebuild, .. } = arguments;
+    let Release { folder, name, version, force } = arguments.release;
     let session = progress.session(&folder.dir, arguments.offline);
     // clap would quote a mirror that it could not parse, credentials and all.
     let mirrors =

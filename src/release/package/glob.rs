@@ -1,5 +1,6 @@
 //! The patterns in a package's `files` and `excluded_files`, as bosh's glob library reads them.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::RangeInclusive;
 use std::str::Chars;
 
@@ -7,7 +8,7 @@ const MAX_PATTERN_BYTES: usize = 4096;
 const MAX_ALTERNATIVES: usize = 1024;
 const MAX_BRACE_DEPTH: usize = 32;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Token {
     Char(char),
     AnyChar,
@@ -17,17 +18,24 @@ enum Token {
         ranges: Vec<RangeInclusive<char>>,
     },
     Slash,
-    /// Where an alternative starts. It matches nothing, but keeps `{**,a}` from reaching into folders.
-    Brace,
+    /// Where the alternative with this number starts. It matches nothing, but keeps `{**,a}` out of folders.
+    Brace(usize),
 }
 
 /// What one folder or file name must be.
 #[derive(Clone, Debug, PartialEq, Eq)]
-enum Step {
+enum Name {
     Literal(String),
     Wildcard(Vec<Token>),
     /// `**`: any number of folders, or as the last step, everything below.
     Deep,
+}
+
+#[derive(Clone, Debug)]
+struct Step {
+    name: Name,
+    /// The same for alternatives that have made the same choices in all the steps before.
+    origin: u64,
 }
 
 /// A pattern with its braces multiplied out.
@@ -91,7 +99,11 @@ fn sequence(chars: &mut Chars, depth: usize) -> Result<(Vec<Vec<Token>>, Option<
                     }
                 }
                 let joined = |start: &Vec<Token>| -> Vec<Vec<Token>> {
-                    options.iter().map(|option| [start, &[Token::Brace][..], option].concat()).collect()
+                    options
+                        .iter()
+                        .enumerate()
+                        .map(|(n, option)| [start, &[Token::Brace(n)][..], option].concat())
+                        .collect()
                 };
                 readings = readings.iter().flat_map(joined).collect();
                 continue;
@@ -130,16 +142,22 @@ fn class(chars: &mut Chars) -> Result<Token, String> {
 }
 
 fn steps(tokens: &[Token]) -> Vec<Step> {
-    let mut steps = Vec::new();
+    let (mut steps, mut before) = (Vec::<Step>::new(), DefaultHasher::new());
     for part in tokens.split(|token| *token == Token::Slash) {
-        let tokens: Vec<Token> = part.iter().filter(|token| **token != Token::Brace).cloned().collect();
+        let tokens: Vec<Token> = part.iter().filter(|token| !matches!(token, Token::Brace(_))).cloned().collect();
         let literal = tokens.iter().map(|token| if let Token::Char(c) = token { Some(*c) } else { None }).collect();
-        steps.push(match literal {
+        let name = match literal {
+            Some(name) => Name::Literal(name),
             // Straight after one `**`, bosh reads another as `*`.
-            None if part == [Token::Star, Token::Star] && steps.last() != Some(&Step::Deep) => Step::Deep,
-            None => Step::Wildcard(tokens),
-            Some(name) => Step::Literal(name),
-        });
+            None if part == [Token::Star, Token::Star] && steps.last().is_none_or(|last| last.name != Name::Deep) => {
+                Name::Deep
+            }
+            // It never tries the empty alternative in `*{,x}`.
+            None if tokens.ends_with(&[Token::Star]) && !part.ends_with(&[Token::Star]) => Name::Literal(String::new()),
+            None => Name::Wildcard(tokens),
+        };
+        steps.push(Step { name, origin: before.finish() });
+        part.hash(&mut before);
     }
     steps
 }
@@ -183,10 +201,10 @@ pub(super) struct Cursor<'a> {
 
 impl Cursor<'_> {
     fn accepts(&self, name: &str) -> bool {
-        match &self.rest[0] {
-            Step::Literal(wanted) => wanted == name,
-            Step::Wildcard(tokens) => fits(tokens, name),
-            Step::Deep => true,
+        match &self.rest[0].name {
+            Name::Literal(wanted) => wanted == name,
+            Name::Wildcard(tokens) => fits(tokens, name),
+            Name::Deep => true,
         }
     }
 }
@@ -200,7 +218,7 @@ impl<'a> Matcher<'a> {
         let mut all = Vec::new();
         for cursor in cursors {
             all.push(cursor);
-            if let [Step::Deep, rest @ ..] = cursor.rest
+            if let [Step { name: Name::Deep, .. }, rest @ ..] = cursor.rest
                 && !rest.is_empty()
             {
                 all.push(Cursor { rest, ..cursor });
@@ -214,7 +232,7 @@ impl<'a> Matcher<'a> {
     /// The patterns within the folder `name`, if any can match there.
     pub fn inside(&self, name: &str) -> Option<Self> {
         let deeper = self.0.iter().filter_map(|cursor| match cursor.rest {
-            [Step::Deep, ..] => Some(*cursor),
+            [Step { name: Name::Deep, .. }, ..] => Some(*cursor),
             [_, rest @ ..] if !rest.is_empty() && cursor.accepts(name) => Some(Cursor { rest, ..*cursor }),
             _ => None,
         });
@@ -223,8 +241,15 @@ impl<'a> Matcher<'a> {
 
     /// The patterns that end at `name`. A final `**` passes over a link that is `dangling`.
     pub fn ending_at(&self, name: &str, dangling: bool) -> impl Iterator<Item = usize> {
-        let ends = move |cursor: &&Cursor| {
-            cursor.rest.len() == 1 && cursor.accepts(name) && !(dangling && cursor.rest[0] == Step::Deep)
+        // Where one alternative ends at a name and another would go on into it, as in `{*,*/*}`, bosh only goes on.
+        let is_overtaken = move |cursor: &Cursor| {
+            let is_rival = |other: &&Cursor| other.id == cursor.id && other.rest[0].origin == cursor.rest[0].origin;
+            self.0.iter().filter(is_rival).any(|other| other.rest.len() > 1 && other.accepts(name))
+        };
+        let ends = move |cursor: &&Cursor| match cursor.rest {
+            [Step { name: Name::Deep, .. }] => !dangling,
+            [_] => cursor.accepts(name) && !is_overtaken(cursor),
+            _ => false,
         };
         self.0.iter().filter(ends).map(|cursor| cursor.id)
     }
@@ -240,7 +265,7 @@ impl<'a> Matcher<'a> {
     /// The only names that can match here, if no wildcard calls for listing the folder.
     pub fn only_names(&self) -> Option<Vec<&'a str>> {
         let literal =
-            |cursor: &Cursor<'a>| if let Step::Literal(name) = &cursor.rest[0] { Some(&**name) } else { None };
+            |cursor: &Cursor<'a>| if let Name::Literal(name) = &cursor.rest[0].name { Some(&**name) } else { None };
         let mut names: Vec<&str> = self.0.iter().map(literal).collect::<Option<_>>()?;
         // Braces can hide these from `clean`, and no folder lists them.
         names.retain(|name| !matches!(*name, "" | "." | "..") && !name.contains(['/', '\0']));
