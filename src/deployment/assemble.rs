@@ -43,6 +43,8 @@ pub(super) struct BoundJob<'a> {
     pub resolved: Resolved<'a>,
     /// Whether a fault about its links has been reported.
     pub lacks_links: bool,
+    /// Whether it lacks an optional link that a release which was not given might provide.
+    pub may_lack_links: bool,
     pub links_file: RenderedFile,
 }
 
@@ -132,7 +134,9 @@ impl Assembly<'_> {
             let lacks_links = faults.has_errors();
             let faults = faults.map(|fault| self.allowing_for_absent_releases(fault));
             if !lacks_links || faults.has_errors() {
-                jobs[group].bound.push(BoundJob { usage, released, properties, resolved, lacks_links, links_file });
+                let may_lack_links = self.lacks_releases && resolved.links.len() < released.job.spec.consumes.len();
+                let job = BoundJob { usage, released, properties, resolved, lacks_links, may_lack_links, links_file };
+                jobs[group].bound.push(job);
             }
             self.faults.extend(faults);
         }

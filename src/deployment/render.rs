@@ -50,12 +50,14 @@ impl<'d> Unit<'d> {
 
     /// The files that rendered, and the faults of those that did not.
     pub(super) fn render(&self, renderer: &Renderer) -> (Vec<RenderedFile>, Faults) {
-        let BoundJob { properties, resolved, lacks_links, links_file, .. } = self.bound;
+        let BoundJob { properties, resolved, lacks_links, may_lack_links, links_file, .. } = self.bound;
         let inputs = Inputs { properties, links: &resolved.links, spec: &self.spec() };
         let (mut files, faults) = renderer.render_what_it_can(self.job(), &inputs);
         files.push(links_file.clone());
         let is_echo = |fault: &Fault| *lacks_links && matches!(fault.rule, Some("required-link" | "missing-link"));
-        (files, faults.into_iter().filter(|fault| !is_echo(fault)).collect())
+        let doubt = "the job lacks an optional link, whose provider may be in a release that was not given";
+        let noted = |fault: Fault| if *may_lack_links { fault.note(doubt) } else { fault };
+        (files, faults.into_iter().filter(|fault| !is_echo(fault)).map(noted).collect())
     }
 }
 

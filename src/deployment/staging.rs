@@ -37,22 +37,35 @@ impl Staging {
 
     /// Adds `files` under `folder`, a path below the target.
     pub fn add(&self, folder: &str, files: &[RenderedFile]) -> Result<()> {
-        let mut made = Vec::new();
-        for file in files {
-            let path = self.hidden.path().join(folder).join(&file.destination);
-            let mut write = || -> io::Result<()> {
-                if let Some(parent) = path.parent().filter(|parent| !made.iter().any(|made| made == parent)) {
-                    fs::create_dir_all(parent)?;
-                    made.push(parent.to_owned());
-                }
-                let mut opened =
-                    OpenOptions::new().write(true).create(true).truncate(true).mode(file.mode).open(&path)?;
-                opened.set_permissions(Permissions::from_mode(file.mode))?;
-                opened.write_all(&file.content)
-            };
-            write().or_cannot("write", self.target.join(folder).join(&file.destination))?;
-        }
-        Ok(())
+        let write = |file: &RenderedFile| {
+            let path = Path::new(folder).join(&file.destination);
+            self.write(&path, file).or_cannot("write", self.target.join(path))
+        };
+        files.iter().try_for_each(write)
+    }
+
+    fn write(&self, path: &Path, file: &RenderedFile) -> io::Result<()> {
+        let create = || {
+            OpenOptions::new()
+                .write(true)
+                .create(true)
+                .truncate(true)
+                .mode(file.mode)
+                .open(self.hidden.path().join(path))
+        };
+        let mut created = create().or_else(|_| self.make_folder_of(path).and_then(|()| create()))?;
+        created.set_permissions(Permissions::from_mode(file.mode))?;
+        created.write_all(&file.content)
+    }
+
+    /// Never makes the hidden folder itself, which an interrupt may just have removed.
+    fn make_folder_of(&self, path: &Path) -> io::Result<()> {
+        let Some(folder) = path.parent().filter(|folder| !folder.as_os_str().is_empty()) else { return Ok(()) };
+        let make = || match fs::create_dir(self.hidden.path().join(folder)) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+            outcome => outcome,
+        };
+        make().or_else(|_| self.make_folder_of(folder).and_then(|()| make()))
     }
 
     /// Moves everything into place. Each file is replaced whole, and other files in the target stay.

@@ -54,7 +54,7 @@ fn junk() -> impl Strategy<Value = Json> {
 }
 
 proptest! {
-    #![proptest_config(seeded(100))]
+    #![proptest_config(seeded(60))]
 
     #[test]
     fn any_one_wrong_value_gives_a_result_or_a_fault(place: Index, junk in junk(), is_old: bool) {

@@ -98,6 +98,27 @@ fn a_tarball_or_a_file_url_gives_what_the_folder_gives() {
 }
 
 #[test]
+fn a_compiled_release_renders_and_is_compared_by_its_source_fingerprints() {
+    let project = shop();
+    project.run("release build --dir demo --force --version 7 --tarball demo.tgz").succeeds();
+    let mut source =
+        tar::Archive::new(flate2::read::MultiGzDecoder::new(fs::File::open(project.path("demo.tgz")).unwrap()));
+    source.unpack(project.path("unpacked")).unwrap();
+    let mut manifest: serde_yaml::Value = serde_yaml::from_str(&project.read("unpacked/release.MF")).unwrap();
+    let mut packages = manifest.as_mapping_mut().unwrap().remove("packages").unwrap();
+    packages.as_sequence_mut().unwrap().iter_mut().for_each(|package| package["stemcell"] = "ubuntu-jammy/1.1".into());
+    manifest["compiled_packages"] = packages;
+    project.file("unpacked/release.MF", serde_yaml::to_string(&manifest).unwrap());
+    fs::rename(project.path("unpacked/packages"), project.path("unpacked/compiled_packages")).unwrap();
+    let mut compiled = tar::Builder::new(fs::File::create(project.path("compiled.tgz")).unwrap());
+    compiled.append_dir_all(".", project.path("unpacked")).and_then(|()| compiled.finish()).unwrap();
+
+    project.run("deployment render shop.yml --release compiled.tgz").succeeds().prints(&["port=5432"]);
+    let run = project.run("deployment diff shop.yml --old-release demo --new-release compiled.tgz").succeeds();
+    assert_eq!((&*run.stdout, &*run.stderr), ("5 instances unchanged\n", ""));
+}
+
+#[test]
 fn a_release_that_was_not_given_is_an_error_unless_skipped() {
     let project = shop();
     let changes = [("/releases/-", "{name: far, version: 1}"), ("/db/jobs/0/release", "far")];

@@ -107,7 +107,7 @@ fn runs_at_the_same_time_agree_and_lose_nothing() {
 fn bosh_cli_and_boshpack_sign_with_each_others_cas() {
     let bosh = |project: &Project, line: &str| Run::of(project.command(bosh_cli()).args(line.split(' '))).succeeds();
     let boshpack = |project: &Project, line: &str| project.run(&format!("deployment {line}")).succeeds();
-    let tools: [&dyn Fn(&Project, &str) -> Run; 2] = [&bosh, &boshpack];
+    let tools = [bosh, boshpack];
     for (first, second) in [(tools[0], tools[1]), (tools[1], tools[0])] {
         let project = Project::new();
         project.file("m.yml", format!("a: ((leaf))\nvariables:\n{CA}{LEAF}"));

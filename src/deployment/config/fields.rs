@@ -162,7 +162,9 @@ impl<'n, 'f> Fields<'n, 'f> {
     pub fn count(&mut self, key: &str) -> Option<usize> {
         let value = self.node.get(key)?;
         let count = value.as_int().and_then(|count| count.try_into().ok());
-        if count.is_none() {
+        if value.as_str().is_some() {
+            self.faults.extend(value.must_be(&format!("'{key}'"), "a number"));
+        } else if count.is_none() {
             self.faults.push(Fault::new(format!("'{key}' must be a whole number, 0 or more")).at(&value.at));
         }
         count

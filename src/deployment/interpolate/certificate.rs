@@ -129,7 +129,8 @@ pub(super) struct Authority {
 impl Authority {
     /// Reads the value of the variable that an option `ca` names.
     pub fn read(value: &Node) -> Result<Self> {
-        let unusable = |what: &str| Fault::new(format!("its CA has no usable '{what}' in PEM")).at(&value.at);
+        let unusable =
+            |what: &str| Faults::from(Fault::new(format!("its CA has no usable '{what}' in PEM")).at(&value.at));
         let part = |name: &str| value.get(name).and_then(Node::as_str).ok_or_else(|| unusable(name));
         let key = KeyPair::from_pem(part("private_key")?).map_err(|_| unusable("private_key"))?;
         let der = pem::parse(part("certificate")?).map_err(|_| unusable("certificate"))?.into_contents();

@@ -181,7 +181,8 @@ impl Pointer {
         let step = &self.steps[depth];
         let parent = depth.checked_sub(1).map_or("/", |before| &self.text[..self.steps[before].end]);
         let absent = |fault: Fault| Miss { fault: Box::new(fault), only_absent: step.end == self.text.len() };
-        let wrong_type = |wanted: &str| Fault::new(format!("'{parent}' is {}, not {wanted}", node.type_name()));
+        let wrong_type =
+            |wanted: &str| Miss::from(Fault::new(format!("'{parent}' is {}, not {wanted}", node.type_name())));
         let items = || node.as_list().ok_or_else(|| wrong_type("a list"));
         let index = match &step.target {
             Target::Key(key) => {
@@ -196,7 +197,7 @@ impl Pointer {
                     )),
                 };
             }
-            Target::End => return Ok(items().map(|_| Child::Absent)?),
+            Target::End => return items().map(|_| Child::Absent),
             Target::Index(index) => *index,
             Target::Matching { key, value } => {
                 let values = items()?.iter().map(|item| item.get(key).and_then(Node::as_str));
