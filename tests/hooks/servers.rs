@@ -1,4 +1,5 @@
 //! What real servers need in a test: ports, certificates, and an end when the test ends.
+#![allow(dead_code, reason = "the cluster tests and the benchmark use only a part of this")]
 
 use std::ffi::OsStr;
 use std::fs;

@@ -1,0 +1,17 @@
+# boshpack job render etcd --props examples/etcd.yml
+tls:
+  ca: &certificate |
+    -----BEGIN CERTIFICATE-----
+    MIIBCDCBu6ADAgECAhRnvVBOxtOU44NaRQAMP+dVVkSF9TAFBgMrZXAwEjEQMA4G
+    A1UEAwwHZXhhbXBsZTAgFw0yNzAxMDIwODM4MjNaGA8yMTI2MTIwOTA4MzgyM1ow
+    EjEQMA4GA1UEAwwHZXhhbXBsZTAqMAUGAytlcAMhAMR2te/vpR460jafUEq8QO6c
+    0zkt9zglIOKS8aL4JUPIoyEwHzAdBgNVHQ4EFgQUF/p08ApVt6xeqsbJmJ7xgw/r
+    ZYswBQYDK2VwA0EA8f/L4U+rCTG+hWMbYnipTEb0Wj/k0T3zSHwoPbhEnu3tK71g
+    7rlY7U7kmdv7tum+zDjNwiU2e7vXWJazaGH7DA==
+    -----END CERTIFICATE-----
+  member:
+    certificate: *certificate
+    private_key: |
+      -----BEGIN PRIVATE KEY-----
+      the key goes here
+      -----END PRIVATE KEY-----
