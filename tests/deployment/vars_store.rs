@@ -78,7 +78,8 @@ fn reports_every_bad_declaration_and_saves_nothing() {
         "- {name: a, type: pasword}\n- {name: b, type: password, options: {lenght: 3}}\n- {name: c, type: certificate}";
     project.file("m.yml", format!("variables:\n{LEAF}{CA}{bad}"));
     let said = ["declare a CA above", "unknown type 'pasword'", "did you mean 'length'", "need 'ca' or 'is_ca"];
-    project.run("deployment int m.yml --vars-store creds.yml -v host=h").fails_with(&said);
+    let run = project.run("deployment int m.yml --vars-store creds.yml -v host=h --var-errs").fails_with(&said);
+    assert_eq!(run.stderr.matches("error").count(), said.len(), "{}", run.stderr);
     assert!(!project.path("creds.yml").exists());
 }
 

@@ -88,7 +88,11 @@ impl Generator {
         if !options.is_null() {
             options.want_map("'options'")?;
         }
-        if self.makes_stand_ins() { Ok(()) } else { options.unknown_keys("its options", known).strict().or(()) }
+        if self.makes_stand_ins() {
+            return Ok(());
+        }
+        let note = format!("a vars store knows {}; other options need a config server", known.join(", "));
+        options.unknown_keys("its options", known).strict().map(|fault| fault.note(&note)).or(())
     }
 
     fn password(&self, name: &str, options: &Node) -> Result<String> {

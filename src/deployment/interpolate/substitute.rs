@@ -81,10 +81,11 @@ impl Variables {
     pub fn substitute(&mut self, document: &mut Node, declared: Declared, faults: &mut Faults) -> Substitution {
         let declarations = faults.keep(document.list_at("variables")).unwrap_or_default().to_vec();
         let generated = match declared {
-            Declared::Generate => faults.keep(self.fill_store(&declarations)).unwrap_or_default(),
-            Declared::StandIn => 0,
+            Declared::Generate => faults.keep(self.fill_store(&declarations)),
+            Declared::StandIn => None,
         };
-        let generator = (declared == Declared::StandIn).then_some(Generator::StandIns);
+        // After a failure to fill the store, stand-ins keep every other variable from being reported as missing.
+        let generator = generated.is_none().then_some(Generator::StandIns);
         let mut resolver = Resolver::new(self, &declarations, generator);
         let has_value = resolver.resolve_declared();
         if let Data::Map(entries) = &mut document.data
@@ -98,7 +99,7 @@ impl Variables {
         faults.extend(found.distinct());
         // A later document, such as a runtime config, may use what this one declares.
         self.given.extend(stand_ins);
-        Substitution { generated, ..substitution }
+        Substitution { generated: generated.unwrap_or_default(), ..substitution }
     }
 
     /// Generates what the store lacks. A rehearsal comes first: it finds faults before any time is spent, and tells
