@@ -107,6 +107,19 @@ fn a_killed_final_release_is_completed_by_the_next() {
 }
 
 #[test]
+fn a_killed_vendoring_is_completed_by_the_next() {
+    let source = with_blobs();
+    source.package("top", "dependencies: [app]").run("blob upload").succeeds();
+    let original = source.build("--final");
+    let line = format!("package vendor top {} --prefix far", source.root().display());
+    kill_throughout(release, &line, |project| {
+        project.run(&line).succeeds();
+        let built = project.remove(project.cache()).build("");
+        assert_eq!(field(&built, "far-app", "digest"), field(&original, "app", "digest"));
+    });
+}
+
+#[test]
 fn a_script_and_its_folder_do_not_outlive_a_killed_build() {
     for signal in [Signal::TERM, Signal::KILL] {
         let project = release();
