@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::config::JobUse;
+use super::config::{JobUse, in_group};
 use super::documents::Configuration;
 use super::links::{NO_PROVIDER, Provider, Resolved, Resolver, links_file};
 use super::packages::package_clashes;
@@ -110,7 +110,7 @@ impl Assembly<'_> {
                         chosen.extend(is_chosen.then_some(Located { group: place, usage, released, links_file }));
                         providers.extend(provided);
                     }
-                    self.faults.extend(faults.into_iter().filter(|_| is_chosen));
+                    self.faults.extend(in_group(group.name(), faults).into_iter().filter(|_| is_chosen));
                 }
                 if number == 0 {
                     jobs.push(GroupJobs { bound: Vec::new(), listing: listing(group, &located) });
@@ -128,7 +128,8 @@ impl Assembly<'_> {
             self.faults.extend(properties::unread(chosen.iter().map(|job| (job.usage, &*job.released.job))));
         }
         for (Located { group, usage, released, links_file }, (properties, faults)) in chosen.into_iter().zip(bound) {
-            self.faults.extend(faults);
+            let name = plan.groups[group].name();
+            self.faults.extend(in_group(name, faults));
             let mut faults = Faults::new();
             let resolved = resolver.resolve(&plan.groups[group], usage, &released.job, &mut faults);
             let lacks_links = faults.has_errors();
@@ -138,7 +139,7 @@ impl Assembly<'_> {
                 let job = BoundJob { usage, released, properties, resolved, lacks_links, may_lack_links, links_file };
                 jobs[group].bound.push(job);
             }
-            self.faults.extend(faults);
+            self.faults.extend(in_group(name, faults));
         }
         jobs
     }

@@ -2,10 +2,15 @@
 
 use std::collections::HashSet;
 
+use indexmap::{IndexMap, IndexSet};
+
 use super::config::{CloudConfig, Manifest, RuntimeConfig, check_variables};
 use super::interpolate::{Declared, OpsFile, Variables};
-use crate::fault::{Faults, Position};
+use crate::fault::{Fault, Faults, Position};
 use crate::yaml::Node;
+
+/// How many candidates or instance groups one fault lists.
+const MOST_NOTES: usize = 12;
 
 /// One state of a deployment, as parsed files.
 #[derive(Clone, Default)]
@@ -95,6 +100,18 @@ impl Configuration {
     }
 }
 
+/// Also joins faults that differ only in their notes, as an addon's do from one group to the next.
 fn without_gaps(faults: Faults, gaps: &HashSet<Position>) -> Faults {
-    faults.distinct().into_iter().filter(|fault| !fault.position.as_ref().is_some_and(|at| gaps.contains(at))).collect()
+    let mut notes = IndexMap::<_, IndexSet<_>>::new();
+    for mut fault in faults.into_iter().filter(|fault| !fault.position.as_ref().is_some_and(|at| gaps.contains(at))) {
+        let own = std::mem::take(&mut fault.notes);
+        notes.entry(fault).or_default().extend(own);
+    }
+    notes.into_iter().map(|(fault, notes)| Fault { notes: abridged(notes.into_iter()), ..fault }).collect()
+}
+
+/// The first few of `notes`, and how many are left out.
+fn abridged(notes: impl ExactSizeIterator<Item = String>) -> Vec<String> {
+    let rest = notes.len().checked_sub(MOST_NOTES).filter(|rest| *rest > 0);
+    notes.take(MOST_NOTES).chain(rest.map(|rest| format!("and {rest} more"))).collect()
 }

@@ -12,8 +12,8 @@ pub(super) fn bind(group: &PlannedGroup, usage: &JobUse, job: &Job) -> (Properti
     let mut faults = Faults::new();
     let own_part = usage.shares_properties.then(|| declared_part(&usage.properties, job, "", &mut |_, _, _| ()));
     let properties = job.bind(own_part.as_ref().unwrap_or(&usage.properties), &mut faults);
-    // A director checks values only when it renders them.
-    let matters = |fault: &Fault| !fault.is_error() || !group.instances.is_empty();
+    // A director applies a spec's rules for values only when it renders.
+    let matters = |fault: &Fault| !fault.is_error() || fault.rule.is_none() || !group.instances.is_empty();
     // A fault in the spec, such as a required property's, is the manifest's to mend.
     let placed = |fault: Fault| match fault.position.clone().filter(|at| at.file == job.spec.source.file.file) {
         Some(at) => Fault { excerpt: None, ..fault }.at(&usage.name.at).note(format!(

@@ -105,6 +105,17 @@ fn the_same_fault_on_500_instances_is_shown_once() {
 }
 
 #[test]
+fn an_addons_fault_is_shown_once_with_its_groups() {
+    let run = changed(&shop(), "check", &[("/addons?", "[{name: a, jobs: [{name: absent, release: demo}]}]")]);
+    run.fails_with(&["in instance group 'db'", "in instance group 'web'"]).prints(&["1 error,"]);
+}
+
+#[test]
+fn a_group_with_no_instances_is_not_held_to_its_schema() {
+    changed(&shop(), "check", &[("/db/instances", "0"), ("/db/jobs/0/properties/mode?", "slow")]).succeeds();
+}
+
+#[test]
 fn addresses_must_fit_their_networks() {
     let project = shop();
     let (db, web) = ("/db/networks/0/static_ips?", "/web/networks/0/static_ips?");
@@ -112,8 +123,8 @@ fn addresses_must_fit_their_networks() {
         (&[(db, "[10.1.1.10]")][..], "'instances' is 2, but 'static_ips' lists 1"),
         (&[(db, "[10.0.0.0/8]")], "'static_ips' lists"),
         (&[(db, "[10.1.1.10, ten]")], "expected an IP address"),
-        (&[(db, "[10.1.1.10, 10.1.1.50]")], "static IP 2 is in no 'static' range"),
-        (&[(db, "[10.1.1.10, 10.1.2.10]"), ("/db/azs", "[z1]")], "static IP 2 is in none of the group's AZs"),
+        (&[(db, "[10.1.1.10, 10.1.1.50]")], "static IP 10.1.1.50 is in no 'static' range"),
+        (&[(db, "[10.1.1.10, 10.1.2.10]"), ("/db/azs", "[z1]")], "static IP 10.1.2.10 is in none of the group's AZs"),
         (&[(db, "10.1.1.10-10.1.1.11"), (web, "10.1.1.11-10.1.1.13")], "already used by instance group 'db'"),
         (&[("/db/azs", "[z3]")], "runs out of addresses"),
         (&[("/db/azs", "[z3]"), ("/db/networks/0/name", "cloudy")], "no subnet in AZ 'z3'"),

@@ -31,8 +31,11 @@ pub(in crate::cli) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<Outcome> {
     let mut faults = Faults::new();
-    let document = faults.keep(yaml::read(&arguments.manifest));
-    let ops_files = faults.keep(Faults::gather(arguments.ops_file.iter().map(|path| OpsFile::read(path))));
+    let (document, ops_files) = rayon::join(
+        || yaml::read(&arguments.manifest),
+        || Faults::gather(arguments.ops_file.iter().map(|path| OpsFile::read(path))),
+    );
+    let (document, ops_files) = (faults.keep(document), faults.keep(ops_files));
     let variables = faults.keep(arguments.variables.load());
     let path = faults.keep(arguments.path.as_deref().map(Pointer::parse).transpose());
     let (Some(mut document), Some(ops_files), Some(mut variables), Some(path)) = (document, ops_files, variables, path)

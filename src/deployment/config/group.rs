@@ -71,8 +71,24 @@ pub struct JobUse {
     pub custom_providers: Vec<Node>,
 }
 
+/// Names the instance group in each error that does not name it already.
+pub fn in_group(group: &str, faults: Faults) -> Faults {
+    let note = format!("in instance group '{group}'");
+    let needs_it = |fault: &Fault| {
+        fault.is_error() && !fault.notes.iter().chain([&fault.message]).any(|text| text.contains(&note))
+    };
+    faults.map(|fault| if needs_it(&fault) { fault.note(&note) } else { fault })
+}
+
 impl Group {
     pub(super) fn read(node: &Node, deployment_properties: &Arc<Node>, faults: &mut Faults) -> Option<Self> {
+        let mut found = Faults::new();
+        let group = Self::read_fields(node, deployment_properties, &mut found);
+        faults.extend(if let Some(group) = &group { in_group(&group.name.text, found) } else { found });
+        group
+    }
+
+    fn read_fields(node: &Node, deployment_properties: &Arc<Node>, faults: &mut Faults) -> Option<Self> {
         let mut fields = Fields::of(node, "an instance group", GROUP_KEYS, faults)?;
         for (retired, successor) in RETIRED_KEYS.into_iter().filter(|(key, _)| node.get(key).is_some()) {
             let fault = Fault::new(format!("directors no longer accept '{retired}'"));

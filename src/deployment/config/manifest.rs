@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::addon::Addon;
 use super::fields::{Fields, Name, drop_repeats, unknown};
-use super::group::{Group, MAX_INSTANCES};
+use super::group::{Group, MAX_INSTANCES, in_group};
 use crate::deployment::dns::label;
 use crate::fault::{Fault, Faults};
 use crate::yaml::Node;
@@ -82,7 +82,8 @@ impl Manifest {
         };
         for group in manifest.groups.iter().filter(|group| manifest.stemcell_of(group).is_none()) {
             let aliases = manifest.stemcells.iter().map(|stemcell| &stemcell.alias);
-            faults.extend(group.stemcell.as_ref().map(|alias| unknown("the manifest", "stemcell", alias, aliases)));
+            let fault = group.stemcell.as_ref().map(|alias| unknown("the manifest", "stemcell", alias, aliases));
+            faults.extend(in_group(&group.name.text, fault.into_iter().collect()));
         }
         Some(manifest)
     }

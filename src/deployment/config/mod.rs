@@ -12,5 +12,5 @@ mod manifest;
 pub use addon::RuntimeConfig;
 pub use cloud::{CloudConfig, Network, NetworkKind, Subnet};
 pub use fields::{Fields, Name, as_check_counts, unknown};
-pub use group::{Disks, Group, JobUse};
+pub use group::{Disks, Group, JobUse, in_group};
 pub use manifest::{Manifest, ReleaseUse, Stemcell, check_variables};

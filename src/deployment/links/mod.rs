@@ -14,9 +14,6 @@ use crate::template::{Link, Links};
 use crate::yaml::{Mapping, Node, Value, route};
 pub(super) use provider::{Provider, links_file};
 
-/// How many providers a fault lists.
-const MOST_CANDIDATES: usize = 10;
-
 /// The rule of the fault that no provider matches, which one from a release that was not given might have.
 pub(super) const NO_PROVIDER: &str = "unresolved-link";
 
@@ -120,9 +117,7 @@ impl<'p, 'a> Resolver<'p, 'a> {
         let is_open = |provider: &Provider| !provider.is_hidden && (deployment == own || provider.is_shared);
         let matches: Vec<_> = of_type.iter().copied().filter(|one| is_named(one) && is_open(one)).collect();
         let listing = |fault: Fault, providers: &[&Provider]| {
-            let listed = providers.iter().take(MOST_CANDIDATES).map(|provider| provider.describe(deployment != own));
-            let rest = providers.len().checked_sub(MOST_CANDIDATES).filter(|rest| *rest > 0);
-            listed.chain(rest.map(|rest| format!("and {rest} more"))).fold(fault, Fault::note)
+            providers.iter().map(|provider| provider.describe(deployment != own)).fold(fault, Fault::note)
         };
         let fault = match (&matches[..], &request.name) {
             ([only], _) => return Ok(Some(only)),

@@ -8,7 +8,7 @@ mod spec;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::config::{CloudConfig, Group, Manifest, Network};
+use super::config::{CloudConfig, Group, Manifest, Network, in_group};
 use super::dns;
 use crate::fault::Faults;
 pub use machine::Machine;
@@ -87,8 +87,9 @@ impl<'a> Plan<'a> {
         let known_azs: Arc<[_]> = known_azs.into_iter().collect();
         let mut groups = Vec::new();
         for (place, config) in order {
+            let mut found = Faults::new();
             let (machine, networks) =
-                (Machine::new(manifest, config, cloud, faults), networks::find(config, cloud, faults));
+                (Machine::new(manifest, config, cloud, &mut found), networks::find(config, cloud, &mut found));
             let mut group = PlannedGroup {
                 manifest,
                 config,
@@ -98,7 +99,8 @@ impl<'a> Plan<'a> {
                 instances: Vec::new(),
             };
             let existing = earlier.map(|earlier| earlier.instances_becoming(config)).unwrap_or_default();
-            group.instances = group.place(&existing, &mut allocator, faults);
+            group.instances = group.place(&existing, &mut allocator, &mut found);
+            faults.extend(in_group(group.name(), found));
             groups.push((place, group));
         }
         groups.sort_by_key(|(place, _)| *place);

@@ -8,7 +8,7 @@ use ipnet::{IpAdd, IpNet, Ipv4Net};
 
 use super::placement::Slot;
 use super::{Plan, PlannedGroup};
-use crate::deployment::config::{CloudConfig, Group, Manifest, Name, Network, NetworkKind, Subnet, unknown};
+use crate::deployment::config::{CloudConfig, Group, Manifest, Name, Network, NetworkKind, Subnet, in_group, unknown};
 use crate::fault::{Fault, Faults};
 use crate::yaml::{Mapping, Node};
 
@@ -64,7 +64,7 @@ pub(super) fn static_lists<'a>(group: &PlannedGroup<'a>, faults: &mut Faults) ->
     for (attachment, network) in group.config.networks.iter().zip(&group.networks) {
         let mut list = VecDeque::new();
         let addresses = attachment.static_ips.iter().flat_map(|(ips, at)| ips.iter().map(move |ip| (*ip, at)));
-        for (number, (ip, at)) in (1..).zip(addresses) {
+        for (ip, at) in addresses {
             let is_served = |subnet: &Subnet| {
                 subnet.serves(None) || group.config.azs.iter().any(|az| subnet.serves(Some(&az.text)))
             };
@@ -77,7 +77,7 @@ pub(super) fn static_lists<'a>(group: &PlannedGroup<'a>, faults: &mut Faults) ->
                 Some(_) => "is in none of the group's AZs on",
                 None => "is in no 'static' range of",
             };
-            faults.push(Fault::new(format!("static IP {number} {problem} network '{}'", attachment.name)).at(at));
+            faults.push(Fault::new(format!("static IP {ip} {problem} network '{}'", attachment.name)).at(at));
             list.push_back((ip, &MADE_UP.subnets[0]));
         }
         lists.push(list);
@@ -104,12 +104,12 @@ impl Allocator {
         let mut owners = HashMap::new();
         for group in &manifest.groups {
             for (ips, at) in group.networks.iter().filter_map(|network| network.static_ips.as_ref()) {
-                for (number, ip) in (1..).zip(ips) {
+                for ip in ips {
                     // Errands may share an address, as long as they run one at a time.
                     if let Some(other) = owners.insert(*ip, group).filter(|other| !(other.is_errand && group.is_errand))
                     {
-                        let message = format!("static IP {number} is already used by instance group '{}'", other.name);
-                        faults.push(Fault::new(message).at(at));
+                        let message = format!("static IP {ip} is already used by instance group '{}'", other.name);
+                        faults.extend(in_group(&group.name.text, Fault::new(message).at(at).into()));
                     }
                 }
             }
