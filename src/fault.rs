@@ -26,6 +26,14 @@ impl Position {
         Self { file: self.file.clone(), line: line as u32, column: column as u32 }
     }
 
+    /// This file's content as text, or the fault of the first line that is not UTF-8.
+    pub fn text<'a>(&self, content: &'a [u8]) -> std::result::Result<&'a str, Fault> {
+        str::from_utf8(content).map_err(|error| {
+            let line = content[..error.valid_up_to()].split(|byte| *byte == b'\n').count();
+            Fault::new("the file is not UTF-8 text").at(&self.moved(line, 0)).help("save it as UTF-8")
+        })
+    }
+
     pub fn is_known(&self) -> bool {
         !self.file.is_empty()
     }

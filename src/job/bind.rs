@@ -110,7 +110,8 @@ impl Job {
             if !self.spec.declares(&name) {
                 let fault =
                     ignored(format!("job '{}' declares no property '{name}', so it is ignored", self.spec.name));
-                faults.push(self.spec.suggest_property(fault, &name));
+                // Each suggestion is a search of every name, and nobody reads the hundredth.
+                faults.push(if faults.len() < 100 { self.spec.suggest_property(fault, &name) } else { fault });
             } else if key.key_text().contains('.') {
                 let fault = ignored(format!("'{name}' is ignored, because its key has a dot in it"));
                 faults.push(fault.help(format!("nest it, as in {}: …", key.key_text().replace('.', ": {"))));

@@ -126,12 +126,32 @@ pub fn key_order(left: &str, right: &str) -> Ordering {
     (run(left), a).cmp(&(run(right), b))
 }
 
-/// Sorts by [`key_order`]. That order is not transitive for every set of keys, which the standard sort may punish
-/// with a panic; inserting by binary search cannot.
+/// Sorts by [`key_order`]. That order is not transitive for every set of keys (`a2`, `a12`, `a1b`), which the standard
+/// sort may punish with a panic, so this is a plain merge sort. Starting from byte order makes the result repeatable.
 pub fn sort_by_key_order<T>(items: &mut [T], key: impl Fn(&T) -> &str) {
     items.sort_by(|a, b| key(a).cmp(key(b)));
-    for next in 1..items.len() {
-        let place = items[..next].partition_point(|item| key_order(key(item), key(&items[next])).is_le());
-        items[place..=next].rotate_right(1);
+    let mut order = merged((0..items.len()).collect(), &|a, b| key_order(key(&items[a]), key(&items[b])).is_le());
+    for place in 0..items.len() {
+        // An item that began before `place` has been swapped away since, and `order` leads to where it went.
+        let mut wanted = order[place];
+        while wanted < place {
+            wanted = order[wanted];
+        }
+        order[place] = wanted;
+        items.swap(place, wanted);
     }
+}
+
+fn merged(mut indexes: Vec<usize>, in_order: &impl Fn(usize, usize) -> bool) -> Vec<usize> {
+    if indexes.len() < 2 {
+        return indexes;
+    }
+    let mut later = merged(indexes.split_off(indexes.len() / 2), in_order).into_iter().peekable();
+    let mut sorted = Vec::new();
+    for earlier in merged(indexes, in_order) {
+        sorted.extend(std::iter::from_fn(|| later.next_if(|next| !in_order(earlier, *next))));
+        sorted.push(earlier);
+    }
+    sorted.extend(later);
+    sorted
 }

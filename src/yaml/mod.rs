@@ -4,6 +4,7 @@
 //! yaml.v2 ([`go`]) and the director with Ruby's Psych ([`psych`]). [`route`] follows a node along either way to the
 //! [`Value`] that a template sees.
 
+mod events;
 pub mod go;
 mod node;
 mod parse;

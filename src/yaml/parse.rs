@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use base64::Engine;
-use saphyr_parser::{Event, Parser, ScalarStyle, ScanError, StrInput, Tag};
 
-use super::{Data, Mapping, Node};
+use super::events::{Event, Events, Marked, SyntaxError};
+use super::{Data, Mapping, Node, Scalar};
 use crate::fault::{Fault, Position, Result};
 use crate::files;
 
@@ -53,10 +54,10 @@ struct Anchored {
 
 struct Builder<'a> {
     text: &'a str,
-    events: Parser<'a, StrInput<'a>>,
+    events: Events<'a>,
     file: &'a Position,
     dialect: Dialect,
-    anchors: HashMap<usize, Anchored>,
+    anchors: HashMap<String, Anchored>,
     values: usize,
     /// The deepest level reached since the node now being built began.
     deepest: usize,
@@ -64,56 +65,44 @@ struct Builder<'a> {
 
 impl<'a> Builder<'a> {
     fn new(source: &'a [u8], file: &'a Position, dialect: Dialect) -> Result<Self> {
-        let text = str::from_utf8(source).map_err(|error| {
-            let line = source[..error.valid_up_to()].split(|byte| *byte == b'\n').count();
-            Fault::new("the file is not UTF-8 text").at(&file.moved(line, 0)).help("save it as UTF-8")
-        })?;
-        let text = text.trim_start_matches('\u{feff}');
-        // The parser takes a NUL for the end of the file, and would drop the rest in silence.
-        if let Some(offset) = text.find('\0') {
-            let at = file.moved(text[..offset].split('\n').count(), 0);
-            return Err(Fault::new("the file holds a NUL byte").at(&at).help("save it as UTF-8 text").into());
-        }
-        Ok(Self {
-            text,
-            events: Parser::new_from_str(text),
-            file,
-            dialect,
-            anchors: HashMap::new(),
-            values: 0,
-            deepest: 0,
-        })
+        let text = file.text(source)?.trim_start_matches('\u{feff}');
+        Ok(Self { text, events: Events::new(text), file, dialect, anchors: HashMap::new(), values: 0, deepest: 0 })
     }
 
-    fn next(&mut self) -> Result<(Event<'a>, Position)> {
-        match self.events.next_event() {
-            Some(Ok((event, span))) => Ok((event, self.file.moved(span.start.line(), span.start.col() + 1))),
-            Some(Err(error)) => Err(self.syntax_fault(&error).into()),
-            None => Ok((Event::StreamEnd, self.file.clone())),
-        }
+    fn next(&mut self) -> Result<Marked> {
+        self.events.next().map_err(|error| self.syntax_fault(error).into())
     }
 
-    fn syntax_fault(&self, error: &ScanError) -> Fault {
-        let (line, column) = (error.marker().line(), error.marker().col() + 1);
-        // Some of the parser's messages end by quoting the input, which may be a secret.
-        let cause = error.info().split(": `").next().unwrap_or_default();
-        let fault = Fault::new(format!("invalid YAML: {cause}")).at(&self.file.moved(line, column));
-        let indented_with_tab = |line: &str| line.trim_start_matches(' ').starts_with('\t');
-        if self.text.lines().skip(line.saturating_sub(2)).take(3).any(indented_with_tab) {
-            fault.help("indent with spaces: YAML does not allow tabs there")
-        } else {
-            fault
-        }
+    fn syntax_fault(&self, SyntaxError { problem, line, column, context }: SyntaxError) -> Fault {
+        let mut fault = Fault::new(format!("invalid YAML: {problem}")).at(&self.file.moved(line, column));
+        fault.notes.extend(
+            context
+                .filter(|(_, start)| *start != line)
+                .map(|(what, start)| format!("{what} that starts on line {start}")),
+        );
+        // These causes are hard to see, and often lie a line away from where the parser gives up.
+        let causes = self.text.lines().skip(line.saturating_sub(3)).take(4).filter_map(|line| match line {
+            _ if line.trim_start_matches(' ').starts_with('\t') => {
+                Some("indent with spaces: YAML does not allow tabs there")
+            }
+            _ if line.contains('\u{a0}') => {
+                Some("there is a no-break space (U+00A0) near here: replace it with a plain one")
+            }
+            _ if line.starts_with("```") => Some("remove the Markdown fence"),
+            _ => None,
+        });
+        causes.take(1).fold(fault, Fault::help)
     }
 
     fn document(&mut self) -> Result<Option<Node>> {
         loop {
             match self.next()? {
-                (Event::StreamEnd, _) => return Ok(None),
-                (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd | Event::Nothing, _) => {}
-                (event, at) => {
-                    let root = self.node(event, at, 0)?;
-                    // Text that belongs to no value shows only when the parser looks for the document's end.
+                Marked { event: Event::StreamEnd, .. } => return Ok(None),
+                Marked { event: Event::Boundary, .. } => {}
+                first => {
+                    let root = self.node(first, 0)?;
+                    // Text that belongs to no value shows only when the parser looks for the next document.
+                    self.next()?;
                     self.next()?;
                     return Ok(Some(root));
                 }
@@ -121,22 +110,28 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn node(&mut self, event: Event<'a>, at: Position, depth: usize) -> Result<Node> {
+    fn node(&mut self, Marked { event, anchor, line, column }: Marked, depth: usize) -> Result<Node> {
+        let at = self.file.moved(line, column);
         let (values_before, deepest_before) = (self.values, std::mem::take(&mut self.deepest));
         self.count(1, depth, &at)?;
-        let (node, anchor) = match event {
-            Event::Scalar(text, style, anchor, tag) => {
+        let data = match event {
+            Event::Scalar { text, is_plain, tag } => {
                 self.count(text.len() / 64, depth, &at)?;
-                (scalar(&text, style, tag.as_deref(), &at)?, anchor)
+                Data::Scalar(scalar(text, is_plain, tag.as_deref(), &at)?)
             }
-            Event::SequenceStart(anchor, _) => (Node::list(self.items(depth + 1)?, &at), anchor),
-            Event::MappingStart(anchor, _) => (Node::map(self.entries(depth + 1)?, &at), anchor),
-            Event::Alias(anchor) => (self.alias(anchor, depth, &at)?, 0),
+            Event::ListStart => Data::List(self.items(depth + 1)?),
+            Event::MapStart => Data::Map(self.entries(depth + 1)?),
+            Event::Alias(name) => {
+                let node = self.alias(&name, depth, &at)?;
+                self.deepest = self.deepest.max(deepest_before);
+                return Ok(node);
+            }
             _ => return Err(Fault::new("invalid YAML: a value is missing").at(&at).into()),
         };
-        if anchor != 0 {
+        let node = Node { data, at };
+        if let Some(name) = anchor {
             let (values, height) = (self.values - values_before, self.deepest - depth);
-            self.anchors.insert(anchor, Anchored { node: node.clone(), values, height });
+            self.anchors.insert(name, Anchored { node: node.clone(), values, height });
         }
         self.deepest = self.deepest.max(deepest_before);
         Ok(node)
@@ -155,35 +150,31 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    fn alias(&mut self, anchor: usize, depth: usize, at: &Position) -> Result<Node> {
-        let Some(&Anchored { values, height, .. }) = self.anchors.get(&anchor) else {
-            return Err(Fault::new("an alias refers to a value that contains it").at(at).into());
+    fn alias(&mut self, name: &str, depth: usize, at: &Position) -> Result<Node> {
+        let Some(&Anchored { values, height, .. }) = self.anchors.get(name) else {
+            let fault = Fault::new("this alias refers to no complete anchor above it").at(at);
+            return Err(fault.help("if it is text that starts with '*', put it in quotes").into());
         };
         self.count(values, depth + height, at)?;
-        Ok(self.anchors[&anchor].node.clone())
+        Ok(self.anchors[name].node.clone())
+    }
+
+    /// The next node of a list or a map, unless that has ended.
+    fn child(&mut self, depth: usize) -> Result<Option<Node>> {
+        match self.next()? {
+            Marked { event: Event::End, .. } => Ok(None),
+            first => self.node(first, depth).map(Some),
+        }
     }
 
     fn items(&mut self, depth: usize) -> Result<Vec<Node>> {
-        let mut items = Vec::new();
-        loop {
-            match self.next()? {
-                (Event::SequenceEnd, _) => return Ok(items),
-                (event, at) => items.push(self.node(event, at, depth)?),
-            }
-        }
+        std::iter::from_fn(|| self.child(depth).transpose()).collect()
     }
 
     fn entries(&mut self, depth: usize) -> Result<Mapping> {
         let mut entries = Mapping::new();
-        loop {
-            let key = match self.next()? {
-                (Event::MappingEnd, _) => return Ok(entries),
-                (event, at) => self.node(event, at, depth)?,
-            };
-            let (event, at) = self.next()?;
-            // An empty value has no text of its own, and the parser places it at whatever comes next.
-            let is_empty = matches!(&event, Event::Scalar(text, ScalarStyle::Plain, ..) if text.is_empty());
-            let value = self.node(event, if is_empty { key.at.clone() } else { at }, depth)?;
+        while let Some(key) = self.child(depth)? {
+            let value = self.child(depth)?.unwrap_or_default();
             match key.scalar() {
                 Some(scalar) if scalar.plain && &*scalar.text == "<<" => self.merge(&mut entries, value)?,
                 Some(_) => entries.insert_as(key, value, self.dialect),
@@ -193,6 +184,7 @@ impl<'a> Builder<'a> {
                 }
             }
         }
+        Ok(entries)
     }
 
     /// Both of BOSH's parsers apply `<<` in place, over keys written above it. In a list, earlier maps win.
@@ -206,20 +198,19 @@ impl<'a> Builder<'a> {
     }
 }
 
-fn scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>, at: &Position) -> Result<Node> {
-    let plain = match tag.map(|tag| (tag.is_yaml_core_schema(), tag.suffix.as_str())) {
-        None => style == ScalarStyle::Plain,
-        Some((true, "int" | "float" | "bool" | "null" | "merge")) => true,
-        Some((_, "binary")) => {
+fn scalar(text: Arc<str>, is_plain: bool, tag: Option<&str>, at: &Position) -> Result<Scalar> {
+    match tag.map(|tag| tag.strip_prefix("tag:yaml.org,2002:").unwrap_or(tag)) {
+        None => Ok(Scalar { text, plain: is_plain }),
+        Some("int" | "float" | "bool" | "null" | "merge") => Ok(Scalar { text, plain: true }),
+        Some("binary" | "!binary") => {
             let encoded: String = text.split_whitespace().collect();
             let bytes = base64::engine::general_purpose::STANDARD.decode(encoded).ok();
             let decoded = bytes.and_then(|bytes| String::from_utf8(bytes).ok());
             let fault = || Fault::new("a value tagged 'binary' must be UTF-8 text in base64").at(at).into();
-            return decoded.map(|text| Node::string(text, at)).ok_or_else(fault);
+            decoded.map(|text| Scalar { text: text.into(), plain: false }).ok_or_else(fault)
         }
-        Some(_) => false,
-    };
-    Ok(Node { data: Data::Scalar(super::Scalar { text: text.into(), plain }), at: at.clone() })
+        Some(_) => Ok(Scalar { text, plain: false }),
+    }
 }
 
 #[cfg(test)]
@@ -242,6 +233,20 @@ mod tests {
     fn merges_apply_in_place_and_earlier_maps_win() {
         let document = parsed("a: &a {k: 1}\nb: &b {k: 2, l: 2}\nc: {l: 3, <<: [*a, *b]}").unwrap();
         assert_eq!(document.get("c"), Some(&parsed("{k: 1, l: 2}").unwrap()));
+    }
+
+    #[test]
+    fn accepts_what_bosh_accepts_beyond_yaml_1_2() {
+        let document = parsed("a: [\n  1,\n]\nb: 'x\ny'\nc: |\n  no break at the end").unwrap();
+        assert_eq!(document, parsed("{a: [1], b: x y, c: no break at the end}").unwrap());
+    }
+
+    #[test]
+    fn names_causes_that_are_hard_to_see() {
+        for (text, help) in [("a:\n\tb: 1", "tabs"), ("a:\u{a0}1\nb: 2", "no-break space"), ("```yaml\na: 1", "fence")]
+        {
+            assert!(parsed(text).unwrap_err()[0].help.as_ref().unwrap().contains(help));
+        }
     }
 
     #[test]

@@ -145,6 +145,20 @@ proptest! {
     }
 
     #[test]
+    fn keys_are_sorted_with_their_digits_as_numbers(numbers in prop::collection::btree_set(0..3000u32, 0..40)) {
+        let sorted: Vec<_> = numbers.iter().map(|number| format!("node{number}")).collect();
+        let mut keys: Vec<_> = sorted.iter().rev().cloned().collect();
+        go::sort_by_key_order(&mut keys, |key| key);
+        prop_assert_eq!(keys, sorted);
+    }
+
+    #[test]
+    fn any_text_is_parsed_or_refused_at_a_line(text in "[-a1:?,#&*!|>'\"%@{}\\[\\]\\\\ \n\r\t\u{0}\u{85}é]{0,16}") {
+        let faults = yaml::parse_all(text.as_bytes(), &Position::file("f")).err().unwrap_or_default();
+        prop_assert!(faults.iter().all(|fault| fault.position.as_ref().is_some_and(|at| at.line > 0)));
+    }
+
+    #[test]
     fn text_that_go_writes_plain_reads_back_as_that_text(text in prop_oneof![scalar(), "[ -~é\t]{0,6}"]) {
         if go::writes_plain(&text) {
             let read = yaml::parse(format!("k: {text}").as_bytes(), &Position::default()).unwrap();

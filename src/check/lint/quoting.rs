@@ -172,8 +172,8 @@ fn exposed_lines(text: &str, language: Language) -> Vec<bool> {
         delimiter = quoted.and_then(|rest| rest.split(['\'', '"']).next()).filter(|_| language == Language::Shell);
         let is_only_tags =
             (line.starts_with("<%") && line.ends_with("%>")) || (line.starts_with("{{") && line.ends_with("}}"));
-        !line.starts_with('#')
-            && !(is_only_tags && !line.contains(": ") && !line.contains("=\"") && !line.contains("={{"))
+        let has_context = [": ", "=\"", "={{"].iter().any(|mark| line.contains(mark));
+        !line.starts_with('#') && (has_context || !is_only_tags)
     });
     exposed.collect()
 }

@@ -66,9 +66,7 @@ pub(super) fn check(subject: Subject, renderer: &Renderer) -> Rendered {
         |destination: &String| !seen.contains(destination) && files.iter().all(|file| file.destination != *destination);
     rendered.unrendered =
         job.templates.iter().filter(|t| is_unrendered(&t.destination)).map(|t| t.source.file.clone()).collect();
-    rendered
-        .faults
-        .extend(faults.into_iter().filter(|fault| is_templates_own(fault)).map(|fault| fault.rule("render")));
+    rendered.faults.extend(faults.into_iter().filter(is_templates_own).map(|fault| fault.rule("render")));
     if job.has_erb() {
         rendered.faults.extend(varying(subject, &files, &render(&properties).0));
     }

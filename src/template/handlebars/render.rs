@@ -187,9 +187,9 @@ impl<'a> Run<'a> {
         if let Some((_, fault)) = std::mem::replace(&mut self.faults, faults_before).into_iter().next() {
             return Err(Box::new(fault));
         }
-        let value = self.evaluate(&computed.value, &slots, &computed.site).and_then(|value| match supplied {
-            Some(supplied) => Ok(helpers::merged(&value, &supplied)),
-            None => Ok(value),
+        let value = self.evaluate(&computed.value, &slots, &computed.site).map(|value| match supplied {
+            Some(supplied) => helpers::merged(&value, &supplied),
+            None => value,
         });
         let value = value.map_err(|fault| placed(*fault, &computed.site))?;
         // A computed name overlaps no other, so only maps lie on the way to it.

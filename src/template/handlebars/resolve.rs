@@ -53,17 +53,10 @@ impl<'a> Environment<'a> {
     /// Parses and checks a template.
     pub fn template(&mut self, source: &Source) -> Result<Template> {
         let mut resolver = Resolver::new(self, source, None);
-        let body = resolver.text(text_of(source)?);
+        let body = resolver.text(source.file.text(&source.content)?);
         let Resolver { faults, reads, slots, .. } = resolver;
         faults.distinct().or(Template { source: source.clone(), body, reads, slots, computed: self.computed.clone() })
     }
-}
-
-fn text_of(source: &Source) -> std::result::Result<&str, Fault> {
-    str::from_utf8(&source.content).map_err(|error| {
-        let line = source.content[..error.valid_up_to()].split(|byte| *byte == b'\n').count();
-        Fault::new("a Handlebars template must be UTF-8 text").at(&source.file.moved(line, 0)).help("save it as UTF-8")
-    })
 }
 
 /// The names that one block or partial brings into reach.
@@ -284,7 +277,7 @@ impl<'e, 'a> Resolver<'e, 'a> {
         }
         let source = (self.environment.load_partial)(name)?;
         // A byte order mark belongs to the start of a file, and a partial lands in the middle of one.
-        let lines = text_of(&source)?.trim_start_matches('\u{feff}').split_inclusive('\n');
+        let lines = source.file.text(&source.content)?.trim_start_matches('\u{feff}').split_inclusive('\n');
         let text: String = lines.flat_map(|line| [if line.trim().is_empty() { "" } else { indent }, line]).collect();
         let source = Source { file: source.file, content: text.as_bytes().into() };
         let locate = |fault, spot: Spot| source.locate(fault, &source.file.moved(spot.line, spot.column));

@@ -139,7 +139,7 @@ impl<'a> Parser<'a> {
         }
         let name = first_word(opening.content);
         let Some(closing) = self.next_tag(TagKind::Close) else {
-            let fault = Fault::new(format!("this block is never closed")).help(format!("end it with {{{{/{name}}}}}"));
+            let fault = Fault::new("this block is never closed").help(format!("end it with {{{{/{name}}}}}"));
             self.report(fault, spot(opening));
             return spot(opening);
         };
