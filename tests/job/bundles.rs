@@ -11,7 +11,9 @@ const SPEC: &str = "packages: [boshpack]
 hooks: [drain, post-start]
 properties:
   port: {schema: port, default: 0755}
-  kinds: {default: [y, 1e3, '1', 1:30, :sym, ~, {on: 2.0}, \"a\\nb\"]}
+  symbol:
+    default: &sym :sym
+  kinds: {default: [y, 1e3, '1', 1:30, *sym, ~, {on: 2.0}, \"a\\nb\"]}
   url: {computed: 'http://{{spec.address}}:{{p \"port\"}}'}";
 
 fn compiled_release() -> Project {
