@@ -37,6 +37,24 @@ tests:
   - {file: config/service_key.json, equals: "{}"}
   - {file: bin/kubelet_ctl, contains: GOOGLE_APPLICATION_CREDENTIALS=/var/vcap/jobs/kubelet/config/service_key.json}
 
+- it: sorts OpenStack's own settings into sections
+  links:
+    cloud-provider:
+      instances: []
+      properties: {cloud-provider: {type: openstack, openstack: {region: one, ca-file: text, trust-device-path: false}}}
+  expect:
+  - equals: |
+      [Global]
+      ca-file="/var/vcap/jobs/kubelet/config/openstack-ca.crt"
+      region="one"
+      [BlockStorage]
+      trust-device-path="false"
+
+- it: sorts vSphere's own settings into sections
+  links:
+    cloud-provider: {instances: [], properties: {cloud-provider: {type: vsphere, vsphere: {port: 443, scsicontrollertype: pvscsi}}}}
+  expect: [equals: "[Global]\nport=\"443\"\n[Disk]\nscsicontrollertype=\"pvscsi\"\n[Workspace]\n"]
+
 - it: exports AWS's keys
   links:
     cloud-provider: {instances: [], properties: {cloud-provider: {type: aws, aws: {access_key_id: id, secret_access_key: a$b}}}}

@@ -78,6 +78,14 @@ tests:
   props: {kubernetes-version: 1.35.0, k8s-args: {pod-infra-container-image: pause}}
   expect: [{file: bin/kubelet_ctl, not_contains: --pod-infra-container-image}]
 
+- it: drops the flags that an operator lists
+  props: {dropped-flags: [old], k8s-args: {old: 1}}
+  expect: [{file: bin/kubelet_ctl, not_contains: --old}]
+
+- it: keeps its bootstrap kubeconfig apart even when kubo's flags name it
+  props: {rotate-certificates: true, k8s-args: {kubeconfig: /var/vcap/jobs/kubelet/config/kubeconfig}}
+  expect: [{file: bin/kubelet_ctl, contains: "'--kubeconfig=/var/vcap/data/kubelet/kubeconfig'"}]
+
 - it: waits for an external cloud, under the name that the cloud knows
   props: {cloud-provider: external, node-name: hostname}
   expect:

@@ -52,9 +52,10 @@ fn the_rendered_scripts_pass_shellcheck() {
 #[test]
 #[ignore = "needs kubelet"]
 fn the_kubelet_job_drops_only_flags_that_the_kubelet_refuses() {
-    let template = std::fs::read_to_string(format!("{REPOSITORY}/jobs/kubelet/templates/kubelet_ctl.hbs")).unwrap();
-    let list = template.split_once("(list \"allow-privileged\"").unwrap().1.split_once(')').unwrap().0;
-    let dropped: Vec<_> = list.split('"').skip(1).step_by(2).collect();
+    let spec = std::fs::read(format!("{REPOSITORY}/jobs/kubelet/spec")).unwrap();
+    let spec: serde_json::Value = serde_yaml::from_slice(&spec).unwrap();
+    let listed = spec["properties"]["dropped-flags"]["computed"].as_array().unwrap();
+    let dropped: Vec<_> = listed.iter().filter_map(|flag| flag.as_str()).filter(|flag| !flag.contains("{{")).collect();
     assert!(dropped.len() > 20);
     for flag in dropped {
         let run = Run::of(Command::new(on_path("kubelet")).args(["--version", &format!("--{flag}=1")]));

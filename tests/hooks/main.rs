@@ -5,6 +5,8 @@ mod agent;
 mod control_plane;
 mod drain;
 mod etcd;
+mod faults;
+mod kubo_manifest;
 mod outages;
 mod post_start;
 mod protocol;

@@ -63,7 +63,12 @@ impl Drain {
         } else {
             return self.drain(next, self.unreachable_timeout).await;
         };
-        let attempt = self.drain(next, self.unreachable_timeout.at_most(BEST_EFFORT_PATIENCE));
+        let patience = match next {
+            // This is the only chance to delete the Node.
+            NextState::DeleteInstance => self.unreachable_timeout,
+            NextState::Keep | NextState::DeleteDeployment => self.unreachable_timeout.at_most(BEST_EFFORT_PATIENCE),
+        };
+        let attempt = self.drain(next, patience);
         if let Err(error) = Timeout::seconds(BEST_EFFORT_TIMEOUT).limit(attempt).await {
             log::note(format!("carrying on because {excuse}: {error}"));
         }
