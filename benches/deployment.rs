@@ -147,7 +147,8 @@ fn write_ring_manifest(path: &Path, job: &str, instances: usize) {
         "name: ring\nreleases: [{{name: ring, version: latest}}]\nupdate: {{}}\n\
          stemcells: [{{alias: default, os: ubuntu-noble, version: latest}}]\n\
          instance_groups:\n- {{name: node, instances: {instances}, azs: [z1, z2, z3], vm_type: small, \
-         stemcell: default, networks: [{{name: default}}], jobs: [{{name: {job}, release: ring, properties: {{token: t}}}}]}}\n"
+         stemcell: default, networks: [{{name: default}}], \
+         jobs: [{{name: {job}, release: ring, properties: {{token: t}}}}]}}\n"
     );
     write(path, manifest);
 }

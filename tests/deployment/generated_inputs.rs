@@ -100,7 +100,8 @@ proptest! {
     #[test]
     #[ignore = "needs the bosh CLI"]
     fn bosh_cli_applies_an_operation_the_same_way(operation in operation()) {
-        agree(Project::new().file("m.yml", DOCUMENT).file("o.yml", json!([operation]).to_string()), "int m.yml -o o.yml")?;
+        let ops_file = json!([operation]).to_string();
+        agree(Project::new().file("m.yml", DOCUMENT).file("o.yml", ops_file), "int m.yml -o o.yml")?;
     }
 
     #[test]

@@ -78,7 +78,8 @@ fn reports_every_failed_operation_at_its_line() {
     let project = Project::new();
     project.file("m.yml", "groups: [{name: web}]").file(
         "ops.yml",
-        "- type: remove\n  path: /groups/name=wbe\n- type: test\n  path: /groups/0/name\n  value: db\n  error: Apply db.yml first\n",
+        "- type: remove\n  path: /groups/name=wbe\n\
+         - type: test\n  path: /groups/0/name\n  value: db\n  error: Apply db.yml first\n",
     );
     let said = ["ops.yml:2:9", "did you mean 'web'", "ops.yml:4:9", "Apply db.yml first"];
     project.run("deployment int m.yml -o ops.yml").fails_with(&said);

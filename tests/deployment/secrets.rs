@@ -23,7 +23,8 @@ proptest! {
     #[test]
     fn a_diff_is_the_same_whatever_the_secrets(old in "[!-~]{0,6}[a-zé]{6}[ -~]{0,9}Z", new in "[A-Z]{12}[!-~]{0,4}") {
         let project = shop();
-        let template = "title {{p \"title\"}}\n{{#if_link \"store\" as |db|}}password {{db.properties.password}}{{/if_link}}\n";
+        let template = "title {{p \"title\"}}\n\
+            {{#if_link \"store\" as |db|}}password {{db.properties.password}}{{/if_link}}\n";
         shop::job(&project, "demo", "app", SPEC, "conf.hbs", template);
         prop_assert_eq!(diff_of_secrets(&project, &old, &new), diff_of_secrets(&project, "first", "second"));
     }

@@ -24,7 +24,7 @@ impl PlannedGroup<'_> {
     }
 
     /// The `instances` of a link to this group, in the director's order: the bootstrap instance, the rest of its AZ,
-    /// then the other AZs by name. Each has its fields in the order of `LINK_INSTANCE_FIELDS`, as the Ruby worker needs.
+    /// then the other AZs by name. Fields are in the order of `LINK_INSTANCE_FIELDS`, as the Ruby worker needs.
     pub fn link_instances(&self, network: usize, names: &Names, prefers_dns: bool) -> Value {
         let first_az = self.instances.iter().find(|instance| instance.bootstrap).map(|instance| &instance.az);
         let mut instances: Vec<_> = self.instances.iter().collect();
