@@ -9,6 +9,7 @@ mod erb;
 mod handlebars;
 mod job_tests;
 mod lint;
+mod own_release;
 mod recorded;
 mod reference;
 mod render;
