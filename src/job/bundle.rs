@@ -127,7 +127,7 @@ impl Job {
         let release_name = spec.packages.last().and_then(|package| hooks::release_of_package(&package.name));
         let recompiles = |job: &Job| job.bundle("").is_ok_and(|bundle| bundle.files == files);
         Ok(Self::from_sources(&shipped, release_name).filter(recompiles).unwrap_or_else(|| {
-            Self::assemble(spec, shipped, false, &mut |name| Err(Fault::new(format!("unknown partial '{name}'"))))
+            Self::assemble(spec, shipped, false, &|name| Err(Fault::new(format!("unknown partial '{name}'"))))
         }))
     }
 
@@ -141,7 +141,7 @@ impl Job {
         if files.contains_key(MONIT_HANDLEBARS) {
             files.remove(MONIT);
         }
-        let job = Self::assemble(spec, files.clone(), true, &mut |name| {
+        let job = Self::assemble(spec, files.clone(), true, &|name| {
             files.get(&partial_path(name)).map(|file| file.source.clone()).ok_or_else(|| Fault::new("unknown partial"))
         });
         Some(Self { release_name: release_name.map(str::to_owned), ..job })

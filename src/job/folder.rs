@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
-use super::{Job, Spec};
+use super::{Job, Spec, schema};
 use crate::fault::{Fault, OrCannot, Position, Result};
 use crate::files;
 use crate::template::Source;
@@ -91,6 +91,7 @@ impl Job {
         }
         let no_spec = || Fault::new(format!("job '{name}' has no spec")).in_file(folder.join("spec"));
         let spec_file = read(&folder.join("spec"))?.ok_or_else(no_spec)?;
+        schema::prepare_for(&spec_file.source);
         let spec = Spec::parse(spec_file.source.clone(), true)?;
         if let Some(written) = spec.document.get("name").filter(|_| spec.name != name) {
             let fault = Fault::new(format!("the job in the folder '{name}' is named '{}'", spec.name));
@@ -103,7 +104,7 @@ impl Job {
         let found = crate::fault::Faults::gather(found)?.into_iter().flatten();
         let files = found.chain([("spec".to_owned(), spec_file)]).collect();
 
-        Ok(Self::assemble(spec, files, true, &mut |partial| {
+        Ok(Self::assemble(spec, files, true, &|partial| {
             let path = jobs_folder(release).join(format!("_{partial}.hbs"));
             let unknown = || {
                 let known = partial_names(release).unwrap_or_default().into_iter().map(|(name, _)| name);

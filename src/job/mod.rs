@@ -13,6 +13,7 @@ mod schema;
 mod spec;
 mod templates;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use bind::{Origin, Properties};
@@ -43,7 +44,7 @@ pub struct Job {
     /// What stops both building and rendering. Keeping these lets one run also find the faults of other templates.
     pub faults: Faults,
     /// By name, those that the templates include.
-    pub partials: Vec<(String, Source)>,
+    pub partials: BTreeMap<String, Source>,
     schemas: schema::Schemas,
     files: folder::JobFiles,
     /// For a job that came from a bundle, the release whose hooks package its launchers run.

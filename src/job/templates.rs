@@ -50,16 +50,7 @@ impl JobTemplate {
 
 impl Job {
     pub(super) fn assemble(mut spec: Spec, files: JobFiles, additions: bool, load_partial: PartialLoader) -> Self {
-        let (mut faults, mut partials) = (Faults::new(), Vec::<(String, Source)>::new());
-        let mut load_once = |name: &str| {
-            if let Some((_, source)) = partials.iter().find(|(known, _)| known == name) {
-                return Ok(source.clone());
-            }
-            load_partial(name).inspect(|source| partials.push((name.to_owned(), source.clone())))
-        };
-        let mut environment = Environment::new(&spec, &mut load_once);
-        let computed = environment.define_computed(&spec.source, &computed_sources(&spec, &mut faults), &mut faults);
-
+        let mut faults = Faults::new();
         let monit = if additions && files.contains_key(MONIT_HANDLEBARS) { MONIT_HANDLEBARS } else { MONIT };
         if monit != MONIT && files.contains_key(MONIT) {
             let fault = Fault::new("the job has both monit and monit.hbs").at(&files[monit].source.file);
@@ -74,8 +65,7 @@ impl Job {
                 continue;
             };
             let body = if additions && path.ends_with(".hbs") && !destination.ends_with(".hbs") {
-                let checked = faults.keep(environment.template(&source));
-                checked.map_or(Body::Unsound, |template| Body::Handlebars(Box::new(template), OnceLock::new()))
+                Body::Unsound
             } else if erb::Template::is_plain_text(&source.content) {
                 Body::Text
             } else {
@@ -84,7 +74,21 @@ impl Job {
             };
             templates.push(JobTemplate { path, destination, source, body });
         }
-        drop(environment);
+
+        // Handlebars counts as unsound until it has been checked.
+        let sources: Vec<_> =
+            templates.iter().filter(|template| template.is_handlebars()).map(|template| &template.source).collect();
+        let checked =
+            Environment::new(&spec, load_partial).check(&spec.source, &computed_sources(&spec, &mut faults), &sources);
+        let (computed, partials) = (checked.computed, checked.partials);
+        faults.extend(checked.computed_faults);
+        for (template, outcome) in
+            templates.iter_mut().filter(|template| template.is_handlebars()).zip(checked.templates)
+        {
+            if let Some(sound) = faults.keep(outcome) {
+                template.body = Body::Handlebars(Box::new(sound), OnceLock::new());
+            }
+        }
 
         faults.extend(unseen_by_links(&spec));
         faults.extend(super::hooks::check(&spec));

@@ -7,8 +7,6 @@ use std::ffi::{CStr, c_char};
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
-use unsafe_libyaml as libyaml;
-
 pub(super) enum Event {
     /// The start of the stream, or either end of a document.
     Boundary,
@@ -44,7 +42,7 @@ pub(super) struct SyntaxError {
 
 pub(super) struct Events<'text> {
     /// libyaml keeps a pointer to its own parser, so it must never move.
-    parser: *mut libyaml::yaml_parser_t,
+    parser: *mut unsafe_libyaml::yaml_parser_t,
     text: &'text str,
 }
 
@@ -56,46 +54,50 @@ unsafe fn owned(text: *const c_char) -> Option<String> {
 
 impl<'text> Events<'text> {
     pub fn new(text: &'text str) -> Self {
-        let parser = Box::into_raw(Box::<libyaml::yaml_parser_t>::new_uninit()).cast();
+        let parser = Box::into_raw(Box::<unsafe_libyaml::yaml_parser_t>::new_uninit()).cast();
         // SAFETY: the first call fills in the allocation, and `text` outlives the parser. This port of libyaml aborts
         // rather than report a failure to allocate, so initialising cannot fail.
         unsafe {
-            let _ = libyaml::yaml_parser_initialize(parser);
-            libyaml::yaml_parser_set_encoding(parser, libyaml::YAML_UTF8_ENCODING);
-            libyaml::yaml_parser_set_input_string(parser, text.as_ptr(), text.len() as u64);
+            let _ = unsafe_libyaml::yaml_parser_initialize(parser);
+            unsafe_libyaml::yaml_parser_set_encoding(parser, unsafe_libyaml::YAML_UTF8_ENCODING);
+            unsafe_libyaml::yaml_parser_set_input_string(parser, text.as_ptr(), text.len() as u64);
         }
         Self { parser, text }
     }
 
     pub fn next(&mut self) -> Result<Marked, SyntaxError> {
-        let mut raw = MaybeUninit::<libyaml::yaml_event_t>::uninit();
+        let mut raw = MaybeUninit::<unsafe_libyaml::yaml_event_t>::uninit();
         // SAFETY: a successful call fills in `raw`, whose type says which member of its union is set. All that it
         // points to is copied before it is deleted.
         unsafe {
-            if libyaml::yaml_parser_parse(self.parser, raw.as_mut_ptr()).fail {
+            if unsafe_libyaml::yaml_parser_parse(self.parser, raw.as_mut_ptr()).fail {
                 return Err(self.error());
             }
             let raw = raw.assume_init_mut();
             let (event, anchor) = match raw.type_ {
-                libyaml::YAML_SCALAR_EVENT => {
+                unsafe_libyaml::YAML_SCALAR_EVENT => {
                     let scalar = raw.data.scalar;
                     let text =
                         String::from_utf8_lossy(std::slice::from_raw_parts(scalar.value, scalar.length as usize))
                             .into();
-                    let is_plain = scalar.style == libyaml::YAML_PLAIN_SCALAR_STYLE;
+                    let is_plain = scalar.style == unsafe_libyaml::YAML_PLAIN_SCALAR_STYLE;
                     (Event::Scalar { text, is_plain, tag: owned(scalar.tag.cast()) }, owned(scalar.anchor.cast()))
                 }
-                libyaml::YAML_SEQUENCE_START_EVENT => (Event::ListStart, owned(raw.data.sequence_start.anchor.cast())),
-                libyaml::YAML_MAPPING_START_EVENT => (Event::MapStart, owned(raw.data.mapping_start.anchor.cast())),
-                libyaml::YAML_SEQUENCE_END_EVENT | libyaml::YAML_MAPPING_END_EVENT => (Event::End, None),
-                libyaml::YAML_ALIAS_EVENT => {
+                unsafe_libyaml::YAML_SEQUENCE_START_EVENT => {
+                    (Event::ListStart, owned(raw.data.sequence_start.anchor.cast()))
+                }
+                unsafe_libyaml::YAML_MAPPING_START_EVENT => {
+                    (Event::MapStart, owned(raw.data.mapping_start.anchor.cast()))
+                }
+                unsafe_libyaml::YAML_SEQUENCE_END_EVENT | unsafe_libyaml::YAML_MAPPING_END_EVENT => (Event::End, None),
+                unsafe_libyaml::YAML_ALIAS_EVENT => {
                     (Event::Alias(owned(raw.data.alias.anchor.cast()).unwrap_or_default()), None)
                 }
-                libyaml::YAML_STREAM_END_EVENT | libyaml::YAML_NO_EVENT => (Event::StreamEnd, None),
+                unsafe_libyaml::YAML_STREAM_END_EVENT | unsafe_libyaml::YAML_NO_EVENT => (Event::StreamEnd, None),
                 _ => (Event::Boundary, None),
             };
             let (line, column) = (raw.start_mark.line as usize + 1, raw.start_mark.column as usize + 1);
-            libyaml::yaml_event_delete(raw);
+            unsafe_libyaml::yaml_event_delete(raw);
             Ok(Marked { event, anchor, line, column })
         }
     }
@@ -107,7 +109,7 @@ impl<'text> Events<'text> {
             (parser, owned(parser.problem.cast()).unwrap_or_default(), owned(parser.context.cast()))
         };
         // A forbidden character is found ahead of the parsing, and has only an offset.
-        let (line, column) = if parser.error == libyaml::YAML_READER_ERROR {
+        let (line, column) = if parser.error == unsafe_libyaml::YAML_READER_ERROR {
             let before = self.text.bytes().take(parser.problem_offset as usize);
             (before.filter(|byte| *byte == b'\n').count() + 1, 0)
         } else {
@@ -126,7 +128,7 @@ impl Drop for Events<'_> {
     fn drop(&mut self) {
         // SAFETY: `new` allocated and initialised the parser, and nothing else refers to it.
         unsafe {
-            libyaml::yaml_parser_delete(self.parser);
+            unsafe_libyaml::yaml_parser_delete(self.parser);
             drop(Box::from_raw(self.parser));
         }
     }

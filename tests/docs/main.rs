@@ -39,7 +39,11 @@ git add . && git commit -m Start
 
 fn shell(project: &Project, script: &str) -> Run {
     let path = format!("{}:{}", Path::new(BOSHPACK).parent().unwrap().display(), std::env::var("PATH").unwrap());
-    let script = script.lines().filter(|line| !NOT_RUN.iter().any(|start| line.starts_with(start))).collect::<Vec<_>>().join("\n");
+    let script = script
+        .lines()
+        .filter(|line| !NOT_RUN.iter().any(|start| line.starts_with(start)))
+        .collect::<Vec<_>>()
+        .join("\n");
     println!("{script}");
     Run::of(project.command("bash").env("PATH", path).args(["-ec", &script.replace(" /tmp/", " ../")])).succeeds()
 }
@@ -49,7 +53,8 @@ fn project_for(example: &str) -> Project {
     let project = Project::new();
     fs::write(project.home().join(".gitconfig"), "[user]\nname = Tester\nemail = tester@example.com\n").unwrap();
     if example.contains("kube") {
-        let parts = ["jobs", "packages", "config", "spec", "examples", "docs"].map(|part| format!("{REPOSITORY}/{part}"));
+        let parts =
+            ["jobs", "packages", "config", "spec", "examples", "docs"].map(|part| format!("{REPOSITORY}/{part}"));
         Run::of(project.command("cp").arg("-R").args(parts).arg(".")).succeeds();
     } else {
         project.file("shop.yml", SHOP).file("cloud.yml", CLOUD).file("creds.yml", "admin_password: sesame");
@@ -63,7 +68,10 @@ fn pages() -> Vec<(PathBuf, String)> {
     let top = ["README.md", "ARCHITECTURE.md", "CHANGELOG.md"].map(|name| Path::new(REPOSITORY).join(name));
     let docs = fs::read_dir(format!("{REPOSITORY}/docs")).unwrap().map(|entry| entry.unwrap().path());
     let paths = top.into_iter().chain(docs.filter(|path| path.is_file()));
-    paths.filter(|path| path.extension().unwrap() == "md").map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
+    paths
+        .filter(|path| path.extension().unwrap() == "md")
+        .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
+        .collect()
 }
 
 fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
@@ -74,7 +82,11 @@ fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
 #[test]
 #[ignore = "needs Ruby and git"]
 fn every_shell_example_runs() {
-    let scripts: Vec<_> = pages().iter().map(|(_, page)| blocks(page, "sh").concat()).filter(|script| script.contains("boshpack ")).collect();
+    let scripts: Vec<_> = pages()
+        .iter()
+        .map(|(_, page)| blocks(page, "sh").concat())
+        .filter(|script| script.contains("boshpack "))
+        .collect();
     assert!(scripts.len() >= 10);
     for script in scripts {
         shell(&project_for(&script), &script);
@@ -112,7 +124,8 @@ fn every_yaml_example_parses_and_those_with_a_path_work_there() {
         project.file("jobs/web/templates/hooks.yml.hbs", "");
         for example in blocks(&page, "yaml") {
             project.file("example.yml", example).run("deployment interpolate example.yml").succeeds();
-            let named = example.strip_prefix("# ").and_then(|rest| rest.lines().next()).filter(|name| !name.contains(' '));
+            let named =
+                example.strip_prefix("# ").and_then(|rest| rest.lines().next()).filter(|name| !name.contains(' '));
             named.into_iter().for_each(|name| _ = project.file(name, example));
             placed += usize::from(named.is_some());
         }
@@ -131,7 +144,10 @@ fn every_handlebars_example_renders() {
     let examples: String = pages().iter().map(|(_, page)| blocks(page, "handlebars").concat()).collect();
     let spec = "{name: j, templates: {t.hbs: t}, consumes: [{name: etcd, type: etcd}], properties: {api-token: {}, http_proxy: {}, args: {}}}";
     let project = Project::new();
-    project.file("jobs/j/spec", spec).file("jobs/j/templates/t.hbs", examples).file("jobs/_kubeconfig.hbs", "{{user}} {{token}}\n");
+    project
+        .file("jobs/j/spec", spec)
+        .file("jobs/j/templates/t.hbs", examples)
+        .file("jobs/_kubeconfig.hbs", "{{user}} {{token}}\n");
     project.file("props.yml", "{api-token: t, http_proxy: p, args: {v: 1}}");
     project.file("links.yml", "etcd: {instances: [{address: a}], properties: {port: 1}}");
     let expected = ["token: \"t\"\nexport http_proxy='p'\n- https://a:1\n", "kubelet t\n", "exec server '--v=1'\n"];
@@ -141,13 +157,21 @@ fn every_handlebars_example_renders() {
 #[test]
 fn every_link_leads_to_a_file_and_a_heading() {
     for (path, page) in pages() {
-        let targets = page.split("](").skip(1).filter_map(|rest| rest.split(')').next()).filter(|target| !target.contains("://"));
+        let targets =
+            page.split("](").skip(1).filter_map(|rest| rest.split(')').next()).filter(|target| !target.contains("://"));
         for target in targets {
             let (file, anchor) = target.split_once('#').unwrap_or((target, ""));
             let linked = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
             assert!(linked.exists(), "{} links to {target}", path.display());
-            let anchor_of = |heading: &str| heading.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-").replace(['`', '.', ','], "");
-            let has_anchor = || fs::read_to_string(&linked).unwrap().lines().any(|line| line.starts_with('#') && anchor_of(line) == anchor);
+            let anchor_of = |heading: &str| {
+                heading.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-").replace(['`', '.', ','], "")
+            };
+            let has_anchor = || {
+                fs::read_to_string(&linked)
+                    .unwrap()
+                    .lines()
+                    .any(|line| line.starts_with('#') && anchor_of(line) == anchor)
+            };
             assert!(anchor.is_empty() || has_anchor(), "{} links to {target}", path.display());
         }
     }
@@ -162,7 +186,10 @@ fn the_manual_names_every_helper_rule_and_type() {
     ];
     for (page, names) in lists {
         let text = fs::read_to_string(format!("{REPOSITORY}/docs/{page}.md")).unwrap();
-        let missing: Vec<_> = names.iter().filter(|name| !text.contains(&format!("`{name}`")) && !text.contains(&format!("`{name} "))).collect();
+        let missing: Vec<_> = names
+            .iter()
+            .filter(|name| !text.contains(&format!("`{name}`")) && !text.contains(&format!("`{name} ")))
+            .collect();
         assert!(missing.is_empty(), "{page}.md lacks {missing:?}");
     }
 }

@@ -34,5 +34,7 @@ fn the_job_tests_pass_as_a_director_runs_them() {
 
 #[test]
 fn the_generated_reference_is_current() {
-    Project::new().run_args(&["job", "docs", "--dir", REPOSITORY, "--check", "--out", &format!("{REPOSITORY}/docs/jobs")]).succeeds();
+    Project::new()
+        .run_args(&["job", "docs", "--dir", REPOSITORY, "--check", "--out", &format!("{REPOSITORY}/docs/jobs")])
+        .succeeds();
 }

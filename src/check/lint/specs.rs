@@ -101,7 +101,7 @@ fn script(template: &JobTemplate) -> Option<Fault> {
 }
 
 pub(super) fn unused_partials(dir: &Path, jobs: &[Job]) -> Result<Faults> {
-    let used: HashSet<_> = jobs.iter().flat_map(|job| &job.partials).map(|(name, _)| name).collect();
+    let used: HashSet<_> = jobs.iter().flat_map(|job| job.partials.keys()).collect();
     let unused = job::partial_names(dir)?.into_iter().filter(|(name, _)| !used.contains(name));
     let fault = |(name, path)| {
         Fault::warning(format!("no template includes the partial '{name}'")).rule("unused-partial").in_file(path)

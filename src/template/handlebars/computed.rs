@@ -1,10 +1,10 @@
 //! Checks the defaults that a spec computes from other properties, and refuses cycles among them.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
+use super::environment::Environment;
 use super::helpers;
-use super::resolve::{Environment, Resolver};
+use super::resolve::Resolver;
 use super::tree::{Computed, ComputedSet, Expr, Site, Statement};
 use crate::fault::{Fault, Faults};
 use crate::template::Source;
@@ -23,44 +23,26 @@ pub struct ComputedSource<'a> {
     pub definition: &'a Node,
 }
 
-impl Environment<'_> {
-    /// Checks a job's computed properties, for the templates that follow. Those with faults are left out.
-    pub fn define_computed(
-        &mut self,
-        spec: &Source,
-        sources: &[ComputedSource],
-        faults: &mut Faults,
-    ) -> Arc<ComputedSet> {
-        let mut set = ComputedSet::new();
-        for source in sources {
-            let mut resolver = Resolver::new(self, spec, None);
-            let mut setup = Vec::new();
-            let value = source
-                .template
-                .map_or(Expr::Literal(source.default.clone()), |node| resolver.computed(node, &mut setup));
-            let Resolver { faults: found, reads, slots, .. } = resolver;
-            let site =
-                Site { source: spec.clone(), at: source.template.unwrap_or(source.definition).at.clone(), line: 1 };
-            if found.is_empty() {
-                set.insert(
-                    source.name.to_owned(),
-                    Computed { site, reads, merges: source.merges, setup, value, slots },
-                );
-            }
-            faults.extend(found);
-        }
-        let mut sound = HashSet::new();
-        let unsound = set.keys().find_map(|name| check_chain(&set, &mut vec![name], &mut sound).err());
-        if let Some(fault) = unsound {
-            faults.push(fault);
-            set.clear();
-        }
-        self.computed = Arc::new(set);
-        self.computed.clone()
+/// The computed properties that are sound, and the faults of the others.
+pub(super) fn check(environment: &Environment, spec: &Source, sources: &[ComputedSource]) -> (ComputedSet, Faults) {
+    let (mut set, mut faults) = (ComputedSet::new(), Faults::new());
+    for ComputedSource { name, template, default, merges, definition } in sources {
+        let (mut resolver, mut setup) = (Resolver::new(environment, spec), Vec::new());
+        let value = template.map_or(Expr::Literal((*default).clone()), |node| resolver.computed(node, &mut setup));
+        let Resolver { faults: found, reads, slots, .. } = resolver;
+        let site = Site { source: spec.clone(), at: template.unwrap_or(definition).at.clone(), line: 1 };
+        let computed = faults.keep(found.or(Computed { site, reads, merges: *merges, setup, value, slots }));
+        set.extend(computed.map(|computed| ((*name).to_owned(), computed)));
     }
+    let mut sound = HashSet::new();
+    if let Some(fault) = set.keys().find_map(|name| check_chain(&set, &mut vec![name], &mut sound).err()) {
+        faults.push(fault);
+        set.clear();
+    }
+    (set, faults)
 }
 
-impl Resolver<'_, '_> {
+impl Resolver<'_> {
     /// A lone tag gives its value, of any type. Other text gives a string.
     fn computed(&mut self, node: &Node, setup: &mut Vec<Statement>) -> Expr {
         match &node.data {

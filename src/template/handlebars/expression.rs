@@ -80,7 +80,7 @@ impl Operand {
     }
 }
 
-impl Resolver<'_, '_> {
+impl Resolver<'_> {
     /// Reports a fault and goes on with a stand-in, so that one run finds them all.
     fn or_report(&mut self, outcome: Resolved<Operand>, site: &Site) -> Operand {
         outcome.unwrap_or_else(|fault| {
@@ -141,12 +141,12 @@ impl Resolver<'_, '_> {
         let keeps_instances = name == "sort" && arguments.first().is_some_and(|a| a.shape == Shape::LinkInstances);
         let shape = if keeps_instances { Shape::LinkInstances } else { Shape::Unknown };
         let arguments: Vec<_> = arguments.into_iter().map(|argument| argument.expr).collect();
-        let all = arguments.clone().into_iter().rev();
+        let all = || arguments.iter().rev().cloned();
         let expr = match (name, &arguments[..]) {
             ("if", [condition, a]) => choose(condition.clone(), a.clone(), Expr::Literal(Value::Null)),
             ("if", [condition, a, b]) => choose(condition.clone(), a.clone(), b.clone()),
-            ("and", [_, ..]) => all.fold(literal(true), |rest, first| choose(first, rest, literal(false))),
-            ("or", [_, ..]) => all.fold(literal(false), |rest, first| choose(first, literal(true), rest)),
+            ("and", [_, ..]) => all().fold(literal(true), |rest, first| choose(first, rest, literal(false))),
+            ("or", [_, ..]) => all().fold(literal(false), |rest, first| choose(first, literal(true), rest)),
             ("coalesce", [_, ..]) => first_that(Test::Filled, arguments),
             _ if FORMS.contains(&name) => {
                 return Err(Fault::new(format!("'{name}' has the wrong number of arguments")));

@@ -2,6 +2,7 @@
 
 mod compile;
 mod computed;
+mod environment;
 mod expression;
 mod helpers;
 mod render;
@@ -12,6 +13,6 @@ mod tree;
 mod usage;
 
 pub use computed::ComputedSource;
+pub use environment::{Declarations, Environment, PartialLoader};
 pub use helpers::{equal, json, json_string, names as helper_names, yaml};
-pub use resolve::{Declarations, Environment, PartialLoader};
 pub use tree::{Computed, ComputedSet, Reads, Site, Template};

@@ -1,16 +1,13 @@
 //! Turns parsed elements into checked statements, expanding partials on the way.
 
-use std::collections::HashMap;
-use std::rc::Rc;
-use std::sync::Arc;
-
 use handlebars::template::HelperTemplate;
 
+use super::environment::Environment;
 use super::expression::{Operand, Shape};
 use super::helpers;
 use super::syntax::{self, Block, Element, MAX_NESTING, Spot};
-use super::tree::{ComputedSet, Expr, LoopSlots, Reads, Site, Slot, Statement, Template, Test};
-use crate::fault::{Fault, Faults, Position, Result};
+use super::tree::{Expr, LoopSlots, Reads, Site, Slot, Statement, Test};
+use crate::fault::{Fault, Faults, Position};
 use crate::template::Source;
 
 /// How many tags and runs of text a template may have, once its partials are expanded.
@@ -21,44 +18,6 @@ const MAX_TEXT_BYTES: usize = 64 << 20;
 
 const BLOCKS: [&str; 7] = ["if", "unless", "each", "with", "let", "if_p", "if_link"];
 
-/// What a job's spec declares, which is all that its templates may name.
-pub trait Declarations {
-    /// Whether `name` is a declared property, a parent of one, or a path into one. If not, the fault.
-    fn check_property(&self, name: &str) -> std::result::Result<(), Fault>;
-    fn check_link(&self, name: &str) -> std::result::Result<(), Fault>;
-    /// The computed properties that reading `name` needs.
-    fn computed_within(&self, name: &str) -> Vec<String>;
-}
-
-/// Finds a partial by name.
-pub type PartialLoader<'a> = &'a mut dyn FnMut(&str) -> std::result::Result<Source, Fault>;
-
-/// A parsed partial.
-type Partial = Rc<(Source, Vec<Element>)>;
-
-/// What the templates of one job share.
-pub struct Environment<'a> {
-    pub(super) declarations: &'a dyn Declarations,
-    pub(super) computed: Arc<ComputedSet>,
-    load_partial: PartialLoader<'a>,
-    /// By name and indentation.
-    partials: HashMap<(String, String), Partial>,
-}
-
-impl<'a> Environment<'a> {
-    pub fn new(declarations: &'a dyn Declarations, load_partial: PartialLoader<'a>) -> Self {
-        Self { declarations, computed: Arc::default(), load_partial, partials: HashMap::new() }
-    }
-
-    /// Parses and checks a template.
-    pub fn template(&mut self, source: &Source) -> Result<Template> {
-        let mut resolver = Resolver::new(self, source, None);
-        let body = resolver.text(source.file.text(&source.content)?);
-        let Resolver { faults, reads, slots, .. } = resolver;
-        faults.distinct().or(Template { source: source.clone(), body, reads, slots, computed: self.computed.clone() })
-    }
-}
-
 /// The names that one block or partial brings into reach.
 #[derive(Default)]
 pub(super) struct Scope {
@@ -68,8 +27,8 @@ pub(super) struct Scope {
     pub each: Option<LoopSlots>,
 }
 
-pub(super) struct Resolver<'e, 'a> {
-    pub environment: &'e mut Environment<'a>,
+pub(super) struct Resolver<'a> {
+    pub environment: &'a Environment<'a>,
     pub scopes: Vec<Scope>,
     pub reads: Reads,
     pub faults: Faults,
@@ -83,17 +42,17 @@ pub(super) struct Resolver<'e, 'a> {
     text_bytes: usize,
 }
 
-type Resolved<T> = std::result::Result<T, Fault>;
+type Resolved<T> = Result<T, Fault>;
 
-impl<'e, 'a> Resolver<'e, 'a> {
-    pub fn new(environment: &'e mut Environment<'a>, source: &Source, pinned: Option<Position>) -> Self {
+impl<'a> Resolver<'a> {
+    pub fn new(environment: &'a Environment<'a>, source: &Source) -> Self {
         Self {
             environment,
             scopes: Vec::new(),
             reads: Reads::default(),
             faults: Faults::new(),
             slots: 0,
-            pinned,
+            pinned: None,
             source: source.clone(),
             including: Vec::new(),
             elements: 0,
@@ -260,30 +219,15 @@ impl<'e, 'a> Resolver<'e, 'a> {
         let this = arguments.params.first().and_then(|_| bound.pop());
         let names = named.into_iter().map(|(name, _)| name.clone()).zip(bound).collect();
 
-        let partial = self.load(name, indent)?;
-        let including_source = std::mem::replace(&mut self.source, partial.0.clone());
-        self.including.push((name.to_owned(), site.line));
-        let body = self.within(Scope { names, this, each: None }, &partial.1);
-        self.including.pop();
-        self.source = including_source;
+        let body = self.environment.with_partial(name, indent, |partial| {
+            self.faults.extend(partial.faults.clone());
+            let including_source = std::mem::replace(&mut self.source, partial.source.clone());
+            self.including.push((name.to_owned(), site.line));
+            let body = self.within(Scope { names, this, each: None }, &partial.elements);
+            self.including.pop();
+            self.source = including_source;
+            body
+        })?;
         Ok(Statement::Branch { site, test: Test::Always, subjects, body, otherwise: Vec::new() })
-    }
-
-    /// The partial's own lines take on the indentation of its tag. The values that it prints do not.
-    fn load(&mut self, name: &str, indent: &str) -> Resolved<Partial> {
-        let key = (name.to_owned(), indent.to_owned());
-        if let Some(partial) = self.environment.partials.get(&key) {
-            return Ok(partial.clone());
-        }
-        let source = (self.environment.load_partial)(name)?;
-        // A byte order mark belongs to the start of a file, and a partial lands in the middle of one.
-        let lines = source.file.text(&source.content)?.trim_start_matches('\u{feff}').split_inclusive('\n');
-        let text: String = lines.flat_map(|line| [if line.trim().is_empty() { "" } else { indent }, line]).collect();
-        let source = Source { file: source.file, content: text.as_bytes().into() };
-        let locate = |fault, spot: Spot| source.locate(fault, &source.file.moved(spot.line, spot.column));
-        let elements = syntax::parse(&text, &locate, &mut self.faults);
-        let partial = Rc::new((source, elements));
-        self.environment.partials.insert(key, partial.clone());
-        Ok(partial)
     }
 }
