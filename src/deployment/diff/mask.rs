@@ -35,8 +35,7 @@ impl Mask {
         for unit in units {
             let (job, resolved) = (unit.job(), &unit.bound.resolved);
             let sources = job.templates.iter().map(|template| &template.source);
-            templates
-                .extend(sources.chain(job.partials.iter().map(|(_, source)| source)).map(|one| text(&one.content)));
+            templates.extend(sources.chain(job.partials.values()).map(|one| text(&one.content)));
             let specs = resolved.providers.iter().map(|provider| &provider.spec).chain([&job.spec]);
             public.extend(specs.map(|spec| text(&spec.source.content)).chain([text(&unit.bound.links_file.content)]));
             public.extend(instance_facts(unit).iter().flat_map(texts));
