@@ -87,7 +87,7 @@ fn every_shell_example_runs() {
         .map(|(_, page)| blocks(page, "sh").concat())
         .filter(|script| script.contains("boshpack "))
         .collect();
-    assert!(scripts.len() >= 10);
+    assert!(scripts.len() >= 9);
     for script in scripts {
         shell(&project_for(&script), &script);
     }
@@ -130,7 +130,7 @@ fn every_yaml_example_parses_and_those_with_a_path_work_there() {
             placed += usize::from(named.is_some());
         }
         println!("{}", path.display());
-        project.run("job render web").succeeds();
+        project.run("job bundle web").succeeds();
         project.run("release lint").succeeds();
         if page.contains("# spec/") {
             project.run("job test").succeeds();

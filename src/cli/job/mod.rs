@@ -48,7 +48,7 @@ pub(super) enum Command {
         dir: PathBuf,
     },
     /// Run the tests in spec/
-    #[command(after_help = "Example:\n  boshpack job test kubelet --filter proxy")]
+    #[command(after_help = "Example:\n  boshpack job test kubelet --filter taint")]
     Test(test::Arguments),
     /// Write jobs' references as Markdown
     #[command(after_help = "Example:\n  boshpack job docs --out docs/jobs")]
