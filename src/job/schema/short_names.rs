@@ -60,12 +60,17 @@ pub(super) fn expand(name: &str) -> Option<Json> {
         "list" => json!({"type": "array"}),
         "map" => json!({"type": "object"}),
         "port" => json!({"type": "integer", "minimum": 0, "maximum": 65535}),
-        "duration" => {
-            json!({"anyOf": [{"const": 0}, matching(&format!("[-+]?(0|({DECIMAL}(ns|us|µs|μs|ms|s|m|h))+)"))]})
-        }
-        "quantity" => {
-            json!({"anyOf": [{"type": "number"}, matching(&format!("[-+]?{DECIMAL}([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?"))]})
-        }
+        // The only number that is a duration is 0.
+        "duration" => json!({
+            "type": ["string", "integer"],
+            "pattern": format!(r"\A[-+]?(0|({DECIMAL}(ns|us|µs|μs|ms|s|m|h))+)\z"),
+            "minimum": 0,
+            "maximum": 0,
+        }),
+        "quantity" => json!({
+            "type": ["string", "number"],
+            "pattern": format!(r"\A[-+]?{DECIMAL}([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?\z"),
+        }),
         "ip" => json!({"type": "string", "anyOf": [{"format": "ipv4"}, {"format": "ipv6"}]}),
         "cidr" => json!({"anyOf": [
             matching(&format!("{}/(3[0-2]|[12]?[0-9])", ipv4())),
