@@ -92,6 +92,20 @@ fn against_the_harness(root: &Path) {
     }
     table.row(compared("our kubelet job, Handlebars, against the same", peer, boshpack(repository, 201, &render)));
 
+    let floor = |program: &str, arguments: &str| {
+        median(51, || {
+            let mut floor = command(program, root, root);
+            floor.args(arguments.split(' '));
+            floor
+        })
+    };
+    table.row(compared(
+        "floor for ERB: Ruby loading that job's libraries",
+        peer,
+        floor("ruby", "--disable-gems -rerb -ryaml -e0"),
+    ));
+    table.row(compared("floor for Handlebars: `boshpack --version`", peer, floor(BOSHPACK, "--version")));
+
     let each: Vec<_> = (0..TESTS)
         .map(|n| format!("{{web: {{name: site-{n}, port: {n}, proxy: p{n}, users: [a, b, c{n}]}}}}"))
         .collect();

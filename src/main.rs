@@ -3,3 +3,7 @@
 fn main() -> std::process::ExitCode {
     boshpack::cli::main()
 }
+
+/// Parsing makes many small allocations, on which the system's allocator spends a tenth of a local render.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -31,10 +31,10 @@ module Boshpack
       attr_accessor :scripts
 
       def load_for(code)
-        code.b.scan(/[A-Za-z_]\w*[?!]?/).filter_map { |word| BY_WORD[word] }.uniq.each do |library|
+        code.scan(/[A-Za-z_]\w*[?!]?/).filter_map { |word| BY_WORD[word] }.uniq.each do |library|
           require library
         rescue LoadError
-          # The word may be mere text. If it is not, the template fails on it with a line number.
+          # The word may be in a string or a comment. If it is not, the template fails on it with a line number.
         end
       end
 

@@ -11,18 +11,21 @@ use super::marshal::Marshal;
 use crate::fault::Fault;
 use crate::template::{MAX_OUTPUT_BYTES, TIME_LIMIT};
 
-const SCRIPTS: [(&str, &str); 4] = [
+const SCRIPTS: [(&str, &str); 3] = [
     ("libraries.rb", include_str!("libraries.rb")),
     ("director.rb", include_str!("director.rb")),
-    ("outline.rb", include_str!("outline.rb")),
     ("worker.rb", include_str!("worker.rb")),
 ];
 
-/// Loaded only when a template or an old Ruby needs them.
-const LAZY_SCRIPTS: [(&str, &str); 2] =
-    [("active_support", include_str!("active_support.rb")), ("older_ruby", include_str!("older_ruby.rb"))];
+/// Loaded only when lint, a template or an old Ruby needs them.
+const LAZY_SCRIPTS: [(&str, &str); 3] = [
+    ("outline", include_str!("outline.rb")),
+    ("active_support", include_str!("active_support.rb")),
+    ("older_ruby", include_str!("older_ruby.rb")),
+];
 
 const BOOTSTRAP: &str = r#"abort "this is Ruby #{RUBY_VERSION}" if (RUBY_VERSION.split(".").map(&:to_i) <=> [3, 1]) < 0
+GC.disable # until the first job is done, which is all of most runs
 socket = IO.for_fd(STDIN.fcntl(0, 3), "r+b") # F_DUPFD, so that standard input can be closed to templates
 scripts, *settings = Marshal.load(socket)
 scripts.each { |name, code| eval(code, TOPLEVEL_BINDING.dup, "(boshpack)/#{name}") }

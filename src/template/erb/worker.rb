@@ -43,7 +43,7 @@ module Boshpack
     def prepare
       @code = Template.compile(@source)
       @defines = @code.b.match?(/\b(def|alias|class|module|yield)\s/)
-      Libraries.load_for(@code)
+      Libraries.load_for(@source.b.scan(/<%.*?(?<!%)%>/m).join)
     end
   end
 
@@ -67,6 +67,7 @@ module Boshpack
       while (length = @socket.read(4))
         kind, *request = Marshal.load(@socket.read(length.unpack1("V")))
         kind == "render" ? render_job(*request) : request.first.each { |source| outline(source) }
+        GC.enable
       end
     end
 
@@ -87,7 +88,8 @@ module Boshpack
       parent = Process.ppid
       Thread.new do
         while Process.ppid == parent
-          sleep 0.2
+          sleep 0.1
+          GC.enable
           next unless @deadline && now > @deadline
 
           @deadline = nil
@@ -105,6 +107,7 @@ module Boshpack
     end
 
     def outline(source)
+      Libraries.load_script("outline")
       reply("O", 0, Outline.new(Template.compile(source)).to_s)
     rescue SyntaxError, ArgumentError => e
       reply("S", *Template.explain(e))
