@@ -3,6 +3,8 @@
 //! The sections are `build`, `blobs` and `small`, and on request `scale`, which needs 40 GB of disk:
 //! `cargo bench --bench release -- scale`.
 
+#[path = "release/floor.rs"]
+mod floor;
 #[path = "release/inputs.rs"]
 mod inputs;
 mod support;
@@ -122,6 +124,8 @@ fn build(title: &str, fill: &dyn Fn(&Path)) {
     let both = Both::on(fill);
     let table = table(title);
     both.row(&table, "cold build", |tool| tool.cold(tool.runs(BOSH_RUNS)));
+    let floor = floor::cold_build(&both.0.release(), &both.0.path("floor"));
+    table.row(["floor: read, hash, deflate, write".into(), "-".into(), floor.time(), "-".into(), "-".into()]);
     both.row(&table, "rebuild", |tool| median(tool.runs(BOSH_RUNS), || tool.build()));
     both.row(&table, "rebuild, tarball deleted", |tool| {
         median(tool.runs(BOSH_RUNS), || {
@@ -209,6 +213,8 @@ fn blobs(server: Option<&S3Server>) {
     if server.is_some() {
         return;
     }
+    let floor = floor::verified_copy(&both.0.path("store"), &both.0.path("floor"));
+    table.row(["floor of sync: read, hash, write".into(), "-".into(), floor.time(), "-".into(), "-".into()]);
     both.row(&table, "blob sync, all present", |tool| median(tool.runs(QUICK_BOSH_RUNS), || sync(tool)));
     both.row(&table, "blob add, 20 MB", |tool| {
         median(OUR_RUNS, || tool.command("blob add blobs/data/0.tgz copy.tgz", "add-blob blobs/data/0.tgz copy.tgz"))

@@ -148,12 +148,28 @@ fn replace_by(link: impl Fn(&Path) -> io::Result<()>, target: &Path) -> io::Resu
             // If it is another writer's, it will be gone in a moment.
             Err(error) if error.kind() == ErrorKind::AlreadyExists => thread::sleep(Duration::from_millis(2)),
             linked => {
-                return linked
-                    .and_then(|()| fs::rename(&passing, target).inspect_err(|_| drop(fs::remove_file(&passing))));
+                linked?;
+                if exchange(&passing, target) {
+                    return fs::remove_file(&passing);
+                }
+                return fs::rename(&passing, target).inspect_err(|_| drop(fs::remove_file(&passing)));
             }
         }
     }
     fs::remove_file(&passing).and_then(|()| link(&passing)).and_then(|()| fs::rename(&passing, target))
+}
+
+/// Swaps two files, if the system can. Renaming one over the other makes ext4 start writing it out there and then, which
+/// takes as long as the rest of a rebuild.
+#[cfg(target_os = "linux")]
+fn exchange(new: &Path, old: &Path) -> bool {
+    old.symlink_metadata().is_ok_and(|found| found.is_file())
+        && rustix::fs::renameat_with(CWD, new, CWD, old, rustix::fs::RenameFlags::EXCHANGE).is_ok()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn exchange(_: &Path, _: &Path) -> bool {
+    false
 }
 
 /// Writes a file that can be made again, such as a rendered template.

@@ -135,11 +135,8 @@ module Boshpack
     end
   end
 
-  # `spec` and `properties` are trees of OpenStruct. Those are slow to build, so they are built on first use.
+  # `spec` and `properties` are trees of OpenStruct. Those are slow to build, so each field of `spec` waits to be read.
   module Structs
-    # Asking one of these of `spec` as a whole needs its properties and links too.
-    WHOLE = %i[to_h marshal_dump each_pair inspect to_s instance_variable_get].freeze
-
     def self.of(value, kind)
       case value
       when Hash then kind.new(value.transform_values { |item| of(item, kind) })
@@ -158,35 +155,36 @@ module Boshpack
       @listing ||= Class.new(plain) { def methods(*regular) = regular.all? ? super : to_h.keys }
     end
 
-    def self.spec(fields, large_fields)
-      @spec ||= Class.new(listing) { include LargeFields }
-      @spec.new(fields.transform_values { |item| of(item, listing) }, large_fields)
+    # The block gives a field's value.
+    def self.spec(names, &)
+      @spec ||= Class.new(listing) do
+        include LazyFields
+        names.each { |name| define_method(name) { self[name] } }
+      end
+      @spec.new(names, &)
     end
 
-    module LargeFields
-      def initialize(fields, large_fields)
-        @large = {}
-        super(fields)
-        @large = large_fields
+    module LazyFields
+      UNREAD = Object.new.freeze
+
+      def initialize(names, &read)
+        super()
+        @read = read
+        names.each { |name| @table[name] = UNREAD }
       end
 
-      def [](name) = fill(name) && super
+      def [](name) = fill(name.to_sym) && super
 
-      def dig(name, *) = fill(name) && super
+      def dig(name, *) = fill(name.to_sym) && super
 
-      def respond_to_missing?(name, *) = @large.key?(name) || super
-
-      def method_missing(name, *) = @large.key?(name) ? self[name] : super
-
-      WHOLE.each do |name|
-        define_method(name) { |*arguments, &block| @large.keys.all? { fill(_1) } && super(*arguments, &block) }
+      %i[to_h marshal_dump each_pair inspect to_s instance_variable_get encode_with].each do |whole|
+        define_method(whole) { |*given, &block| @table.keys.all? { |name| fill(name) } && super(*given, &block) }
       end
 
       private
 
       def fill(name)
-        build = @large.delete(name.to_sym)
-        self[name] = Structs.of(build.call, Structs.listing) if build
+        @table[name] = Structs.of(@read.call(name), Structs.listing) if UNREAD.equal?(@table[name])
         true
       end
     end
@@ -210,11 +208,13 @@ module Boshpack
     def properties = @properties ||= Boshpack::Structs.of(@shared_properties.copy, Boshpack::Structs.plain)
 
     def spec
-      @spec ||= Boshpack::Structs.spec(
-        @shared_instance.copy,
-        properties: -> { @shared_properties.copy },
-        links: -> { @shared_links.transform_values { |link| %w[instances properties address].zip(link.copy).to_h } }
-      )
+      @spec ||= Boshpack::Structs.spec([*@shared_instance.value.keys.map(&:to_sym), :properties, :links]) do |field|
+        case field
+        when :properties then @shared_properties.copy
+        when :links then @shared_links.transform_values { |link| %w[instances properties address].zip(link.copy).to_h }
+        else Marshal.load(Marshal.dump(@shared_instance.value[field.name]))
+        end
+      end
     end
 
     def name = @shared_instance.value["name"]
