@@ -1,8 +1,8 @@
 //! Collects rendered files out of sight, so that a run which fails leaves the output folder as it was.
 
-use std::fs::{self, File, OpenOptions, Permissions};
+use std::fs::{self, DirBuilder, File, OpenOptions, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
@@ -61,7 +61,7 @@ impl Staging {
     /// Never makes the hidden folder itself, which an interrupt may just have removed.
     fn make_folder_of(&self, path: &Path) -> io::Result<()> {
         let Some(folder) = path.parent().filter(|folder| !folder.as_os_str().is_empty()) else { return Ok(()) };
-        let make = || match fs::create_dir(self.hidden.path().join(folder)) {
+        let make = || match DirBuilder::new().mode(0o750).create(self.hidden.path().join(folder)) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
             outcome => outcome,
         };

@@ -59,6 +59,8 @@ struct Builder<'a> {
     dialect: Dialect,
     anchors: HashMap<String, Anchored>,
     values: usize,
+    /// How many values the anchors hold between them. One within another holds its own copy.
+    anchored_values: usize,
     /// The deepest level reached since the node now being built began.
     deepest: usize,
 }
@@ -66,7 +68,16 @@ struct Builder<'a> {
 impl<'a> Builder<'a> {
     fn new(source: &'a [u8], file: &'a Position, dialect: Dialect) -> Result<Self> {
         let text = file.text(source)?.trim_start_matches('\u{feff}');
-        Ok(Self { text, events: Events::new(text), file, dialect, anchors: HashMap::new(), values: 0, deepest: 0 })
+        Ok(Self {
+            text,
+            events: Events::new(text),
+            file,
+            dialect,
+            anchors: HashMap::new(),
+            values: 0,
+            anchored_values: 0,
+            deepest: 0,
+        })
     }
 
     fn next(&mut self) -> Result<Marked> {
@@ -131,6 +142,8 @@ impl<'a> Builder<'a> {
         let node = Node { data, at };
         if let Some(name) = anchor {
             let (values, height) = (self.values - values_before, self.deepest - depth);
+            self.anchored_values += values;
+            self.count(0, depth, &node.at)?;
             self.anchors.insert(name, Anchored { node: node.clone(), values, height });
         }
         self.deepest = self.deepest.max(deepest_before);
@@ -143,7 +156,7 @@ impl<'a> Builder<'a> {
         if depth > MAX_DEPTH {
             return Err(Fault::new(format!("lists and maps nest more than {MAX_DEPTH} deep")).at(at).into());
         }
-        if self.values > MAX_VALUES {
+        if self.values.max(self.anchored_values) > MAX_VALUES {
             let message = format!("the document, with its aliases expanded, is over the limit of {MAX_VALUES} values");
             return Err(Fault::new(message).at(at).into());
         }
@@ -261,6 +274,8 @@ mod tests {
         assert!(parsed(&format!("a0: &a0 x\n{bomb}")).unwrap_err().to_string().contains("over the limit"));
         let tower: String = (1..200).map(|n| format!("a{n}: &a{n} [*a{}]\n", n - 1)).collect();
         assert!(parsed(&format!("a0: &a0 x\n{tower}")).unwrap_err().to_string().contains("nest more than"));
+        let nested_anchors = format!("{}{}{}", "&a [".repeat(90), "1,".repeat(30_000), "]".repeat(90));
+        assert!(parsed(&nested_anchors).unwrap_err().to_string().contains("over the limit"));
         assert!(parsed(&"- ".repeat(5000)).is_err());
         assert!(parsed("&a [*a]").is_err());
     }

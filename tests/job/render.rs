@@ -154,3 +154,10 @@ fn watch_renders_again_on_each_save_and_outlives_a_fault() {
     rustix::process::kill_process(rustix::process::Pid::from_child(&watcher), rustix::process::Signal::TERM).unwrap();
     watcher.wait().unwrap();
 }
+
+#[test]
+fn a_job_that_a_director_would_refuse_for_want_of_monit_gets_a_warning() {
+    let project = release_with("", &[("out", "text")]);
+    std::fs::remove_file(project.path("jobs/j/monit")).unwrap();
+    render(&project, "", "").succeeds().says(&["has no monit file"]);
+}
