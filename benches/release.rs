@@ -1,7 +1,8 @@
 //! The release, blob and package commands beside the bosh CLI that `BOSH_CLI` names.
 //!
 //! The sections are `build`, `blobs` and `small`, and on request `scale`, which needs 40 GB of disk:
-//! `cargo bench --bench release -- scale`.
+//! `cargo bench --bench release -- scale`. `OS_CONF_RELEASE` names a checkout of cloudfoundry/os-conf-release, to add to
+//! `small`.
 
 #[path = "release/floor.rs"]
 mod floor;
@@ -219,6 +220,12 @@ fn blobs(server: Option<&S3Server>) {
     both.row(&table, "blob add, 20 MB", |tool| {
         median(OUR_RUNS, || tool.command("blob add blobs/data/0.tgz copy.tgz", "add-blob blobs/data/0.tgz copy.tgz"))
     });
+    both.row(&table, "blob remove", |tool| {
+        median(OUR_RUNS, || {
+            once(&mut tool.command("blob add blobs/data/0.tgz copy.tgz", "add-blob blobs/data/0.tgz copy.tgz"));
+            tool.command("blob remove copy.tgz", "remove-blob copy.tgz")
+        })
+    });
     both.row(&table, "blob list", |tool| median(OUR_RUNS, || tool.command("blob list", "blobs")));
 }
 
@@ -231,6 +238,29 @@ fn small() {
     both.row(&table, "cold build", |tool| tool.cold(OUR_RUNS));
     both.row(&table, "rebuild", |tool| median(OUR_RUNS, || tool.build()));
     both.row(&table, "finalize", |tool| tool.finalize(OUR_RUNS));
+    both.row(&table, "final build", |tool| {
+        median(OUR_RUNS, || {
+            tool.remove(&[
+                "home",
+                "store",
+                "release/.final_builds",
+                "release/releases",
+                "release/.dev_builds",
+                "release/dev_releases",
+            ]);
+            tool.command(
+                "release build --final --force --name bench --tarball ../final.tgz",
+                "create-release --final --force --name bench --tarball ../final.tgz",
+            )
+        })
+    });
+    both.row(&table, "build from a manifest", |tool| {
+        median(OUR_RUNS, || {
+            tool.remove(&["final.tgz"]);
+            let arguments = "releases/bench/bench-1.yml --tarball ../final.tgz";
+            tool.command(&format!("release build {arguments}"), &format!("create-release {arguments}"))
+        })
+    });
     both.row(&table, "package vendor", |tool| {
         median(OUR_RUNS, || {
             tool.remove(&["user"]);
@@ -238,12 +268,28 @@ fn small() {
             tool.command("package vendor sources . --dir ../user", "vendor-package sources . --dir ../user")
         })
     });
+    for (kind, made) in [("job", &["release/jobs/new", "release/spec"][..]), ("package", &["release/packages/new"])] {
+        both.row(&table, &format!("{kind} new"), |tool| {
+            median(OUR_RUNS, || {
+                tool.remove(made);
+                tool.command(&format!("{kind} new new"), &format!("generate-{kind} new"))
+            })
+        });
+    }
     both.row(&table, "release init", |tool| {
         median(OUR_RUNS, || {
             tool.remove(&["new"]);
             tool.command("release init --dir ../new", "init-release --dir ../new")
         })
     });
+}
+
+/// Only the jobs are copied, so that neither tool sees the release's own blobstore.
+fn real(checkout: &Path) {
+    let both = Both::on(&|release| _ = once(Command::new("cp").arg("-R").arg(checkout.join("jobs")).arg(release)));
+    let table = table("os-conf");
+    both.row(&table, "cold build", |tool| tool.cold(OUR_RUNS));
+    both.row(&table, "rebuild", |tool| median(OUR_RUNS, || tool.build()));
 }
 
 /// Each input at its usual size and at ten times that.
@@ -286,6 +332,7 @@ fn main() {
     }
     if wanted("small") {
         small();
+        std::env::var_os("OS_CONF_RELEASE").inspect(|checkout| real(checkout.as_ref()));
     }
     if std::env::args().any(|word| word == "scale") {
         scale();

@@ -139,6 +139,9 @@ fn at_scale(root: &Path) {
     {
         row(Path::new(REPOSITORY), line, "this repository");
     }
+    if let Some(kubo) = env::var_os("KUBO_RELEASE") {
+        row(kubo.as_ref(), "release lint", "kubo 0.39");
+    }
     for jobs in [100, 1000] {
         let release = root.join(format!("jobs-{jobs}"));
         (0..jobs).for_each(|index| write_job(&release, &format!("job{index}"), "erb", 3));
