@@ -35,7 +35,9 @@ impl Tool {
         let tool = Self { program, is_bosh, root: support::scratch() };
         inputs::skeleton(&tool.release());
         fill(&tool.release());
-        let git = "git init -q && git add -A && git -c user.name=bench -c user.email=bench@example.com commit -qm all";
+        // A large commit would start git repacking in the background, on the cores being measured.
+        let git = "git init -q && git config gc.auto 0 && git config maintenance.auto false && git add -A \
+                   && git -c user.name=bench -c user.email=bench@example.com commit -qm all";
         once(support::command("sh", &tool.release(), &tool.path("home")).args(["-c", git]));
         // git reads again any file that is as new as its index, until a later command rewrites that.
         std::thread::sleep(Duration::from_millis(1100));
