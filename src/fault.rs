@@ -84,7 +84,11 @@ impl Fault {
     }
 
     pub fn warning(message: impl Into<String>) -> Self {
-        Self { severity: Severity::Warning, ..Self::new(message) }
+        Self::new(message).into_warning()
+    }
+
+    pub fn into_warning(self) -> Self {
+        Self { severity: Severity::Warning, ..self }
     }
 
     /// A failure to `action` a file, such as "read" or "create".
@@ -94,6 +98,11 @@ impl Fault {
 
     pub fn at(self, position: &Position) -> Self {
         Self { position: position.is_known().then(|| position.clone()), ..self }
+    }
+
+    /// Places a fault that has no position of its own.
+    pub fn or_at(self, position: &Position) -> Self {
+        if self.position.is_some() { self } else { self.at(position) }
     }
 
     pub fn in_file(self, path: impl AsRef<Path>) -> Self {

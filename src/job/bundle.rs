@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::folder::{JobFile, JobFiles, MONIT, MONIT_HANDLEBARS, SCHEMA};
 use super::{GUARD, Job, Spec, hooks, is_valid_name, manifest};
-use crate::fault::{Fault, Faults, Position, Result, Severity};
+use crate::fault::{Fault, Faults, Position, Result};
 use crate::template::Source;
 
 const MANIFEST: &str = "job.MF";
@@ -54,7 +54,7 @@ impl Job {
         let packages: Vec<_> = listed.chain(has_hooks.then(|| hooks::hooks_package(release_name))).collect();
         let files = if self.is_compiled() { self.compiled_files(&packages, release_name) } else { self.plain_files() };
         let refusals = self.spec.refusals.iter().cloned().chain(self.missing_monit());
-        let warnings = refusals.map(|fault| Fault { severity: Severity::Warning, ..fault }).collect();
+        let warnings = refusals.map(Fault::into_warning).collect();
         Ok(Bundle { name: self.spec.name.clone(), packages, has_hooks, files, warnings })
     }
 

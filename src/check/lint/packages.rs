@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::carriage_returns;
 use crate::check::output::check_script;
-use crate::fault::{Fault, Faults, Position, Severity};
+use crate::fault::{Fault, Faults, Position};
 use crate::files;
 use crate::job::{Job, RenderedFile};
 use crate::release::package::PackageSpec;
@@ -99,7 +99,7 @@ pub(super) fn missing_files(dir: &Path, release_name: &str) -> Faults {
     let found: Vec<_> = found.into_iter().filter(in_packages).collect();
     let file = |fault: &Fault| fault.position.clone().unwrap_or_default().file;
     let first_of_each = found.chunk_by(|one, next| file(one) == file(next)).map(|of_package| {
-        let fault = Fault { severity: Severity::Warning, ..of_package[0].clone().rule("package-files") };
+        let fault = of_package[0].clone().rule("package-files").into_warning();
         if of_package.len() == 1 { fault } else { fault.note(format!("the package has {} more", of_package.len() - 1)) }
     });
     first_of_each.collect()

@@ -8,7 +8,7 @@ use super::mentions::{self, JobMentions};
 use super::stand_ins::{self, MARK};
 use crate::check::output::{self, Language};
 use crate::check::test::Suite;
-use crate::fault::{Fault, Faults, Position, Severity};
+use crate::fault::{Fault, Faults, Position};
 use crate::job::{self, Body, Inputs, Job, Properties, RenderedFile, Renderer};
 use crate::release::Contents;
 use crate::template::erb::{Mention, MentionKind};
@@ -154,7 +154,7 @@ fn graded(fault: Fault, subject: Subject, file: &RenderedFile, values: Values) -
         _ if mentions.iter().flatten().any(is_absent) => "this is with no optional property or link given",
         _ => return Some(fault),
     };
-    Some(Fault { severity: Severity::Warning, ..fault }.note(doubt))
+    Some(fault.into_warning().note(doubt))
 }
 
 /// The templates whose two renderings differ, other than those that a known call already explains.

@@ -76,8 +76,7 @@ pub fn run(dir: &Path, options: &Options, renderer: &Renderer) -> Result<Report>
     suites.retain(|suite| options.jobs.is_empty() || options.jobs.contains(&suite.job));
     let names: BTreeMap<_, _> = suites.iter().map(|suite| (&suite.job, &suite.job_at)).collect();
     let read = |(name, at): (&String, &Position)| {
-        let job =
-            release.job(name).map_err(|faults| faults.map(|f| if f.position.is_some() { f } else { f.at(at) }))?;
+        let job = release.job(name).map_err(|faults| faults.map(|fault| fault.or_at(at)))?;
         Ok((name.clone(), job))
     };
     let jobs = Faults::gather(names.into_par_iter().map(read).collect::<Vec<_>>());

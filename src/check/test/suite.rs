@@ -42,9 +42,7 @@ impl TestInputs {
         let mut inputs = self.clone();
         for name in owner.list_at("props_files")? {
             let props = yaml::read(&folder.join(name.want_text("an item of 'props_files'")?));
-            let props = props.map_err(|faults| {
-                faults.map(|fault| if fault.position.is_some() { fault } else { fault.at(&name.at) })
-            })?;
+            let props = props.map_err(|faults| faults.map(|fault| fault.or_at(&name.at)))?;
             if !props.is_null() {
                 inputs.props.deep_merge(props);
             }

@@ -9,7 +9,7 @@ use crate::check::explain::{Explanation, ValueSource, explain};
 use crate::cli::Output;
 use crate::cli::output::{counted, table};
 use crate::cli::variables::VariableArgs;
-use crate::fault::{Fault, Faults, Result, Severity};
+use crate::fault::{Fault, Faults, Result};
 use crate::job::{self, Inputs, RenderedFile, Renderer};
 use crate::template::{MASK, handlebars};
 use crate::yaml::{self, Node};
@@ -102,7 +102,7 @@ pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<()> {
 
     let (mut files, found) = renderer.render_what_it_can(&job, &inputs);
     faults.extend(found);
-    faults.extend(job.missing_monit().map(|fault| Fault { severity: Severity::Warning, ..fault }));
+    faults.extend(job.missing_monit().map(Fault::into_warning));
     output.faults(&settled(faults)?);
     output.faults(&renderer.ruby.notices());
     if let Some(wanted) = &arguments.file {

@@ -10,8 +10,7 @@ use crate::yaml::{self, Data, Node, go, psych};
 
 /// A string that both the bosh CLI and the director read back as that string.
 pub fn scalar(text: &str) -> String {
-    let plain = go::writes_plain(text) && !go::looks_like_another_type(text);
-    if plain && psych::resolve(text) == psych::Typed::Text { text.to_owned() } else { quoted(text) }
+    if go::writes_plain(text) && psych::resolve(text) == psych::Typed::Text { text.to_owned() } else { quoted(text) }
 }
 
 fn quoted(text: &str) -> String {
