@@ -3,6 +3,7 @@
 use std::io::{self, ErrorKind, IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
+use base64::Engine;
 use serde_json::{Value as Json, json};
 
 use super::GlobalOptions;
@@ -143,4 +144,12 @@ pub(super) fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator
 /// "1 job", "2 jobs".
 pub(super) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Adds a file's bytes to its JSON entry. A JSON string holds only UTF-8, so anything else is encoded.
+pub(super) fn add_content(entry: &mut Json, content: &[u8]) {
+    match str::from_utf8(content) {
+        Ok(text) => entry["content"] = text.into(),
+        Err(_) => entry["content_base64"] = base64::engine::general_purpose::STANDARD.encode(content).into(),
+    }
 }

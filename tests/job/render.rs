@@ -161,3 +161,12 @@ fn a_job_that_a_director_would_refuse_for_want_of_monit_gets_a_warning() {
     std::fs::remove_file(project.path("jobs/j/monit")).unwrap();
     render(&project, "", "").succeeds().says(&["has no monit file"]);
 }
+
+#[test]
+#[ignore = "needs Ruby"]
+fn json_keeps_bytes_that_are_not_utf8() {
+    let project = release_with(PORT, &[("out.erb", "<%= \"\\xff\" %>")]);
+    let files = render(&project, "port: 80", "--file out --json").json();
+    assert_eq!(files[0]["content_base64"], "/w==");
+    assert!(files[0]["content"].is_null());
+}

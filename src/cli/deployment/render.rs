@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
-use base64::Engine;
 use serde_json::{Value as Json, json};
 
 use super::inputs::{ScopeArgs, StateArgs};
-use crate::cli::output::counted;
+use crate::cli::output::{add_content, counted};
 use crate::cli::{Outcome, Output};
 use crate::deployment::interpolate::Declared;
 use crate::deployment::{Deployment, Staging, Unit};
@@ -107,10 +106,8 @@ fn as_json(unit: Unit, file: &RenderedFile, with_content: bool) -> Json {
         "destination": file.destination,
         "mode": format!("{:04o}", file.mode),
     });
-    match str::from_utf8(&file.content) {
-        _ if !with_content => {}
-        Ok(text) => entry["content"] = text.into(),
-        Err(_) => entry["content_base64"] = base64::engine::general_purpose::STANDARD.encode(&file.content).into(),
+    if with_content {
+        add_content(&mut entry, &file.content);
     }
     entry
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::Source;
 use crate::check::explain::{Explanation, ValueSource, explain};
 use crate::cli::Output;
-use crate::cli::output::{counted, table};
+use crate::cli::output::{add_content, counted, table};
 use crate::cli::variables::VariableArgs;
 use crate::fault::{Fault, Faults, Result};
 use crate::job::{self, Inputs, RenderedFile, Renderer};
@@ -126,8 +126,12 @@ fn deliver(files: &[RenderedFile], arguments: &Arguments, output: &Output) -> Re
     }
     if output.json {
         let as_json = |file: &RenderedFile| {
-            let content = arguments.out.is_none().then(|| String::from_utf8_lossy(&file.content));
-            json!({ "destination": file.destination, "mode": format!("{:04o}", file.mode), "content": content })
+            let mut entry =
+                json!({ "destination": file.destination, "mode": format!("{:04o}", file.mode), "content": null });
+            if arguments.out.is_none() {
+                add_content(&mut entry, &file.content);
+            }
+            entry
         };
         return output.result(|| files.iter().map(as_json).collect(), String::new);
     }
