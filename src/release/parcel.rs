@@ -51,7 +51,7 @@ impl<W: io::Write + Send + 'static> Destination for Writer<W> {
 
 impl Parcel {
     pub fn new(kind: Kind, name: &str, needs: Vec<String>, mut sources: Vec<Source>) -> Self {
-        sources.par_sort_by(|left, right| path_order(&left.path, &right.path));
+        sources.sort_by(|left, right| path_order(&left.path, &right.path));
         let (name, compression) = (name.to_owned(), Compression::Gzip);
         Self { kind, name, needs, sources, compression, pre_packaging: None, locked: None }
     }

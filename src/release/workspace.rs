@@ -52,7 +52,7 @@ impl<'a> Workspace<'a> {
     pub fn open(Session { dir, offline, report }: Session<'a>) -> Result<Self> {
         check_is_release(dir)?;
         let cache = Cache::open()?;
-        let known = KnownDigests::load(cache.digests_path(dir));
+        let known = KnownDigests::at(cache.digests_path(dir));
         Ok(Self { dir, offline, report, config: Config::read(dir)?, cache, known, blobstore: OnceLock::new() })
     }
 

@@ -61,7 +61,7 @@ impl Walk<'_> {
 
     fn folder(&self, folder: Folder) -> Result<Vec<Source>> {
         let location = self.root.join(&folder.path);
-        let candidates = match candidates(&location, &folder.wanted) {
+        let mut candidates = match candidates(&location, &folder.wanted) {
             // Behind a link, an unreadable folder holds no file that would be packed.
             Err(_) if !folder.links.is_empty() => Vec::new(),
             candidates => candidates.or_cannot("read", &location)?,
@@ -72,13 +72,16 @@ impl Walk<'_> {
             let limits = format!("{MAX_DEPTH} levels of folders or {MAX_LINKED_ENTRIES} files behind links");
             return Err(Fault::io("search", self.root, format!("it has over {limits}")).into());
         }
+        // Sorting short names here leaves little to do when whole paths are sorted.
+        candidates.sort_unstable_by(|left, right| left.0.cmp(&right.0));
         let (mut sources, mut below) = (Vec::with_capacity(candidates.len()), Vec::new());
         for (name, candidate) in candidates {
             let visited = self.visit(&folder, &location, &name, candidate, &mut sources, &mut below);
             visited.map_err(|error| Fault::io("read", &location.join(&name), error))?;
         }
         let below: Vec<_> = below.into_par_iter().map(|folder| self.folder(folder)).collect::<Result<_>>()?;
-        sources.extend(below.into_iter().flatten());
+        sources.reserve_exact(below.iter().map(Vec::len).sum());
+        below.into_iter().for_each(|found| sources.extend(found));
         Ok(sources)
     }
 
@@ -99,7 +102,7 @@ impl Walk<'_> {
         let inner = || {
             Some(Folder {
                 wanted: folder.wanted.inside(&text)?,
-                path: folder.path.join(name),
+                path: joined(&folder.path, name),
                 excluded: folder.excluded.as_ref().and_then(|excluded| excluded.inside(&text)),
                 depth: folder.depth + 1,
                 links: folder.links.clone(),
@@ -129,10 +132,10 @@ impl Walk<'_> {
         if packed {
             let content = match candidate {
                 _ if kind.is_symlink() => Content::Link(fs::read_link(location.join(name))?),
-                Candidate::Listed(entry) => Content::Disk(DiskFile::new(location.join(name), &entry.metadata()?)?),
-                Candidate::Named(metadata) => Content::Disk(DiskFile::new(location.join(name), &metadata)?),
+                Candidate::Listed(entry) => Content::Disk(DiskFile::new(joined(location, name), &entry.metadata()?)?),
+                Candidate::Named(metadata) => Content::Disk(DiskFile::new(joined(location, name), &metadata)?),
             };
-            sources.push(Source::new(folder.path.join(name), content));
+            sources.push(Source::new(joined(&folder.path, name), content));
         }
 
         if let Some(Ok(target)) = target
@@ -147,6 +150,13 @@ impl Walk<'_> {
         }
         Ok(())
     }
+}
+
+/// `Path::join` allocates twice, and this runs for every file of a release.
+fn joined(folder: &Path, name: &OsStr) -> PathBuf {
+    let mut path = PathBuf::with_capacity(folder.as_os_str().len() + 1 + name.len());
+    path.extend([folder.as_os_str(), name]);
+    path
 }
 
 fn candidates(location: &Path, wanted: &Matcher) -> io::Result<Vec<(OsString, Candidate)>> {

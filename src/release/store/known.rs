@@ -1,12 +1,12 @@
 //! The digests of files that have been read before, so that a rebuild reads only what changed.
 
-use std::collections::HashMap;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{PoisonError, RwLock};
+use std::sync::{OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use flate2::Crc;
+use foldhash::{HashMap, HashMapExt};
 
 use crate::fault::Result;
 use crate::files;
@@ -22,10 +22,13 @@ struct Known {
     used: AtomicBool,
 }
 
+type Table = HashMap<Key, Known>;
+
 /// On disk this is its records and then their CRC. A table that fails its CRC counts as empty.
 pub(in crate::release) struct KnownDigests {
     path: PathBuf,
-    table: RwLock<HashMap<Key, Known>>,
+    /// Read on first use, by when a build has set git to work.
+    table: OnceLock<RwLock<Table>>,
     changed: AtomicBool,
 }
 
@@ -42,21 +45,37 @@ fn checksum(bytes: &[u8]) -> [u8; 4] {
     crc.sum().to_le_bytes()
 }
 
+fn load(path: &Path) -> Table {
+    let bytes = fs::read(path).unwrap_or_default();
+    let sound = bytes.split_last_chunk().filter(|(records, crc)| checksum(records) == **crc);
+    let records = sound.map_or(&[][..], |(records, _)| records).as_chunks::<RECORD_BYTES>().0;
+    let mut table = Table::with_capacity(records.len());
+    table.extend(records.iter().filter_map(|record| {
+        Some((*record.first_chunk()?, Known { sha256: *record.last_chunk()?, used: AtomicBool::new(false) }))
+    }));
+    table
+}
+
 impl KnownDigests {
-    pub fn load(path: PathBuf) -> Self {
-        let bytes = fs::read(&path).unwrap_or_default();
-        let sound = bytes.split_last_chunk().filter(|(records, crc)| checksum(records) == **crc);
-        let records = sound.map_or(&[][..], |(records, _)| records).as_chunks::<RECORD_BYTES>().0;
-        let mut table = HashMap::with_capacity(records.len());
-        table.extend(records.iter().filter_map(|record| {
-            Some((*record.first_chunk()?, Known { sha256: *record.last_chunk()?, used: AtomicBool::new(false) }))
-        }));
-        Self { path, table: RwLock::new(table), changed: AtomicBool::new(false) }
+    pub fn at(path: PathBuf) -> Self {
+        Self { path, table: OnceLock::new(), changed: AtomicBool::new(false) }
+    }
+
+    fn loaded(&self) -> &RwLock<Table> {
+        self.table.get_or_init(|| load(&self.path).into())
+    }
+
+    fn table(&self) -> RwLockReadGuard<'_, Table> {
+        self.loaded().read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn table_mut(&self) -> RwLockWriteGuard<'_, Table> {
+        self.loaded().write().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The SHA-256 of the file with this stamp, if it was read before and then matched `checked`.
     pub fn get(&self, stamp: &Stamp, checked: Option<&Digest>) -> Option<Sha256> {
-        let table = self.table.read().unwrap_or_else(PoisonError::into_inner);
+        let table = self.table();
         let known = table.get(&key(stamp, checked))?;
         known.used.store(true, Relaxed);
         Some(known.sha256)
@@ -65,17 +84,17 @@ impl KnownDigests {
     /// Only for a stamp that any further edit will change.
     pub fn put(&self, stamp: &Stamp, checked: Option<&Digest>, sha256: Sha256) {
         let known = Known { sha256, used: AtomicBool::new(true) };
-        self.table.write().unwrap_or_else(PoisonError::into_inner).insert(key(stamp, checked), known);
+        self.table_mut().insert(key(stamp, checked), known);
         self.changed.store(true, Relaxed);
     }
 
     pub fn forget_all(&self) {
-        self.table.write().unwrap_or_else(PoisonError::into_inner).clear();
+        self.table_mut().clear();
     }
 
     /// For after a command that has looked at every file that matters. A few spares save rewriting the table.
     pub fn forget_unused(&self) {
-        let mut table = self.table.write().unwrap_or_else(PoisonError::into_inner);
+        let mut table = self.table_mut();
         let unused = table.values().filter(|known| !known.used.load(Relaxed)).count();
         if unused > 100 + table.len() / 4 {
             table.retain(|_, known| known.used.load(Relaxed));
@@ -87,7 +106,7 @@ impl KnownDigests {
         if !self.changed.swap(false, Relaxed) {
             return Ok(());
         }
-        let table = self.table.read().unwrap_or_else(PoisonError::into_inner);
+        let table = self.table();
         let mut bytes = Vec::with_capacity(table.len() * RECORD_BYTES + 4);
         for (key, known) in table.iter() {
             bytes.extend_from_slice(key);
