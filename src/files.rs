@@ -53,6 +53,30 @@ pub fn stays_inside(path: impl AsRef<Path>) -> bool {
     depth > 0
 }
 
+/// `path` as a relative one, with `.` and `..` resolved in its text as bosh resolves them.
+pub fn cleaned(path: &str) -> String {
+    let mut cleaned = PathBuf::new();
+    for component in Path::new(path).components() {
+        match component {
+            Component::Normal(name) => cleaned.push(name),
+            Component::ParentDir => drop(cleaned.pop()),
+            _ => {}
+        }
+    }
+    cleaned.to_string_lossy().into_owned()
+}
+
+/// `path` without its `.` parts, unless it is absolute or has a `..`.
+pub fn descending(path: &Path) -> Option<PathBuf> {
+    let parts = path.components().filter(|part| *part != Component::CurDir);
+    parts.map(|part| matches!(part, Component::Normal(_)).then_some(part)).collect()
+}
+
+/// A folder as messages show it, so that what is joined to `.` reads `jobs/web` and not `./jobs/web`.
+pub fn shown(folder: &Path) -> &Path {
+    folder.strip_prefix(".").unwrap_or(folder)
+}
+
 /// A file that appears under its name only once it is whole. Dropping it unfinished leaves nothing.
 #[derive(Debug)]
 pub struct AtomicFile {

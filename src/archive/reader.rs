@@ -4,13 +4,14 @@ use std::cell::Cell;
 use std::collections::HashSet;
 use std::io::{self, BufRead, BufReader, Read};
 use std::ops::ControlFlow;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use flate2::bufread::MultiGzDecoder;
 use tar::EntryType;
 
 use crate::fault::{Fault, Faults, Result};
+use crate::files;
 
 const BUFFER_BYTES: usize = 128 << 10;
 
@@ -124,10 +125,9 @@ fn describe(
         return Err(format!("an entry's name is over the limit of {MAX_PATH_BYTES} bytes"));
     }
     let inside = |path: &Path, links: &HashSet<PathBuf>| {
-        let path: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
-        let descends = path.components().all(|part| matches!(part, Component::Normal(_)));
-        let through_link = !links.is_empty() && path.ancestors().any(|folder| links.contains(folder));
-        (descends && !through_link).then_some(path).ok_or(format!("its entry {written:?} would leave the folder"))
+        let avoids_links = |path: &PathBuf| links.is_empty() || !path.ancestors().any(|folder| links.contains(folder));
+        let path = files::descending(path).filter(avoids_links);
+        path.ok_or_else(|| format!("its entry {written:?} would leave the folder"))
     };
     let path = inside(&written, links)?;
     let target = || entry.link_name().ok().flatten().unwrap_or_default().into_owned();

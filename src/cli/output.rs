@@ -146,6 +146,12 @@ pub(super) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// A file as it is printed among others: under its path, and ending its last line.
+pub(super) fn with_heading(path: &str, content: &[u8]) -> Vec<u8> {
+    let ending: &[u8] = if content.is_empty() || content.ends_with(b"\n") { b"" } else { b"\n" };
+    [format!("==> {path} <==\n").as_bytes(), content, ending].concat()
+}
+
 /// Adds a file's bytes to its JSON entry. A JSON string holds only UTF-8, so anything else is encoded.
 pub(super) fn add_content(entry: &mut Json, content: &[u8]) {
     match str::from_utf8(content) {

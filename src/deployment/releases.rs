@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::config::{JobUse, Manifest, ReleaseUse, unknown};
 use crate::fault::{Fault, Faults, Result};
-use crate::job::{Job, hooks_package};
+use crate::job::Job;
 use crate::release::{Artifact, Contents};
 use crate::yaml::Value;
 
@@ -170,8 +170,7 @@ impl ReleasedJob {
             let sources = job.templates.iter().map(|template| &template.source).chain([&job.spec.source]);
             hex::encode(sources.fold(Sha256::new(), |digest, source| digest.chain_update(&source.content)).finalize())
         });
-        let listed = job.spec.packages.iter().map(|package| package.name.clone());
-        let packages = listed.chain((!job.spec.hooks.is_empty()).then(|| hooks_package(&contents.name))).collect();
+        let packages = job.spec.needed_packages(&contents.name);
         let version = wanted_version.filter(|_| release.path.is_dir()).unwrap_or(&contents.version);
         let release_field = Value::map([("name", release.name.as_str().into()), ("version", version.into())]);
         Ok(Self { job: Arc::new(job), fingerprint, packages, release_field, release: release.clone() })

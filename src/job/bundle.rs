@@ -42,7 +42,7 @@ impl Job {
         let has_hooks = !self.spec.hooks.is_empty();
         let release_name = self.release_name.as_deref().unwrap_or(release_name);
         if has_hooks && !is_valid_name(release_name) {
-            faults.push(Fault::new("a job with hooks needs its release's name").help("set 'name' in config/final.yml"));
+            faults.push(hooks::no_release_name());
         }
         if self.is_compiled() {
             faults.extend(self.spec.refusals.clone());
@@ -50,8 +50,7 @@ impl Job {
         }
         faults.or(())?;
 
-        let listed = self.spec.packages.iter().map(|package| package.name.clone());
-        let packages: Vec<_> = listed.chain(has_hooks.then(|| hooks::hooks_package(release_name))).collect();
+        let packages = self.spec.needed_packages(release_name);
         let files = if self.is_compiled() { self.compiled_files(&packages, release_name) } else { self.plain_files() };
         let refusals = self.spec.refusals.iter().cloned().chain(self.missing_monit());
         let warnings = refusals.map(Fault::into_warning).collect();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use super::{Job, Spec, schema};
 use crate::fault::{Fault, OrCannot, Position, Result};
@@ -24,25 +24,13 @@ pub(super) struct JobFile {
 /// By path within the job's folder: `spec`, `monit`, `templates/ctl.erb`.
 pub(super) type JobFiles = BTreeMap<String, JobFile>;
 
-/// Where a template is within its job, with `.` and `..` resolved as bosh resolves them.
+/// Where a template is within its job.
 pub(super) fn template_path(source: &str) -> String {
-    format!("templates/{}", cleaned(source))
-}
-
-pub(super) fn cleaned(path: &str) -> String {
-    let mut cleaned = PathBuf::new();
-    for component in Path::new(path).components() {
-        match component {
-            Component::Normal(name) => cleaned.push(name),
-            Component::ParentDir => drop(cleaned.pop()),
-            _ => {}
-        }
-    }
-    cleaned.to_string_lossy().into_owned()
+    format!("templates/{}", files::cleaned(source))
 }
 
 fn jobs_folder(release: &Path) -> PathBuf {
-    release.strip_prefix(".").unwrap_or(release).join("jobs")
+    files::shown(release).join("jobs")
 }
 
 fn entries(release: &Path) -> Result<Vec<(String, PathBuf)>> {

@@ -1,8 +1,8 @@
 //! The launchers through which the agent runs a job's hooks, which live in a package.
 
 use super::Spec;
-use super::folder::cleaned;
 use crate::fault::{Fault, Faults};
+use crate::files::cleaned;
 
 pub const HOOKS: [&str; 6] = ["pre-start", "post-start", "post-deploy", "pre-stop", "drain", "post-stop"];
 
@@ -12,6 +12,18 @@ const PACKAGE_SUFFIX: &str = "-hooks";
 /// The package is named for its release, because colocated releases may not disagree about a package.
 pub fn hooks_package(release_name: &str) -> String {
     format!("{release_name}{PACKAGE_SUFFIX}")
+}
+
+pub(super) fn no_release_name() -> Fault {
+    Fault::new("a job with hooks needs its release's name").help("set 'name' in config/final.yml")
+}
+
+impl Spec {
+    /// The packages that it lists, and then the hooks package if it has hooks.
+    pub fn needed_packages(&self, release_name: &str) -> Vec<String> {
+        let listed = self.packages.iter().map(|package| package.name.clone());
+        listed.chain((!self.hooks.is_empty()).then(|| hooks_package(release_name))).collect()
+    }
 }
 
 pub(super) fn release_of_package(package: &str) -> Option<&str> {

@@ -130,8 +130,6 @@ fn launchers(job: &Job, spec: &Value) -> Result<Vec<RenderedFile>> {
             Ok(launchers.map(|(destination, script)| RenderedFile::new(&destination, script.into_bytes())).collect())
         }
         None if job.spec.hooks.is_empty() => Ok(Vec::new()),
-        None => {
-            Err(Fault::new("a job with hooks needs its release's name").help("set 'name' in config/final.yml").into())
-        }
+        None => Err(hooks::no_release_name().into()),
     }
 }

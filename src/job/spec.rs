@@ -40,6 +40,13 @@ pub struct Named {
     pub at: Position,
 }
 
+impl Named {
+    /// `what` names the node, for the fault of its being no text.
+    pub fn read(node: &Node, what: &str) -> Result<Self> {
+        Ok(Self { name: node.want_text(what)?.to_owned(), at: node.at.clone() })
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct TemplateEntry {
     /// Below `templates/`.
@@ -140,10 +147,8 @@ pub(super) fn ancestors(name: &str) -> impl Iterator<Item = &str> {
 }
 
 fn names(owner: &Node, key: &str) -> Result<Vec<Named>> {
-    let named = |node: &Node| {
-        Ok(Named { name: node.want_text(&format!("an item of '{key}'"))?.to_owned(), at: node.at.clone() })
-    };
-    Faults::gather(owner.list_at(key)?.iter().map(named))
+    let what = format!("an item of '{key}'");
+    Faults::gather(owner.list_at(key)?.iter().map(|node| Named::read(node, &what)))
 }
 
 fn hooks(document: &Node) -> Result<Vec<Named>> {

@@ -4,10 +4,11 @@ use std::sync::{Arc, LazyLock, OnceLock};
 
 use fancy_regex::Regex;
 
-use super::folder::{JobFiles, MONIT, MONIT_HANDLEBARS, SCHEMA, cleaned, template_path};
+use super::folder::{JobFiles, MONIT, MONIT_HANDLEBARS, SCHEMA, template_path};
 use super::schema::Schemas;
 use super::{Job, Spec};
 use crate::fault::{Fault, Faults, Position};
+use crate::files::cleaned;
 use crate::template::handlebars::{self, ComputedSource, Environment, PartialLoader};
 use crate::template::{Source, erb};
 

@@ -40,7 +40,7 @@ pub use digest::Digest;
 pub use finalize::finalize;
 pub use fingerprint::{Member, Mode, job_fingerprint};
 pub use inventory::{Item, list};
-pub use plan::{PackageOptions, check};
+pub use plan::{PackageOptions, unlistable_packages};
 pub use record::blobs::Blob;
 pub use record::manifest::{Artifact, Kind, Manifest};
 pub use record::version::Version;

@@ -1,6 +1,5 @@
 //! Reads a release folder into the parcels that it holds, finding every fault before anything is packed.
 
-use std::collections::HashSet;
 use std::fs;
 use std::path::PathBuf;
 
@@ -27,28 +26,23 @@ pub struct PackageOptions {
 
 /// Jobs, then packages, then the licence, as a manifest lists them.
 pub(super) fn parcels(workspace: &Workspace, release_name: &str, options: &PackageOptions) -> Result<Vec<Parcel>> {
-    let ((bundles, mut faults), (specs, mut packages, package_faults)) =
-        rayon::join(|| bundles(workspace, release_name), || packages(workspace, &options.downloads));
-    faults.extend(package_faults);
+    let (specs, mut faults) = PackageSpec::read_all(workspace.dir);
+    // A name that seems to be missing may be that of a spec which could not be read.
+    let all_specs = faults.is_empty().then_some(&specs[..]);
+    faults.extend(all_specs.map(PackageSpec::check_together).unwrap_or_default());
+    let ((bundles, job_faults), packages) = rayon::join(
+        || bundles(workspace, release_name, all_specs),
+        || packages(workspace, &specs, &options.downloads).and_then(Faults::gather),
+    );
+    faults.extend(job_faults);
+    let mut packages = faults.keep(packages).unwrap_or_default();
 
-    let hooks_package = job::hooks_package(release_name);
     if bundles.iter().any(|bundle| bundle.has_hooks) {
         packages.extend(faults.keep(hooks::parcel(release_name, options.hooks_binary.as_deref())));
-        if let Some(spec) = specs.iter().flatten().find(|spec| spec.name == hooks_package) {
+        let hooks_package = job::hooks_package(release_name);
+        if let Some(spec) = specs.iter().find(|spec| spec.name == hooks_package) {
             let fault = Fault::new(format!("the name '{hooks_package}' belongs to the package that holds jobs' hooks"));
             faults.push(fault.at(&spec.at).help("rename this package"));
-        }
-    }
-    if let Some(specs) = &specs {
-        let names: HashSet<&str> = specs.iter().map(|spec| &*spec.name).collect();
-        for bundle in &bundles {
-            let exists =
-                |name: &&String| names.contains(name.as_str()) || (bundle.has_hooks && **name == hooks_package);
-            faults.extend(bundle.packages.iter().filter(|name| !exists(name)).map(|name| {
-                Fault::new(format!("job '{}' needs package '{name}', which is not in the release", bundle.name))
-                    .in_file(workspace.dir.join("jobs").join(&bundle.name).join("spec"))
-                    .suggesting(name, specs.iter().map(|spec| &spec.name))
-            }));
         }
     }
     packages.sort_by(|left, right| left.name.cmp(&right.name));
@@ -58,26 +52,28 @@ pub(super) fn parcels(workspace: &Workspace, release_name: &str, options: &Packa
     Ok(jobs.into_iter().chain(packages).chain(license).collect())
 }
 
-fn bundles(workspace: &Workspace, release_name: &str) -> (Vec<Bundle>, Faults) {
+fn bundles(workspace: &Workspace, release_name: &str, packages: Option<&[PackageSpec]>) -> (Vec<Bundle>, Faults) {
+    let read = |name: &String| {
+        let mut faults = Faults::new();
+        let job = faults.keep(Job::read(workspace.dir, name));
+        let bundle = job.as_ref().and_then(|job| faults.keep(job.bundle(release_name)));
+        faults
+            .extend(job.zip(packages).into_iter().flat_map(|(job, specs)| PackageSpec::missing_for(&job.spec, specs)));
+        (bundle, faults)
+    };
     let mut faults = Faults::new();
     let names = faults.keep(job::names(workspace.dir)).unwrap_or_default();
-    let results: Vec<_> = names.par_iter().map(|name| Job::read(workspace.dir, name)?.bundle(release_name)).collect();
-    let bundles: Vec<Bundle> = results.into_iter().filter_map(|bundle| faults.keep(bundle)).collect();
+    let (bundles, found): (Vec<_>, Vec<_>) = names.par_iter().map(read).unzip();
+    faults.extend(found.into_iter().flatten());
+    let bundles: Vec<Bundle> = bundles.into_iter().flatten().collect();
     bundles.iter().flat_map(|bundle| bundle.warnings.iter()).for_each(|warning| workspace.report.warn(warning.clone()));
     (bundles, faults)
 }
 
-/// The specs come back only if all could be read, since a name that is missing may be one of the others.
-fn packages(workspace: &Workspace, downloads: &Downloads) -> (Option<Vec<PackageSpec>>, Vec<Parcel>, Faults) {
-    let (specs, mut faults) = PackageSpec::read_all(workspace.dir);
-    let complete = faults.is_empty();
-    if complete {
-        faults.extend(PackageSpec::check_together(&specs));
-    }
-    let Some(blobs) = faults.keep(blobs::read(workspace.dir)) else { return (None, Vec::new(), faults) };
-    let results: Vec<_> = specs.par_iter().map(|spec| package::list(workspace, spec, &blobs, downloads)).collect();
-    let parcels = results.into_iter().filter_map(|parcel| faults.keep(parcel)).collect();
-    (complete.then_some(specs), parcels, faults)
+/// The outer fault is that of the release's list of blobs.
+fn packages(workspace: &Workspace, specs: &[PackageSpec], downloads: &Downloads) -> Result<Vec<Result<Parcel>>> {
+    let blobs = blobs::read(workspace.dir)?;
+    Ok(specs.par_iter().map(|spec| package::list(workspace, spec, &blobs, downloads)).collect())
 }
 
 /// Every top-level file named `LICENSE*` or `NOTICE*`.
@@ -101,7 +97,8 @@ fn license(workspace: &Workspace) -> Result<Option<Parcel>> {
     Ok((!sources.is_empty()).then(|| Parcel::new(Kind::License, Kind::License.key(), Vec::new(), sources)))
 }
 
-/// Every fault that a build would find before reading the packages' files. Warnings go to the session's report.
-pub fn check(session: Session, release_name: &str) -> Result<()> {
-    parcels(&Workspace::open(session)?, release_name, &PackageOptions::default()).map(drop)
+/// For each of `specs` whose files a build could not list, the reasons. Warnings go to the session's report.
+pub fn unlistable_packages(session: Session, specs: &[PackageSpec]) -> Result<Vec<Faults>> {
+    let listed = packages(&Workspace::open(session)?, specs, &Downloads::default())?;
+    Ok(listed.into_iter().filter_map(Result::err).collect())
 }

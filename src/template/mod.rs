@@ -9,7 +9,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use context::{Context, LINK_INSTANCE_FIELDS, Link, Links, SPEC_FIELDS};
-pub use redact::{MASK, Redactor};
+pub use redact::MASK;
+use redact::Redactor;
 
 use crate::fault::{Fault, Position};
 

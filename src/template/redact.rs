@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::Context;
-use crate::yaml::{Value, ruby_float};
+use crate::yaml::Value;
 
 pub const MASK: &str = "<redacted>";
 
@@ -19,26 +19,16 @@ pub(super) enum Wording {
     Library,
 }
 
-#[derive(Default)]
-pub struct Redactor {
+pub(super) struct Redactor {
     /// Every line of every supplied scalar, longest first.
     pieces: Vec<String>,
 }
 
 impl Redactor {
-    pub fn new<'a>(supplied: impl IntoIterator<Item = &'a Value>) -> Self {
-        let mut pieces = HashSet::new();
-        for value in supplied {
-            value.each_scalar(&mut |scalar| match scalar {
-                Value::Text(text) | Value::Symbol(text) => {
-                    pieces.extend(text.lines().map(|line| line.trim().to_owned()))
-                }
-                Value::Int(number) => pieces.extend([number.to_string()]),
-                Value::Float(number) => pieces.extend([ruby_float(*number)]),
-                _ => {}
-            });
-        }
-        let mut pieces: Vec<_> = pieces.into_iter().filter(|piece| !piece.is_empty()).collect();
+    fn new<'a>(supplied: impl IntoIterator<Item = &'a Value>) -> Self {
+        let texts: Vec<_> = supplied.into_iter().flat_map(Value::texts).collect();
+        let pieces: HashSet<_> = texts.iter().flat_map(|text| text.lines()).map(str::trim).collect();
+        let mut pieces: Vec<_> = pieces.into_iter().filter(|piece| !piece.is_empty()).map(str::to_owned).collect();
         pieces.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
         Self { pieces }
     }

@@ -106,6 +106,18 @@ impl Value {
             scalar => visit(scalar),
         }
     }
+
+    /// Every string and number within it, as a template prints it.
+    pub fn texts(&self) -> Vec<String> {
+        let mut texts = Vec::new();
+        self.each_scalar(&mut |scalar| match scalar {
+            Self::Text(text) | Self::Symbol(text) => texts.push(text.to_string()),
+            Self::Int(number) => texts.push(number.to_string()),
+            Self::Float(number) => texts.push(ruby_float(*number)),
+            _ => {}
+        });
+        texts
+    }
 }
 
 /// The shortest digits that name `value`, as `-1.5` and a power of ten.

@@ -44,18 +44,16 @@ impl Allowances {
 
     pub(super) fn remaining(&self, faults: Faults, dir: &Path) -> Vec<Fault> {
         let mut comments = HashMap::new();
-        let is_allowed = |fault: &Fault| {
+        let mut is_allowed = |fault: &Fault| {
             let (rule, at) = (fault.rule.unwrap_or_default(), fault.position.clone().unwrap_or_default());
             let file = Path::new(&*at.file);
-            let within =
-                file.strip_prefix(dir).or(file.strip_prefix(dir.strip_prefix(".").unwrap_or(dir))).unwrap_or(file);
+            let within = file.strip_prefix(dir).or(file.strip_prefix(files::shown(dir))).unwrap_or(file);
             let beside = |(line, allowed): &(u32, String)| {
                 allowed == rule && (at.line == 0 || at.line == *line || at.line == line + 1)
             };
             self.0.iter().any(|(allowed, place)| allowed == rule && within.starts_with(place))
                 || comments.entry(at.file.clone()).or_insert_with(|| allowing_comments(file)).iter().any(beside)
         };
-        let mut is_allowed = is_allowed;
         faults.into_iter().filter(|fault| !is_allowed(fault)).collect()
     }
 }

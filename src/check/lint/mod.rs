@@ -16,11 +16,10 @@ use rayon::prelude::*;
 pub use allow::Allowances;
 pub use rules::RULES;
 
-use crate::fault::{Fault, Faults, Position, Result};
+use crate::fault::{Faults, Position, Result};
 use crate::job::{self, Job, Renderer};
 use crate::release::Contents;
 use crate::release::package::PackageSpec;
-use crate::template::Source;
 
 pub struct Findings {
     /// By file and line.
@@ -44,7 +43,7 @@ pub fn lint(dir: &Path, allowances: &Allowances) -> Result<Findings> {
     let (packages, package_faults) = PackageSpec::read_all(dir);
     faults.extend(packages::check(&packages, &jobs, package_faults));
     if !faults.has_errors() {
-        faults.extend(packages::missing_files(dir, &release.name));
+        faults.extend(packages::missing_files(dir, &packages));
     }
     let suites = super::test::suites(dir, &mut faults);
     let per_job: Vec<_> = jobs
@@ -83,16 +82,4 @@ pub fn lint(dir: &Path, allowances: &Allowances) -> Result<Findings> {
         templates,
         unrendered,
     })
-}
-
-/// The fault of a script that was saved on Windows, if it has one.
-fn carriage_returns(script: &Source) -> Option<Fault> {
-    let line =
-        script.content.split(|byte| *byte == b'\n').position(|line| line.ends_with(b"\r")).map(|index| index + 1);
-    let (line, what) = match line {
-        _ if script.content.starts_with("\u{feff}".as_bytes()) => (1, "starts with a byte order mark"),
-        line => (line?, "has CRLF line endings"),
-    };
-    let fault = Fault::new(format!("this script {what}, which a shell takes for part of a command")).rule("crlf");
-    Some(fault.at(&script.file.moved(line, 0)).help("save it as UTF-8 with LF endings and no byte order mark"))
 }

@@ -5,10 +5,11 @@ use std::path::Path;
 
 use walkdir::WalkDir;
 
-use super::carriage_returns;
 use crate::check::output::Language;
 use crate::fault::{Fault, Faults, Result};
+use crate::files;
 use crate::job::{self, HOOKS, Job, JobTemplate, PROPERTY_KEYS, SPEC_KEYS, Spec};
+use crate::release::package::saved_on_windows;
 use crate::yaml::Node;
 
 pub(super) fn check(job: &Job, dir: &Path) -> Faults {
@@ -71,7 +72,7 @@ fn destinations(spec: &Spec) -> Faults {
 }
 
 fn unlisted_templates(job: &Job, dir: &Path) -> Faults {
-    let folder = dir.strip_prefix(".").unwrap_or(dir).join("jobs").join(&job.spec.name);
+    let folder = files::shown(dir).join("jobs").join(&job.spec.name);
     let listed: HashSet<_> = job.templates.iter().map(|template| folder.join(&template.path)).collect();
     let walk = WalkDir::new(folder.join("templates")).follow_links(true).sort_by_file_name().into_iter();
     let visible = walk.filter_entry(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")).flatten();
@@ -97,7 +98,7 @@ fn script(template: &JobTemplate) -> Option<Fault> {
             ));
             template.source.locate(fault.rule("script-interpreter"), &template.source.file.moved(1, 0))
         });
-    carriage_returns(&template.source).filter(|_| is_script && !content.contains(&0)).or(no_interpreter)
+    saved_on_windows(&template.source.file, content).filter(|_| is_script && !content.contains(&0)).or(no_interpreter)
 }
 
 pub(super) fn unused_partials(dir: &Path, jobs: &[Job]) -> Result<Faults> {

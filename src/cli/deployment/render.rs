@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::{Value as Json, json};
 
 use super::inputs::{ScopeArgs, StateArgs};
-use crate::cli::output::{add_content, counted};
+use crate::cli::output::{add_content, counted, with_heading};
 use crate::cli::{Outcome, Output};
 use crate::deployment::interpolate::Declared;
 use crate::deployment::{Deployment, Staging, Unit};
@@ -67,7 +67,7 @@ pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<Outcome> {
             text: files
                 .iter()
                 .filter(|_| prints && !output.json)
-                .flat_map(|file| with_heading(&folder, file))
+                .flat_map(|file| with_heading(&format!("{folder}/{}", file.destination), &file.content))
                 .collect(),
             json: files.iter().filter(|_| output.json).map(|file| as_json(unit, file, prints)).collect(),
             unwritten: staging.as_ref().and_then(|staging| staging.add(&folder, &files).err()).unwrap_or_default(),
@@ -91,11 +91,6 @@ pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<Outcome> {
     }
     output.result(|| json!({ "files": listing }), String::new)?;
     Ok(Outcome::Success)
-}
-
-fn with_heading(folder: &str, file: &RenderedFile) -> Vec<u8> {
-    let ending: &[u8] = if file.content.is_empty() || file.content.ends_with(b"\n") { b"" } else { b"\n" };
-    [format!("==> {folder}/{} <==\n", file.destination).as_bytes(), &file.content, ending].concat()
 }
 
 fn as_json(unit: Unit, file: &RenderedFile, with_content: bool) -> Json {

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::Source;
 use crate::check::explain::{Explanation, ValueSource, explain};
 use crate::cli::Output;
-use crate::cli::output::{add_content, counted, table};
+use crate::cli::output::{add_content, counted, table, with_heading};
 use crate::cli::variables::VariableArgs;
 use crate::fault::{Fault, Faults, Result};
 use crate::job::{self, Inputs, RenderedFile, Renderer};
@@ -135,21 +135,11 @@ fn deliver(files: &[RenderedFile], arguments: &Arguments, output: &Output) -> Re
         };
         return output.result(|| files.iter().map(as_json).collect(), String::new);
     }
-    let mut text = Vec::new();
-    for file in files.iter().filter(|_| arguments.out.is_none()) {
-        if arguments.file.is_none() {
-            let gap = if text.is_empty() {
-                ""
-            } else if text.ends_with(b"\n") {
-                "\n"
-            } else {
-                "\n\n"
-            };
-            text.extend(format!("{gap}==> {} <==\n", file.destination).bytes());
-        }
-        text.extend(&file.content);
-    }
-    output.bytes(&text)
+    let printed = files.iter().filter(|_| arguments.out.is_none()).map(|file| match arguments.file {
+        Some(_) => file.content.clone(),
+        None => with_heading(&file.destination, &file.content),
+    });
+    output.bytes(&printed.collect::<Vec<_>>().join(&b'\n'))
 }
 
 fn print_explanations(explanations: &[Explanation], no_redact: bool, output: &Output) -> Result<()> {

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use crate::deployment::render::Unit;
 use crate::template::MASK;
-use crate::yaml::{Value, route, ruby_float};
+use crate::yaml::{Value, route};
 
 /// Punctuation that formats add around values, where a template calls `to_json` or the like.
 const STRUCTURE: &str = "\"':=,;{}[]()<>/.-|";
@@ -38,12 +38,12 @@ impl Mask {
             templates.extend(sources.chain(job.partials.values()).map(|one| text(&one.content)));
             let specs = resolved.providers.iter().map(|provider| &provider.spec).chain([&job.spec]);
             public.extend(specs.map(|spec| text(&spec.source.content)).chain([text(&unit.bound.links_file.content)]));
-            public.extend(instance_facts(unit).iter().flat_map(texts));
+            public.extend(instance_facts(unit).iter().flat_map(Value::texts));
             // A manual link has no AZ ids, and all of it is supplied.
             let links = resolved.links.values().filter(|link| !link.az_ids.is_null());
-            public.extend(links.flat_map(|link| [&link.instances, &link.address]).flat_map(texts));
+            public.extend(links.flat_map(|link| [&link.instances, &link.address]).flat_map(Value::texts));
             let nodes = resolved.supplied.iter().copied().chain([&*unit.bound.usage.properties]);
-            supplied.extend(nodes.flat_map(|node| texts(&route::as_written(node))));
+            supplied.extend(nodes.flat_map(|node| route::as_written(node).texts()));
         }
         let public_words = public.iter().chain([&templates]).flat_map(|text| words(text).map(|word| &text[word]));
         let public_words = public_words.collect::<HashSet<_>>().into_iter().map(str::to_owned).collect();
@@ -109,17 +109,6 @@ fn instance_facts(unit: Unit) -> Vec<Value> {
     let networks = spec.get("networks").and_then(Value::as_map).into_iter().flatten();
     let settings = networks.flat_map(|(_, network)| network.as_map().into_iter().flatten());
     fields.chain(settings.filter(|(key, _)| &***key != "cloud_properties")).map(|(_, value)| value.clone()).collect()
-}
-
-fn texts(value: &Value) -> Vec<String> {
-    let mut texts = Vec::new();
-    value.each_scalar(&mut |scalar| match scalar {
-        Value::Text(text) | Value::Symbol(text) => texts.push(text.to_string()),
-        Value::Int(number) => texts.push(number.to_string()),
-        Value::Float(number) => texts.push(ruby_float(*number)),
-        _ => {}
-    });
-    texts
 }
 
 fn words(text: &str) -> impl Iterator<Item = Range<usize>> {

@@ -21,7 +21,7 @@ pub fn create(release: &Path, name: &str) -> Result<Vec<PathBuf>> {
         let fault = Fault::new(format!("'{name}' cannot be a job's name"));
         return Err(fault.help("start with a letter or digit, and use only those and - _ + .").into());
     }
-    let release = release.strip_prefix(".").unwrap_or(release);
+    let release = files::shown(release);
     let files = FILES.map(|(path, content)| (release.join(path.replace("JOB", name)), content.replace("JOB", name)));
     let taken = [release.join("jobs").join(name), files[4].0.clone()]
         .into_iter()

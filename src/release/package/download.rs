@@ -1,11 +1,12 @@
 //! A package's `downloads`: files that the compilation VM fetches, unless the build embeds them.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use reqwest::Url;
 
 use crate::fault::{Fault, Position, Result};
+use crate::files;
 use crate::release::digest::Digest;
 use crate::yaml::Node;
 
@@ -29,9 +30,8 @@ impl Download {
         let written = node.text_at("path", WHAT)?;
         node.unknown_keys(WHAT, &["path", "url", "sha256", "sha512"]).strict().or(())?;
 
-        let path: PathBuf = Path::new(written).components().filter(|part| *part != Component::CurDir).collect();
-        let descends = path.components().all(|part| matches!(part, Component::Normal(_)));
-        if !descends || path.as_os_str().is_empty() || written.contains(char::is_control) {
+        let path = files::descending(Path::new(written)).unwrap_or_default();
+        if path.as_os_str().is_empty() || written.contains(char::is_control) {
             let fault = fault("path", format!("the download's path '{}' leaves the package", written.escape_debug()));
             return Err(fault.help("give a relative path with no '..'").into());
         }

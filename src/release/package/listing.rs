@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering;
 use super::download::{Mirror, packaging_that_fetches};
 use super::glob::Matcher;
 use super::walk::{Outcome, Walk};
-use super::{Downloads, PACKAGING, PRE_PACKAGING, PackageSpec, Pattern};
+use super::{Downloads, PACKAGING, PRE_PACKAGING, PackageSpec, Pattern, is_powershell, saved_on_windows};
 use crate::archive::Compression;
 use crate::fault::{Fault, Faults, OrCannot, Position, Result};
 use crate::files;
@@ -67,11 +67,10 @@ fn packaging_and_downloads(workspace: &Workspace, spec: &PackageSpec, how: &Down
         return Err(fault.help(format!("create {}", path.display())).into());
     }
     let mut script = read_named_file(workspace, &path)?;
-    // A Windows package's script is PowerShell, where these bytes are at home.
-    let is_bash = |line: &[u8]| [&b"#!"[..], b"set -"].iter().any(|start| line.starts_with(start));
-    if script.bytes.strip_prefix(BOM).unwrap_or(&script.bytes).split(|byte| *byte == b'\n').any(is_bash) {
-        unfit_for_bash(&path, &script.bytes)
-            .inspect(|(at, why)| workspace.report.warn(Fault::warning(*why).at(at).help(RESAVE)));
+    if let Some(fault) = saved_on_windows(&Position::file(&path), &script.bytes)
+        && !is_powershell(&script.bytes)
+    {
+        workspace.report.warn(fault.into_warning());
     }
 
     let downloads = Faults::gather(spec.downloads.iter().map(|download| download.mirrored(&how.mirrors)))?;
@@ -89,20 +88,6 @@ fn packaging_and_downloads(workspace: &Workspace, spec: &PackageSpec, how: &Down
     }
     sources.push(Source::new(PACKAGING, Content::Held(script)));
     Ok(sources)
-}
-
-const BOM: &[u8] = "\u{feff}".as_bytes();
-pub(super) const RESAVE: &str =
-    "save it with LF line endings and no BOM; in .gitattributes, `*packaging text eol=lf` keeps it so";
-
-/// Why bash would misread a script as an editor or a checkout has saved it.
-pub(super) fn unfit_for_bash(path: &Path, script: &[u8]) -> Option<(Position, &'static str)> {
-    let why = match script.split(|byte| *byte == b'\n').next()? {
-        line if line.ends_with(b"\r") => "the script has CRLF line endings, which bash takes as part of each command",
-        line if line.starts_with(BOM) => "the script starts with a BOM, which bash takes as part of the first command",
-        _ => return None,
-    };
-    Some((Position::file(path).moved(1, 0), why))
 }
 
 fn matcher(patterns: &[Pattern]) -> Matcher<'_> {

@@ -4,6 +4,7 @@ mod download;
 mod glob;
 mod listing;
 mod pre_packaging;
+mod script;
 mod spec;
 mod walk;
 
@@ -11,6 +12,7 @@ pub use download::{Download, Mirror};
 pub use glob::Glob;
 pub(super) use listing::{list, read_named_file};
 pub(super) use pre_packaging::pre_package;
+pub use script::{is_powershell, saved_on_windows};
 pub(super) use spec::LOCK_FILE;
 pub use spec::{PackageSpec, Pattern};
 

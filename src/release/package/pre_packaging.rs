@@ -9,10 +9,9 @@ use std::process::{Command, ExitStatus, Stdio};
 
 use walkdir::WalkDir;
 
-use super::PRE_PACKAGING;
-use super::listing::{RESAVE, unfit_for_bash};
+use super::{PRE_PACKAGING, saved_on_windows};
 use crate::archive::Writer;
-use crate::fault::{Fault, OrCannot, Result};
+use crate::fault::{Fault, OrCannot, Position, Result};
 use crate::files;
 use crate::interrupt::RemovedOnInterrupt;
 use crate::release::digest;
@@ -33,8 +32,10 @@ pub(in crate::release) fn pre_package(
     meter: &Meter,
     writer: &mut Writer<impl Write + Send + 'static>,
 ) -> Result<Vec<Member>> {
-    if let Some((at, why)) = unfit_for_bash(script, &files::read(script)?) {
-        return Err(Fault::new(why).at(&at).help(RESAVE).into());
+    // A carriage return further down may be meant, as in a here-document.
+    let is_throughout = |fault: &Fault| fault.position.as_ref().is_some_and(|at| at.line == 1);
+    if let Some(fault) = saved_on_windows(&Position::file(script), &files::read(script)?).filter(is_throughout) {
+        return Err(fault.into());
     }
     let parent = workspace.cache.staging_path();
     let mut staging = Staging::new(&parent).or_cannot("create a folder in", &parent)?;

@@ -18,10 +18,6 @@ use crate::yaml::{self, Node};
 
 pub(in crate::release) const LOCK_FILE: &str = "spec.lock";
 
-fn named(node: &Node, what: &str) -> Result<Named> {
-    Ok(Named { name: node.want_text(what)?.to_owned(), at: node.at.clone() })
-}
-
 #[derive(Clone, Debug)]
 pub struct Pattern {
     pub text: String,
@@ -70,12 +66,12 @@ impl PackageSpec {
     fn parse(document: Node, folder: &Path, is_locked: bool) -> Result<Self> {
         let field = |key: &str| {
             document.text_at(key, "the package")?;
-            named(document.get(key).unwrap_or(&document), key)
+            Named::read(document.get(key).unwrap_or(&document), key)
         };
         let Named { name, at } = field("name")?;
         let mut faults = Faults::new();
         faults.keep(check_name("package", &name, &at));
-        let mut dependencies = list(&document, "dependencies", &mut faults, |node| named(node, "a dependency"));
+        let mut dependencies = list(&document, "dependencies", &mut faults, |node| Named::read(node, "a dependency"));
         let guarded = dependencies.iter().any(|dependency| dependency.name == job::GUARD);
         dependencies.retain(|dependency| dependency.name != job::GUARD);
 
@@ -106,6 +102,17 @@ impl PackageSpec {
 
     pub fn dependency_names(&self) -> Vec<String> {
         self.dependencies.iter().map(|dependency| dependency.name.clone()).collect()
+    }
+
+    /// A fault for each package that a job lists and that is not among `specs`.
+    pub fn missing_for(job: &job::Spec, specs: &[Self]) -> Faults {
+        let names = || specs.iter().map(|spec| &spec.name);
+        let missing = job.packages.iter().filter(|wanted| names().all(|name| *name != wanted.name));
+        let fault = |Named { name, at }: &Named| {
+            let fault = Fault::new(format!("job '{}' needs package '{name}', which is not in the release", job.name));
+            job.fault(fault.suggesting(name, names()), at)
+        };
+        missing.map(fault).collect()
     }
 
     /// Finds two packages with one name, dependencies that no package meets, and cycles.

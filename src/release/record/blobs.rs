@@ -1,10 +1,11 @@
 //! `config/blobs.yml`: the large files that a release keeps in a blobstore instead of in git.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use super::text::Table;
 use super::{read_optional, scalar};
 use crate::fault::{Fault, Faults, Position, Result};
+use crate::files;
 use crate::release::digest::Digest;
 use crate::yaml::{Node, go};
 
@@ -26,16 +27,8 @@ pub struct Blob {
 impl Blob {
     /// Where below `blobs/` a blob called `name` lives.
     pub(in crate::release) fn path_for(name: &str, at: &Position) -> Result<PathBuf> {
-        let mut path = PathBuf::new();
-        for part in Path::new(name).components() {
-            match part {
-                Component::ParentDir => drop(path.pop()),
-                Component::Normal(part) => path.push(part),
-                _ => {}
-            }
-        }
-        if crate::files::stays_inside(name) {
-            return Ok(path);
+        if files::stays_inside(name) {
+            return Ok(files::cleaned(name).into());
         }
         let fault = Fault::new(format!("the blob path '{name}' leaves blobs/")).at(at);
         Err(fault.help("give a relative path, such as go/go1.25.tar.gz").into())

@@ -104,7 +104,7 @@ impl<'a> Run<'a> {
                 }
             };
             if let Err(fault) = outcome {
-                self.faults.insert((site.line, placed(*fault, site)));
+                self.faults.insert((site.line, site.locate(*fault)));
             }
         }
     }
@@ -191,7 +191,7 @@ impl<'a> Run<'a> {
             Some(supplied) => helpers::merged(&value, &supplied),
             None => value,
         });
-        let value = value.map_err(|fault| placed(*fault, &computed.site))?;
+        let value = value.map_err(|fault| computed.site.locate(*fault))?;
         // A computed name overlaps no other, so only maps lie on the way to it.
         let _ = self.properties.store(name, value);
         self.done.insert(name);
@@ -201,8 +201,4 @@ impl<'a> Run<'a> {
 
 fn plain<T>(outcome: std::result::Result<T, String>) -> Outcome<T> {
     outcome.map_err(|message| Box::new(Fault::new(message)))
-}
-
-fn placed(fault: Fault, site: &Site) -> Fault {
-    if fault.position.is_some() { fault } else { site.locate(fault) }
 }

@@ -107,10 +107,17 @@ impl<'a> Resolver<'a> {
                 }
             };
             if let Err(fault) = outcome {
-                self.faults.push(if fault.position.is_some() { fault } else { self.site(spot).locate(fault) });
+                self.faults.push(self.site(spot).locate(fault));
             }
         }
         statements
+    }
+
+    fn check_depth(&self) -> Resolved<()> {
+        if self.scopes.len() >= MAX_NESTING {
+            return Err(Fault::new(format!("blocks and partials nest more than {MAX_NESTING} deep")));
+        }
+        Ok(())
     }
 
     fn within(&mut self, scope: Scope, elements: &[Element]) -> Vec<Statement> {
@@ -123,9 +130,7 @@ impl<'a> Resolver<'a> {
     fn block(&mut self, block: &Block, statements: &mut Vec<Statement>) -> Resolved<()> {
         let site = self.site(block.spot);
         let name = syntax::name_of(&block.call).unwrap_or_default();
-        if self.scopes.len() >= MAX_NESTING {
-            return Err(Fault::new(format!("blocks and partials nest more than {MAX_NESTING} deep")));
-        }
+        self.check_depth()?;
         if !BLOCKS.contains(&name) {
             return self.helper_block(name, block, statements);
         }
@@ -207,9 +212,7 @@ impl<'a> Resolver<'a> {
         if arguments.params.len() > 1 {
             return Err(Fault::new("a partial takes one value for 'this', and any others as name=value"));
         }
-        if self.scopes.len() >= MAX_NESTING {
-            return Err(Fault::new(format!("blocks and partials nest more than {MAX_NESTING} deep")));
-        }
+        self.check_depth()?;
         let site = self.site(spot);
         let mut named: Vec<_> = arguments.hash.iter().collect();
         named.sort_by_key(|(name, _)| *name);

@@ -41,8 +41,9 @@ pub struct Site {
 }
 
 impl Site {
+    /// Places a fault here, unless it has a place already.
     pub fn locate(&self, fault: Fault) -> Fault {
-        self.source.locate(fault, &self.at)
+        if fault.position.is_some() { fault } else { self.source.locate(fault, &self.at) }
     }
 }
 
