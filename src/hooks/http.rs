@@ -72,6 +72,11 @@ impl Server {
     pub fn new(url: &str, tls: &Tls, token_file: Option<&str>) -> Result<Server> {
         let origin = origin(url).ok_or("expected a URL such as http://127.0.0.1:8080/, with no user or password")?;
         let name = origin.to_string().trim_end_matches('/').to_owned();
+        // The library would quote the path, and a likely mistake is to give the secret itself.
+        for (setting, path) in [("key", tls.key.as_deref()), ("token-file", token_file)] {
+            let opened = path.map(std::fs::File::open).transpose();
+            opened.map_err(|error| format!("cannot read the file that `{setting}` names: {error}"))?;
+        }
         let mut config = kube::Config::new(origin);
         config.root_cert = match &tls.ca {
             Some(path) => Some(

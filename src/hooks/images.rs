@@ -48,7 +48,7 @@ impl Import {
 
         let mut ctr = Command::new(&self.ctr);
         ctr.arg("--address").arg(&self.address).args(["--namespace", NAMESPACE, "images", "import", "-"]).stdin(tar);
-        process::run_to_success(ctr).await
+        process::run_to_success(ctr, &[]).await
     }
 }
 

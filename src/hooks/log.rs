@@ -64,6 +64,14 @@ pub fn excerpt(output: &str) -> String {
     }
 }
 
+/// Another program's output, less any of `secrets` that it repeats.
+pub fn masked<'a>(output: &str, secrets: impl IntoIterator<Item = &'a str>) -> String {
+    // Shorter text turns up in any output by chance.
+    let mut secrets: Vec<_> = secrets.into_iter().flat_map(str::lines).filter(|secret| secret.len() >= 4).collect();
+    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+    secrets.into_iter().fold(output.to_owned(), |text, secret| text.replace(secret, "\0")).replace('\0', "<redacted>")
+}
+
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

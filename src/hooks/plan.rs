@@ -117,5 +117,17 @@ pub fn read(path: &Path, hook: Hook) -> Result<Vec<Step>> {
 fn parse<Starting: DeserializeOwned>(path: &Path) -> Result<Plan<Starting>> {
     let text = std::fs::read_to_string(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
     let yaml = serde_yaml::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
-    serde_yaml::with::singleton_map_recursive::deserialize(yaml).map_err(|error| format!("{}: {error}", path.display()))
+    let plan = serde_yaml::with::singleton_map_recursive::deserialize(yaml);
+    plan.map_err(|error| format!("{}: {}", path.display(), without_value(&error.to_string(), &text)))
+}
+
+/// serde quotes what it found ahead of what it expected. That may be a secret, unless it is one of the plan's keys.
+fn without_value(message: &str, plan: &str) -> String {
+    let (found, expected) = message.rsplit_once(", expected ").unwrap_or_default();
+    let (kind, quoted) = found.split_once(['"', '`']).unwrap_or_default();
+    let name = quoted.trim_end_matches('`');
+    if quoted.is_empty() || (!name.contains(char::is_whitespace) && plan.contains(&format!("{name}:"))) {
+        return message.to_owned();
+    }
+    format!("{}, expected {expected}", kind.trim_end())
 }

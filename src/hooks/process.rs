@@ -29,13 +29,24 @@ pub struct Command {
 impl Command {
     pub async fn run(&self) -> Result<()> {
         let (program, arguments) = self.run.split_first().ok_or("`run` is empty: list a program and its arguments")?;
+        let secrets: Vec<_> = arguments.iter().filter_map(|argument| possible_secret(argument)).collect();
         let attempt = async || {
             let mut command = tokio::process::Command::new(program);
             command.args(arguments).stdin(Stdio::null());
-            run_to_success(command).await
+            run_to_success(command, &secrets).await
         };
         if self.once { self.timeout.limit(attempt()).await } else { self.timeout.retry(attempt).await }
     }
+}
+
+/// An argument less the name of its flag, as in `--password=` or `-p`, unless that is nothing or a file's path.
+fn possible_secret(argument: &str) -> Option<&str> {
+    let value = match argument.strip_prefix("--") {
+        Some(flag) => flag.split_once('=')?.1,
+        None if argument.starts_with('-') => argument.split_once('=').map(|(_, value)| value).or(argument.get(2..))?,
+        None => argument,
+    };
+    (!Path::new(value).exists()).then_some(value)
 }
 
 /// Kills an unfinished command and all that it started.
@@ -47,9 +58,9 @@ impl Drop for KillGroupOnDrop {
     }
 }
 
-/// Runs a command, keeping its output off drain's stdout. An error quotes the output's end and never the arguments,
-/// which may be secret.
-pub async fn run_to_success(mut command: tokio::process::Command) -> Result<()> {
+/// Runs a command, keeping its output off drain's stdout. An error quotes the output's end, less `secrets`, and never
+/// the arguments.
+pub async fn run_to_success(mut command: tokio::process::Command, secrets: &[&str]) -> Result<()> {
     let program = command.as_std().get_program().display().to_string();
     let cannot_run = |error: std::io::Error| format!("cannot run {program}: {error}");
     let (reader, writer) = std::io::pipe().map_err(cannot_run)?;
@@ -78,7 +89,7 @@ pub async fn run_to_success(mut command: tokio::process::Command) -> Result<()> 
     // Something that the command left running may hold the pipe open.
     let _ = tokio::time::timeout(Duration::from_millis(100), collect()).await;
 
-    let output = log::excerpt(&String::from_utf8_lossy(tail.make_contiguous()));
+    let output = log::excerpt(&log::masked(&String::from_utf8_lossy(tail.make_contiguous()), secrets.iter().copied()));
     let status = status.map_err(cannot_run)?;
     let ending = format!("{program} ended with {status}{}{output}", if output.is_empty() { "" } else { ": " });
     if !status.success() {

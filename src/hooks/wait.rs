@@ -27,8 +27,10 @@ impl Http {
         let server = Server::new(&self.url, &self.tls, self.token_file.as_deref())?;
         let url: http::Uri = self.url.parse().unwrap_or_default();
         let target = url.path_and_query().map_or("/", |target| target.as_str());
-        // A query may hold a secret.
+        // A query may hold a secret, and an error page may repeat the request.
         let shown = format!("{}{}", server.origin(), url.path());
+        let query = url.query().unwrap_or_default().split('&').filter_map(|pair| pair.splitn(2, '=').last());
+        let token = self.token_file.as_ref().and_then(|file| std::fs::read_to_string(file).ok()).unwrap_or_default();
         let attempt = async || {
             let answer = server.send("GET", target, String::new()).await?;
             let status_fits = self.status.map_or(answer.status / 100 == 2, |wanted| answer.status == wanted);
@@ -37,7 +39,8 @@ impl Http {
             }
             // Kubernetes' health pages list each passed check too, which would crowd out the failed ones.
             let body: Vec<_> = answer.body.lines().filter(|line| !line.starts_with("[+]")).collect();
-            Err(format!("{shown} answered {}: {}", answer.status, log::excerpt(&body.join(" "))))
+            let body = log::masked(&body.join(" "), query.clone().chain([token.trim()]));
+            Err(format!("{shown} answered {}: {}", answer.status, log::excerpt(&body)))
         };
         self.timeout.retry(attempt).await
     }

@@ -10,6 +10,7 @@ mod kubo_manifest;
 mod outages;
 mod post_start;
 mod protocol;
+mod secrets;
 mod servers;
 mod steps;
 #[path = "../support/mod.rs"]

@@ -65,10 +65,3 @@ fn a_server_that_never_replies_cannot_outlast_the_timeout() {
     let job = job_for(silent.local_addr().unwrap().port(), "timeout: 2s, unreachable-timeout: 0s, force-node: true");
     job.run("drain").refused(&["gave up after 2s", "no answer"]);
 }
-
-#[test]
-fn a_broken_kubeconfig_is_not_quoted() {
-    let job = job_for(free_port(), "");
-    job.root.file("kubeconfig", "users:\n- user: {token: s3cret-token\n");
-    job.run("drain").refused(&["not a valid kubeconfig"]).never_shows("s3cret-token");
-}

@@ -7,6 +7,7 @@ use sha2::{Digest, Sha512};
 use tiny_http::{Response, Server};
 
 use crate::fixture::{Release, field, files_in, names, release, sha256};
+use crate::secrets::assert_marker_is_only_in;
 use crate::support::{Project, Run};
 
 const CONTENT: &str = "the tool\n";
@@ -167,6 +168,10 @@ fn a_mirrors_password_reaches_neither_the_release_nor_a_message() {
         .run("release build --download-mirror ftp://user:hunter2@127.0.0.1")
         .fails_with(&["https://"])
         .never_shows("hunter2");
+
+    let project = with_downloads(&[("a", "http://127.0.0.2:9/a", &right())]);
+    project.run(&format!("{build} --embed-downloads --verbose")).succeeds().never_shows("hunter2");
+    assert_marker_is_only_in(&project, &[]);
 }
 
 #[test]

@@ -15,4 +15,5 @@ mod inside;
 mod properties;
 mod recorded;
 mod s3;
+mod secrets;
 mod with_bosh;

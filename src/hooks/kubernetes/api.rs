@@ -126,7 +126,9 @@ impl Api {
         let file = Kubeconfig::read_from(kubeconfig).map_err(unusable)?;
         let config = kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await;
         let config = config.map_err(unusable)?;
-        let server = config.cluster_url.to_string().trim_end_matches('/').into();
+        let url = &config.cluster_url;
+        let host = url.authority().and_then(|authority| authority.as_str().rsplit('@').next()).unwrap_or_default();
+        let server = format!("{}://{host}", url.scheme_str().unwrap_or("https")).into();
         Ok(Api { client: crate::http::client(config)?, server, patience, awaits_permissions: false })
     }
 

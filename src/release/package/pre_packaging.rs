@@ -1,5 +1,7 @@
 //! Runs a package's `pre_packaging` script in a copy of its files, and packs what the script leaves.
 
+use std::cmp::Reverse;
+use std::env;
 use std::fs::{self, File, Permissions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -22,7 +24,13 @@ use crate::release::report::Meter;
 use crate::release::workspace::Workspace;
 
 /// How much of the end of a script's output a message shows.
-const SHOWN_BYTES: u64 = 4 << 10;
+const SHOWN_BYTES: usize = 4 << 10;
+
+/// Far more is masked than is shown, so that what is shown cannot start within a secret.
+const MASKED_BYTES: u64 = 1 << 20;
+
+/// Shorter values, such as `true` and `root`, turn up in any output.
+const SHORTEST_MASKED: usize = 6;
 
 /// Gives the members of the package as they were before the script ran: those make its fingerprint.
 pub(in crate::release) fn pre_package(
@@ -82,9 +90,24 @@ fn run(script: &Path, folder: &Path, release_dir: &Path) -> io::Result<(ExitStat
     watchdog.wait()?;
 
     let mut tail = Vec::new();
-    output.seek(SeekFrom::Start(output.metadata()?.len().saturating_sub(SHOWN_BYTES)))?;
+    output.seek(SeekFrom::Start(output.metadata()?.len().saturating_sub(MASKED_BYTES)))?;
     output.read_to_end(&mut tail)?;
-    Ok((status?, String::from_utf8_lossy(&tail).into_owned()))
+    let tail = naming_variables(&String::from_utf8_lossy(&tail));
+    Ok((status?, tail[tail.ceil_char_boundary(tail.len().saturating_sub(SHOWN_BYTES))..].to_owned()))
+}
+
+/// `bash -x` prints each command with its variables filled in, and those of a build machine are often credentials.
+fn naming_variables(output: &str) -> String {
+    let variables: Vec<_> = env::vars_os().collect();
+    let texts = variables.iter().filter_map(|(name, value)| Some((name.to_str()?, value.to_str()?)));
+    let is_path = |value: &str| value.starts_with('/') && env::split_paths(value).any(|path| path.exists());
+    // The trace breaks a value at each line and each quote.
+    let pieces = texts
+        .filter(|(_, value)| !is_path(value))
+        .flat_map(|(name, value)| value.split(['\n', '\'']).map(move |piece| (piece, name)));
+    let mut pieces: Vec<_> = pieces.filter(|(piece, _)| piece.len() >= SHORTEST_MASKED).collect();
+    pieces.sort_by_key(|(piece, _)| Reverse(piece.len()));
+    pieces.into_iter().fold(output.to_owned(), |text, (piece, name)| text.replace(piece, &format!("${name}")))
 }
 
 /// A folder that is locked while in use, so that one left by a killed build can be told from a live one.
