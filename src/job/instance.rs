@@ -78,7 +78,8 @@ fn read_link(name: &str, link: &Node, faults: &mut Faults) -> Option<Link> {
     faults.extend(link.unknown_keys(&what, &["instances", "properties", "address"]).strict());
     for instance in faults.keep(link.list_at("instances"))? {
         faults.keep(instance.want_map("a link's instance"))?;
-        faults.extend(instance.unknown_keys("a link's instance", &LINK_INSTANCE_FIELDS));
+        faults
+            .extend(instance.unknown_keys("a link's instance", &[&LINK_INSTANCE_FIELDS[..], &["properties"]].concat()));
     }
     link.get("properties").map_or(Some(()), |node| faults.keep(node.want_map("a link's 'properties'")).map(drop))?;
     let value = route::from_manifest(link, &what, faults);

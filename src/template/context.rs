@@ -41,6 +41,7 @@ pub struct Context<'a> {
 #[derive(Debug, PartialEq)]
 pub struct Link {
     /// A list of maps of every one of [`LINK_INSTANCE_FIELDS`], in that order, which the Ruby worker relies on.
+    /// In a manual link, `properties` of the instance's own may follow.
     pub instances: Value,
     pub properties: Value,
     /// What `link.address` gives when asked for no particular instances.
@@ -54,7 +55,10 @@ impl Link {
     /// A manual link, as the director stores it. Fields that an instance lacks are null.
     pub fn new(instances: &[Value], properties: &Value, address: &Value) -> Self {
         let field = |instance: &Value, name| instance.get(name).map(route::stored).unwrap_or_default();
-        let instance = |instance| Value::map(LINK_INSTANCE_FIELDS.map(|name| (name, field(instance, name))));
+        let instance = |instance: &Value| {
+            let names = LINK_INSTANCE_FIELDS.into_iter().chain(instance.get("properties").map(|_| "properties"));
+            Value::map(names.map(|name| (name, field(instance, name))))
+        };
         Self {
             instances: Value::list(instances.iter().map(instance)),
             properties: route::stored(properties),
@@ -68,10 +72,23 @@ impl Link {
         Self { az_ids, ..self }
     }
 
-    /// The link as a Handlebars template sees it.
+    /// The properties of each instance that has its own, which only those of a manual link can.
+    pub(super) fn instance_properties(&self) -> impl Iterator<Item = &Value> {
+        let instances = self.instances.as_list().filter(|_| self.az_ids.is_null());
+        instances.into_iter().flatten().filter_map(|instance| instance.get("properties"))
+    }
+
+    /// The link as a Handlebars template sees it, which is without its instances' own properties.
     pub fn to_value(&self) -> Value {
+        let bare = |instance: &Value| {
+            Value::map(LINK_INSTANCE_FIELDS.map(|name| (name, instance.get(name).cloned().unwrap_or_default())))
+        };
+        let instances = match self.instance_properties().next() {
+            Some(_) => Value::list(self.instances.as_list().into_iter().flatten().map(bare)),
+            None => self.instances.clone(),
+        };
         Value::map([
-            ("instances", self.instances.clone()),
+            ("instances", instances),
             ("properties", self.properties.clone()),
             ("address", self.address.clone()),
         ])

@@ -35,7 +35,8 @@ impl Redactor {
 
     /// Covers everything that a template can see, links included.
     pub(super) fn of(context: Context) -> Self {
-        Self::new(context.links.values().map(|link| &link.properties).chain([context.properties]))
+        let linked = context.links.values().flat_map(|link| link.instance_properties().chain([&link.properties]));
+        Self::new(linked.chain([context.properties]))
     }
 
     /// Masks supplied text in an exception's message, also where it was cut short, escaped or transformed. Words of

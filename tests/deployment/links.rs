@@ -14,6 +14,25 @@ fn a_manual_link_is_used_as_given() {
 }
 
 #[test]
+#[ignore = "needs Ruby"]
+fn a_manual_links_instance_has_properties_of_its_own() {
+    let (project, spec) = (shop(), "consumes: [{name: store, type: sql}]\nproperties: {title: {}}");
+    let link = "{instances: [{address: a, properties: {weight: heavy}}, {address: b}]}";
+    let with = |name: &str, template: &str, command: &str| {
+        shop::job(&project, "demo", "app", spec, name, template);
+        changed(&project, command, &[(STORE, link)])
+    };
+    let weights = "link('store').instances.map { |one| one.p('weight', 1) }";
+    with("conf.erb", &format!("<%= {weights}.join(',') %>"), "render").succeeds().prints(&["heavy,1"]);
+    with("conf.erb", &format!("<%= {weights}[0].then {{ Signal.trap(_1) }} %>"), "render")
+        .exits(1)
+        .never_shows("heavy");
+    let [native, compiled] = ["render", "render --as-director"]
+        .map(|command| with("conf.hbs", "{{json (link \"store\")}}", command).succeeds().stdout);
+    assert_eq!(native, compiled);
+}
+
+#[test]
 fn any_map_makes_a_link_match_by_name() {
     let project = shop();
     changed(&project, "render", &[(STORE, "{}")])

@@ -144,6 +144,25 @@ fn static_dynamic_and_vip_networks_give_their_addresses() {
 }
 
 #[test]
+fn a_subnet_with_a_prefix_deals_out_whole_blocks() {
+    let project = shop();
+    shop::job(&project, "demo", "app", "", "conf.hbs", "at {{spec.ip}}/{{spec.networks.default.prefix}}");
+    let with = |first: &str, second: &str, changes: &[(&str, &str)]| {
+        let cloud = shop::CLOUD.replace("az: z1,", &format!("az: z1, prefix: {first},"));
+        let cloud = cloud.replace("az: z2,", &format!("az: z2, prefix: {second},"));
+        project.file("cloud.yml", cloud.replace("  - {range: 10.1.3.0/30, gateway: 10.1.3.1, az: z3}\n", ""));
+        changed(&project, "render", changes)
+    };
+    // The first two blocks of each subnet hold its gateway and its static range, and `db` has the third.
+    with("28", "28", &[]).succeeds().prints(&["at 10.1.1.48/28", "at 10.1.2.48/28", "at 10.1.1.64/28"]);
+    with("26", "26", &[]).fails_with(&["runs out of addresses"]);
+    with("23", "23", &[]).fails_with(&["'prefix' must be from 24 to 32", "cloud.yml:"]);
+    with("28", "29", &[]).fails_with(&["same 'prefix'"]);
+    with("28", "28", &[("/db/networks/0/static_ips?", "[10.1.1.16, 10.1.2.16]")]).succeeds();
+    with("28", "28", &[("/db/networks/0/static_ips?", "[10.1.1.16, 10.1.2.17]")]).fails_with(&["10.1.2.17"]);
+}
+
+#[test]
 fn a_runtime_config_can_filter_by_team() {
     let project = shop();
     shop::job(&project, "demo", "agent", "", "conf.txt", "watching");

@@ -25,13 +25,15 @@ impl AddressRanges {
         Self(items.iter().filter_map(read).collect())
     }
 
-    /// The last address of the range that holds `address`.
-    pub fn end_of_range_with(&self, address: IpAddr) -> Option<IpAddr> {
-        self.0.iter().find(|range| range.contains(&address)).map(|range| *range.end())
+    /// The last address of a range that holds any of `block`.
+    pub fn end_of_overlap(&self, block: IpNet) -> Option<IpAddr> {
+        let overlaps =
+            |range: &&RangeInclusive<_>| *range.start() <= block.broadcast() && block.network() <= *range.end();
+        self.0.iter().find(overlaps).map(|range| *range.end())
     }
 
     pub fn contains(&self, address: IpAddr) -> bool {
-        self.end_of_range_with(address).is_some()
+        self.end_of_overlap(address.into()).is_some()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = IpAddr> {

@@ -44,6 +44,8 @@ pub struct Subnet {
     pub azs: Vec<Name>,
     /// Only a manual network has one.
     pub range: Option<IpNet>,
+    /// The length of the prefix of the block that each instance gets, if that is more than one address.
+    pub prefix: Option<u8>,
     pub gateway: Option<IpAddr>,
     pub dns: Vec<Name>,
     pub reserved: AddressRanges,
@@ -108,6 +110,9 @@ impl Network {
         let mut subnets = fields.each("subnets", |subnet, faults| Subnet::read(subnet, kind, faults));
         if kind == NetworkKind::Manual {
             fields.require("subnets");
+            if subnets.iter().any(|subnet| subnet.prefix != subnets[0].prefix) {
+                fields.refuse("subnets", Fault::new("all of a network's subnets need the same 'prefix'"));
+            }
         } else if subnets.is_empty() {
             let (dns, cloud_properties) = (fields.names("dns"), fields.map_or_empty("cloud_properties"));
             subnets.push(Subnet { dns, cloud_properties, ..Subnet::default() });
@@ -124,9 +129,11 @@ impl Subnet {
             fields.expect(&["range", "netmask_bits"]);
         }
         let single_dns = node.get("dns").filter(|dns| dns.scalar().is_some());
+        let range = parsed(&mut fields, "range", "a CIDR block, such as 10.0.0.0/24");
         Some(Self {
             azs: fields.name("az").into_iter().chain(fields.names("azs")).collect(),
-            range: parsed(&mut fields, "range", "a CIDR block, such as 10.0.0.0/24"),
+            range,
+            prefix: range.and_then(|range| block_prefix(&mut fields, range)),
             gateway: parsed(&mut fields, "gateway", "an IP address"),
             dns: if single_dns.is_some() { Vec::from_iter(fields.name("dns")) } else { fields.names("dns") },
             reserved: AddressRanges::read(node.get("reserved"), fields.faults),
@@ -135,10 +142,23 @@ impl Subnet {
         })
     }
 
+    /// The addresses that go to one instance together with `ip`.
+    pub fn block_of(&self, ip: IpAddr) -> IpNet {
+        self.prefix.and_then(|prefix| IpNet::new(ip, prefix).ok()).map_or(ip.into(), |block| block.trunc())
+    }
+
     /// Whether an instance in `az` can use this subnet.
     pub fn serves(&self, az: Option<&str>) -> bool {
         self.azs.is_empty() || self.azs.iter().any(|own| Some(own.as_ref()) == az)
     }
+}
+
+fn block_prefix(fields: &mut Fields, range: IpNet) -> Option<u8> {
+    let (prefix, least, most) = (parsed(fields, "prefix", "a number")?, range.prefix_len(), range.max_prefix_len());
+    if !(least..=most).contains(&prefix) {
+        fields.refuse("prefix", Fault::new(format!("in this range, 'prefix' must be from {least} to {most}")));
+    }
+    (least..most).contains(&prefix).then_some(prefix)
 }
 
 fn parsed<T: std::str::FromStr>(fields: &mut Fields, key: &str, wanted: &str) -> Option<T> {

@@ -87,11 +87,12 @@ pub(super) fn static_lists<'a>(group: &PlannedGroup<'a>, faults: &mut Faults) ->
 
 fn subnet_with_static(network: &Network, ip: IpAddr) -> Option<&Subnet> {
     let takes_any = std::ptr::eq(network, &*MADE_UP) || network.kind == NetworkKind::Vip;
-    let listed = network.subnets.iter().find(|subnet| subnet.statics.contains(ip));
+    let listed =
+        network.subnets.iter().find(|subnet| subnet.statics.contains(ip) && subnet.block_of(ip).network() == ip);
     listed.or_else(|| network.subnets.first().filter(|_| takes_any))
 }
 
-/// Hands out the lowest free address of a subnet, as a director with no other deployments would.
+/// Hands out the lowest free address, or block of them, of a subnet, as a director with no other deployments would.
 pub(super) struct Allocator {
     taken: HashSet<IpAddr>,
     /// For each range of each network, the last address that is known not to be free.
@@ -150,17 +151,18 @@ impl Allocator {
         let range = subnet.range.unwrap_or(MADE_UP_RANGE);
         let cursor = self.cursors.entry((network.to_string(), range)).or_insert(range.network());
         loop {
-            let ip = match *cursor {
+            let block = subnet.block_of(match *cursor {
                 IpAddr::V4(ip) => IpAddr::V4(ip.saturating_add(1)),
                 IpAddr::V6(ip) => IpAddr::V6(ip.saturating_add(1)),
-            };
-            if ip >= range.broadcast() {
+            });
+            if block.broadcast() >= range.broadcast() {
                 return None;
             }
-            let barred_until = subnet.reserved.end_of_range_with(ip).or_else(|| subnet.statics.end_of_range_with(ip));
-            *cursor = barred_until.unwrap_or(ip);
-            if barred_until.is_none() && subnet.gateway != Some(ip) && self.taken.insert(ip) {
-                return Some(ip);
+            let barred_until = subnet.reserved.end_of_overlap(block).or_else(|| subnet.statics.end_of_overlap(block));
+            *cursor = barred_until.map_or(block.broadcast(), |end| end.max(block.broadcast()));
+            let is_the_subnets_own = subnet.gateway.iter().chain([&range.network()]).any(|ip| block.contains(ip));
+            if barred_until.is_none() && !is_the_subnets_own && self.taken.insert(block.network()) {
+                return Some(block.network());
             }
         }
     }
@@ -175,5 +177,9 @@ fn may_keep(subnet: &Subnet, ip: IpAddr) -> bool {
     if is_pool(subnet) {
         return subnet.statics.contains(ip);
     }
-    subnet.range.unwrap_or(MADE_UP_RANGE).contains(&ip) && !subnet.reserved.contains(ip) && !subnet.statics.contains(ip)
+    let starts_block = subnet.block_of(ip).network() == ip;
+    starts_block
+        && subnet.range.unwrap_or(MADE_UP_RANGE).contains(&ip)
+        && !subnet.reserved.contains(ip)
+        && !subnet.statics.contains(ip)
 }

@@ -85,7 +85,7 @@ impl PlannedGroup<'_> {
         let settings = [
             ("type", kind.into()),
             ("ip", ip.to_string().into()),
-            ("prefix", if ip.is_ipv4() { "32" } else { "128" }.into()),
+            ("prefix", subnet.block_of(ip).prefix_len().to_string().into()),
             ("netmask", netmask.into()),
             ("cloud_properties", route::from_manifest(&subnet.cloud_properties, "", &mut Faults::new())),
             ("default", texts(self.config.networks[network].default_for.clone()).into()),

@@ -96,13 +96,11 @@ module Boshpack
   class LinkInstance
     include Properties
 
-    attr_reader :name, :index, :id, :az, :address, :bootstrap
+    attr_reader :name, :index, :id, :az, :address, :bootstrap, :properties
 
     def initialize(fields)
-      @name, @index, @id, @az, @address, @bootstrap = fields.values
+      @name, @index, @id, @az, @address, @bootstrap, @properties = fields.values
     end
-
-    def properties = nil
 
     alias readable_properties properties
   end
