@@ -93,99 +93,9 @@ module Boshpack
     end
   end
 
-  class LinkInstance
-    include Properties
-
-    attr_reader :name, :index, :id, :az, :address, :bootstrap, :properties
-
-    def initialize(fields)
-      @name, @index, @id, @az, @address, @bootstrap, @properties = fields.values
-    end
-
-    alias readable_properties properties
-  end
-
-  class Link
-    include Properties
-
-    HEALTH = { "healthy" => "s3", "unhealthy" => "s1", "all" => "s4" }.freeze
-    FIRST_CHECK = { "synchronous" => "y1", "asynchronous" => "y0" }.freeze
-
-    attr_reader :properties
-
-    alias readable_properties properties
-
-    def initialize(shared)
-      @shared = shared
-      _, @properties, @address, @az_ids = shared.value
-    end
-
-    def instances = @instances ||= @shared.derived.dup
-
-    # A DNS address starts with a query, such as q-a1n2s3: letters for the AZs, the network and health, in order.
-    def address(criteria = {})
-      return @address unless @az_ids
-
-      query, group = @address.split(".", 2)
-      azs = (criteria[:azs] || []).map { |az| "a#{az && @az_ids.fetch(az) { raise "Unknown AZ: '#{az}'" }}" }
-      terms = [*azs, query[/n\d+/], FIRST_CHECK[criteria[:initial_health_check]], HEALTH.fetch(criteria[:status], "s0")]
-      "q-#{terms.compact.sort.join}.#{group}"
-    end
-  end
-
-  # `spec` and `properties` are trees of OpenStruct. Those are slow to build, so each field of `spec` waits to be read.
-  module Structs
-    def self.of(value, kind)
-      case value
-      when Hash then kind.new(value.transform_values { |item| of(item, kind) })
-      when Array then value.map { |item| of(item, kind) }
-      else value
-      end
-    end
-
-    def self.plain
-      require "ostruct"
-      OpenStruct
-    end
-
-    # Within `spec`, `methods(false)` lists the fields.
-    def self.listing
-      @listing ||= Class.new(plain) { def methods(*regular) = regular.all? ? super : to_h.keys }
-    end
-
-    # The block gives a field's value.
-    def self.spec(names, &)
-      @spec ||= Class.new(listing) do
-        include LazyFields
-        names.each { |name| define_method(name) { self[name] } }
-      end
-      @spec.new(names, &)
-    end
-
-    module LazyFields
-      UNREAD = Object.new.freeze
-
-      def initialize(names, &read)
-        super()
-        @read = read
-        names.each { |name| @table[name] = UNREAD }
-      end
-
-      def [](name) = fill(name.to_sym) && super
-
-      def dig(name, *) = fill(name.to_sym) && super
-
-      %i[to_h marshal_dump each_pair inspect to_s instance_variable_get encode_with].each do |whole|
-        define_method(whole) { |*given, &block| @table.keys.all? { |name| fill(name) } && super(*given, &block) }
-      end
-
-      private
-
-      def fill(name)
-        @table[name] = Structs.of(@read.call(name), Structs.listing) if UNREAD.equal?(@table[name])
-        true
-      end
-    end
+  def self.structs
+    Libraries.load_script("structs")
+    Structs
   end
 
   # What a template runs in: the API of the director's own evaluation context. A class that a template defines
@@ -203,10 +113,10 @@ module Boshpack
 
     alias readable_properties raw_properties
 
-    def properties = @properties ||= Boshpack::Structs.of(@shared_properties.copy, Boshpack::Structs.plain)
+    def properties = @properties ||= Boshpack.structs.of(@shared_properties.copy, Boshpack.structs.plain)
 
     def spec
-      @spec ||= Boshpack::Structs.spec([*@shared_instance.value.keys.map(&:to_sym), :properties, :links]) do |field|
+      @spec ||= Boshpack.structs.spec([*@shared_instance.value.keys.map(&:to_sym), :properties, :links]) do |field|
         case field
         when :properties then @shared_properties.copy
         when :links then @shared_links.transform_values { |link| %w[instances properties address].zip(link.copy).to_h }
@@ -219,7 +129,10 @@ module Boshpack
 
     def index = @shared_instance.value["index"]
 
-    def link(name) = Boshpack::Link.new(@shared_links[name] || raise(UnknownLink, name))
+    def link(name)
+      shared = @shared_links[name] || raise(UnknownLink, name)
+      Boshpack::Link.new(shared)
+    end
 
     def if_link(name)
       return Boshpack::Otherwise.new(self) unless @shared_links.key?(name)

@@ -30,8 +30,8 @@ module Boshpack
     class << self
       attr_accessor :scripts
 
-      def load_for(code)
-        code.scan(/[A-Za-z_]\w*[?!]?/).filter_map { |word| BY_WORD[word] }.uniq.each do |library|
+      def load_for(words)
+        words.filter_map { |word| BY_WORD[word] }.uniq.each do |library|
           require library
         rescue LoadError
           # The word may be in a string or a comment. If it is not, the template fails on it with a line number.

@@ -30,6 +30,18 @@ impl Template {
     pub fn is_plain_text(code: &[u8]) -> bool {
         !code.windows(2).any(|pair| pair == b"<%")
     }
+
+    /// The distinct words within its tags, with spaces between, by which the worker knows what libraries to load.
+    fn words(&self) -> String {
+        let code = String::from_utf8_lossy(&self.code);
+        let tags = code.split("<%").skip(1).map(|rest| {
+            let end = rest.match_indices("%>").map(|(end, _)| end).find(|end| !rest[..*end].ends_with('%'));
+            &rest[..end.unwrap_or(rest.len())]
+        });
+        let runs = tags.flat_map(|tag| tag.split(|c: char| !c.is_ascii_alphanumeric() && !"_?!".contains(c)));
+        let words: IndexSet<_> = runs.flat_map(|run| run.split_inclusive(['?', '!'])).collect();
+        Vec::from_iter(words).join(" ")
+    }
 }
 
 #[derive(Default)]
@@ -158,7 +170,8 @@ impl Session {
             if self.templates.insert(id(template), template.clone()).is_some() {
                 request.array(1).number(id(template));
             } else {
-                request.array(3).number(id(template)).text(&template.source.file.file).bytes(&template.code);
+                request.array(4).number(id(template)).text(&template.source.file.file);
+                request.bytes(&template.code).text(&template.words());
             }
         }
         self.process.send(request)

@@ -17,8 +17,11 @@ const SCRIPTS: [(&str, &str); 3] = [
     ("worker.rb", include_str!("worker.rb")),
 ];
 
-/// Loaded only when lint, a template or an old Ruby needs them.
-const LAZY_SCRIPTS: [(&str, &str); 3] = [
+/// Loaded only when a template, a fault, lint or an old Ruby needs them.
+const LAZY_SCRIPTS: [(&str, &str); 6] = [
+    ("links", include_str!("links.rb")),
+    ("structs", include_str!("structs.rb")),
+    ("diagnosis", include_str!("diagnosis.rb")),
     ("outline", include_str!("outline.rb")),
     ("active_support", include_str!("active_support.rb")),
     ("older_ruby", include_str!("older_ruby.rb")),

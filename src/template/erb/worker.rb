@@ -9,16 +9,11 @@ module Boshpack
 
     def self.compile(source) = ERB.new(source.force_encoding(Encoding::UTF_8), trim_mode: "-").src
 
-    # The line and the cause, from the several lines in which either of Ruby's parsers explains a syntax error.
-    def self.explain(error)
-      message = error.message.scrub
-      line = message[/^> +(\d+) \|/, 1] || message[/:(\d+): /, 1]
-      [line.to_i, message[/^ +\| +\^~* (.+)/, 1] || message.lines.first.sub(/\A.*?:\d+: (syntax error, )?/, "").strip]
-    end
-
-    def initialize(file, source)
+    # The words are those within its tags.
+    def initialize(file, source, words)
       @file = file
       @source = source
+      @words = words.split
       @runs = 0
     end
 
@@ -32,18 +27,13 @@ module Boshpack
       context.instance_exec(&@block)
     end
 
-    def line_of(error)
-      frame = error.backtrace&.find { |candidate| candidate.start_with?("#{@file}:") }
-      frame.to_s.delete_prefix("#{@file}:").to_i
-    end
-
     private
 
     # Parsing once and running many times is quicker, but a block gives `def` another meaning.
     def prepare
       @code = Template.compile(@source)
-      @defines = @code.b.match?(/\b(def|alias|class|module|yield)\s/)
-      Libraries.load_for(@source.b.scan(/<%.*?(?<!%)%>/m).join)
+      @defines = @words.intersect?(%w[def alias class module yield])
+      Libraries.load_for(@words)
     end
   end
 
@@ -110,10 +100,12 @@ module Boshpack
       Libraries.load_script("outline")
       reply("O", 0, Outline.new(Template.compile(source)).to_s)
     rescue SyntaxError, ArgumentError => e
-      reply("S", *Template.explain(e))
+      Libraries.load_script("diagnosis")
+      reply("S", *Diagnosis.explain(e))
     end
 
     def render_job(properties, instance, links, templates)
+      Libraries.load_script("links") unless links.empty?
       links = links.to_h do |name, id, bytes|
         @links[id] ||= Shared.new(bytes) { |instances, *| instances.map { |fields| LinkInstance.new(fields) } }
         [name, @links[id].tap(&:restore)]
@@ -131,13 +123,10 @@ module Boshpack
 
       Boshpack.differences(template.code.b, output.b).each { reply("N", 0, _1) } if RUBY_VERSION < "4"
       output
-    rescue UnknownProperty => e
-      [e, *also_missing(template, context)].uniq(&:message).each do |error|
-        report("P", template.line_of(error), Array(error.name).join("\n"))
-      end
-      ""
     rescue Exception => e # rubocop:disable Lint/RescueException -- a director reports every kind too
-      report(*describe(e, template))
+      Libraries.load_script("diagnosis")
+      Diagnosis.new(template).faults(e) { timed(1) { template.render(context.for_next_template) } }.each { report(*_1) }
+      ""
     end
 
     def report(kind, line = 0, message = "")
@@ -150,49 +139,6 @@ module Boshpack
       yield
     ensure
       @deadline = nil
-    end
-
-    # Renders again with a stand-in for each missing property, so that one run names them all. A template that rescues
-    # may expect one to be missing.
-    def also_missing(template, context)
-      return [] if template.code.b.match?(/\brescue\b/)
-
-      found = Properties.missing = []
-      timed(1) { template.render(context.for_next_template) }
-      found
-    rescue Exception # rubocop:disable Lint/RescueException -- any other fault may be the stand-in's doing
-      found
-    ensure
-      Properties.missing = nil
-    end
-
-    def describe(error, template)
-      line = template.line_of(error)
-      return ["S", *Template.explain(error)] if error.is_a?(SyntaxError) && line.zero?
-      return ["T", line] if error.is_a?(OutOfTime)
-      return ["L", line, error.name.to_s] if error.is_a?(UnknownLink)
-      return ["E", line, undefined(error)] if error.is_a?(NameError) && error.message.b.start_with?("undefined")
-
-      [raised_by_author?(error, template, line) ? "R" : "E", line, error.message.sub("Boshpack::Context::", "")]
-    end
-
-    def raised_by_author?(error, template, line)
-      return true if error.instance_of?(RuntimeError) && error.backtrace_locations.nil?
-
-      error.backtrace&.first&.start_with?("#{template.file}:") &&
-        template.code.b.lines[line]&.match?(/\b(raise|fail|abort)\b/)
-    end
-
-    # Older Rubies print the receiver itself, which may be a secret.
-    def undefined(error)
-      case error.receiver
-      when Context then "undefined variable or method '#{error.name}'"
-      when nil then "undefined method '#{error.name}' for nil"
-      when Module then "undefined method '#{error.name}' for #{error.receiver}"
-      else "undefined method '#{error.name}' for #{error.receiver.class}"
-      end
-    rescue ArgumentError
-      "undefined method '#{error.name}'"
     end
   end
 end

@@ -1,0 +1,56 @@
+module Boshpack
+  # `spec` and `properties` are trees of OpenStruct. Those are slow to build, so each field of `spec` waits to be read.
+  module Structs
+    def self.of(value, kind)
+      case value
+      when Hash then kind.new(value.transform_values { |item| of(item, kind) })
+      when Array then value.map { |item| of(item, kind) }
+      else value
+      end
+    end
+
+    def self.plain
+      require "ostruct"
+      OpenStruct
+    end
+
+    # Within `spec`, `methods(false)` lists the fields.
+    def self.listing
+      @listing ||= Class.new(plain) { def methods(*regular) = regular.all? ? super : to_h.keys }
+    end
+
+    # The block gives a field's value.
+    def self.spec(names, &)
+      @spec ||= Class.new(listing) do
+        include LazyFields
+        names.each { |name| define_method(name) { self[name] } }
+      end
+      @spec.new(names, &)
+    end
+
+    module LazyFields
+      UNREAD = Object.new.freeze
+
+      def initialize(names, &read)
+        super()
+        @read = read
+        names.each { |name| @table[name] = UNREAD }
+      end
+
+      def [](name) = fill(name.to_sym) && super
+
+      def dig(name, *) = fill(name.to_sym) && super
+
+      %i[to_h marshal_dump each_pair inspect to_s instance_variable_get encode_with].each do |whole|
+        define_method(whole) { |*given, &block| @table.keys.all? { |name| fill(name) } && super(*given, &block) }
+      end
+
+      private
+
+      def fill(name)
+        @table[name] = Structs.of(@read.call(name), Structs.listing) if UNREAD.equal?(@table[name])
+        true
+      end
+    end
+  end
+end
