@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::{Job, Spec, schema};
+use super::{Job, Spec};
 use crate::fault::{Fault, OrCannot, Position, Result};
 use crate::files;
 use crate::template::Source;
@@ -79,7 +79,6 @@ impl Job {
         }
         let no_spec = || Fault::new(format!("job '{name}' has no spec")).in_file(folder.join("spec"));
         let spec_file = read(&folder.join("spec"))?.ok_or_else(no_spec)?;
-        schema::prepare_for(&spec_file.source);
         let spec = Spec::parse(spec_file.source.clone(), true)?;
         if let Some(written) = spec.document.get("name").filter(|_| spec.name != name) {
             let fault = Fault::new(format!("the job in the folder '{name}' is named '{}'", spec.name));

@@ -5,10 +5,9 @@ mod report;
 mod short_names;
 mod validator;
 
-use std::sync::{Once, OnceLock};
-use std::thread;
+use std::sync::OnceLock;
 
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
 pub use generate::describe_schema;
 pub use short_names::SHORT_NAMES;
@@ -44,14 +43,6 @@ impl Schema {
 
     fn validator(&self) -> Result<&Validator, &String> {
         self.validator.get_or_init(|| Validator::new(&self.document)).as_ref()
-    }
-}
-
-/// The validator's first use takes as long as parsing a large spec, so if this spec will need it, that starts now.
-pub(super) fn prepare_for(spec: &Source) {
-    static STARTED: Once = Once::new();
-    if !STARTED.is_completed() && String::from_utf8_lossy(&spec.content).contains("schema:") {
-        STARTED.call_once(|| drop(thread::Builder::new().spawn(|| Validator::new(&json!({"type": "null"})))));
     }
 }
 

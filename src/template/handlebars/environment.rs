@@ -1,9 +1,9 @@
 //! Checks all the Handlebars of one job: its computed defaults, its templates and the partials that they include.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-use std::thread;
+use std::rc::Rc;
+use std::sync::Arc;
 
 use super::computed::{self, ComputedSource};
 use super::resolve::Resolver;
@@ -13,7 +13,7 @@ use crate::fault::{Fault, Faults, Result};
 use crate::template::Source;
 
 /// What a job's spec declares, which is all that its templates may name.
-pub trait Declarations: Sync {
+pub trait Declarations {
     /// Whether `name` is a declared property, a parent of one, or a path into one. If not, the fault.
     fn check_property(&self, name: &str) -> std::result::Result<(), Fault>;
     fn check_link(&self, name: &str) -> std::result::Result<(), Fault>;
@@ -22,7 +22,7 @@ pub trait Declarations: Sync {
 }
 
 /// Finds a partial by name.
-pub type PartialLoader<'a> = &'a (dyn Fn(&str) -> std::result::Result<Source, Fault> + Sync);
+pub type PartialLoader<'a> = &'a dyn Fn(&str) -> std::result::Result<Source, Fault>;
 
 pub(super) struct Partial {
     /// As indented for the tag that includes it.
@@ -35,13 +35,13 @@ pub(super) struct Partial {
 struct Partials {
     files: BTreeMap<String, Source>,
     /// By name and indentation.
-    parsed: HashMap<(String, String), Arc<OnceLock<Partial>>>,
+    parsed: HashMap<(String, String), Rc<Partial>>,
 }
 
 pub struct Environment<'a> {
     pub(super) declarations: &'a dyn Declarations,
     load_partial: PartialLoader<'a>,
-    partials: Mutex<Partials>,
+    partials: RefCell<Partials>,
 }
 
 pub struct Checked {
@@ -54,63 +54,39 @@ pub struct Checked {
 
 impl<'a> Environment<'a> {
     pub fn new(declarations: &'a dyn Declarations, load_partial: PartialLoader<'a>) -> Self {
-        Self { declarations, load_partial, partials: Mutex::default() }
+        Self { declarations, load_partial, partials: RefCell::default() }
     }
 
-    /// Parsing is most of the time that rendering a job takes, so a second thread shares it. A pool with a thread for
-    /// every core would take longer to start than all of this.
     pub fn check(self, spec: &Source, computed: &[ComputedSource], sources: &[&Source]) -> Checked {
-        let next = AtomicUsize::new(0);
-        let take_templates = || {
-            let places = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-            places.map_while(|place| Some((place, self.template(sources.get(place)?)))).collect::<Vec<_>>()
-        };
-        let ((set, computed_faults), mut templates) = thread::scope(|scope| {
-            let second = (sources.len() > 1).then(|| thread::Builder::new().spawn_scoped(scope, take_templates));
-            let (computed, mut templates) = (computed::check(&self, spec, computed), take_templates());
-            let theirs = second.and_then(std::io::Result::ok).map(|second| second.join());
-            templates.extend(
-                theirs.into_iter().flat_map(|joined| joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic))),
-            );
-            (computed, templates)
-        });
-        templates.sort_by_key(|(place, _)| *place);
+        let (set, computed_faults) = computed::check(&self, spec, computed);
         let computed = Arc::new(set);
-        let with_computed = |template| Template { computed: computed.clone(), ..template };
-        let templates = templates.into_iter().map(|(_, template)| template.map(with_computed)).collect();
-        let partials = self.partials.into_inner().unwrap_or_else(PoisonError::into_inner).files;
-        Checked { computed, computed_faults, templates, partials }
+        let templates = sources.iter().map(|source| self.template(source, &computed)).collect();
+        Checked { computed, computed_faults, templates, partials: self.partials.into_inner().files }
     }
 
-    fn template(&self, source: &Source) -> Result<Template> {
+    fn template(&self, source: &Source, computed: &Arc<ComputedSet>) -> Result<Template> {
         let mut resolver = Resolver::new(self, source);
         let body = resolver.text(source.file.text(&source.content)?);
         let Resolver { faults, reads, slots, .. } = resolver;
-        faults.distinct().or(Template { source: source.clone(), body, reads, slots, computed: Arc::default() })
+        faults.distinct().or(Template { source: source.clone(), body, reads, slots, computed: computed.clone() })
     }
 
-    /// Calls `include` with a partial whose own lines have taken on `indent`. The values that it prints do not.
-    pub(super) fn with_partial<T>(
-        &self,
-        name: &str,
-        indent: &str,
-        include: impl FnOnce(&Partial) -> T,
-    ) -> std::result::Result<T, Fault> {
-        let mut partials = self.partials.lock().unwrap_or_else(PoisonError::into_inner);
-        let source = partials.files.get(name).cloned().map_or_else(|| (self.load_partial)(name), Ok)?;
-        partials.files.insert(name.to_owned(), source.clone());
-        let parsed = partials.parsed.entry((name.to_owned(), indent.to_owned())).or_default().clone();
-        drop(partials);
+    /// A partial whose own lines have taken on `indent`. The values that it prints do not.
+    pub(super) fn partial(&self, name: &str, indent: &str) -> std::result::Result<Rc<Partial>, Fault> {
+        let (mut partials, key) = (self.partials.borrow_mut(), (name.to_owned(), indent.to_owned()));
+        if let Some(parsed) = partials.parsed.get(&key) {
+            return Ok(parsed.clone());
+        }
+        let Source { file, content } =
+            partials.files.get(name).cloned().map_or_else(|| (self.load_partial)(name), Ok)?;
+        partials.files.insert(name.to_owned(), Source { file: file.clone(), content: content.clone() });
 
         // A byte order mark belongs to the start of a file, and a partial lands in the middle of one.
-        let lines = source.file.text(&source.content)?.trim_start_matches('\u{feff}').split_inclusive('\n');
-        Ok(include(parsed.get_or_init(|| {
-            let text: String =
-                lines.flat_map(|line| [if line.trim().is_empty() { "" } else { indent }, line]).collect();
-            let (source, mut faults) =
-                (Source { file: source.file.clone(), content: text.as_bytes().into() }, Faults::new());
-            let locate = |fault, spot: Spot| source.locate(fault, &source.file.moved(spot.line, spot.column));
-            Partial { elements: syntax::parse(&text, &locate, &mut faults), source, faults }
-        })))
+        let lines = file.text(&content)?.trim_start_matches('\u{feff}').split_inclusive('\n');
+        let text: String = lines.flat_map(|line| [if line.trim().is_empty() { "" } else { indent }, line]).collect();
+        let (source, mut faults) = (Source { file, content: text.as_bytes().into() }, Faults::new());
+        let locate = |fault, spot: Spot| source.locate(fault, &source.file.moved(spot.line, spot.column));
+        let partial = Rc::new(Partial { elements: syntax::parse(&text, &locate, &mut faults), source, faults });
+        Ok(partials.parsed.entry(key).or_insert(partial).clone())
     }
 }

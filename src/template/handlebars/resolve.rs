@@ -222,15 +222,13 @@ impl<'a> Resolver<'a> {
         let this = arguments.params.first().and_then(|_| bound.pop());
         let names = named.into_iter().map(|(name, _)| name.clone()).zip(bound).collect();
 
-        let body = self.environment.with_partial(name, indent, |partial| {
-            self.faults.extend(partial.faults.clone());
-            let including_source = std::mem::replace(&mut self.source, partial.source.clone());
-            self.including.push((name.to_owned(), site.line));
-            let body = self.within(Scope { names, this, each: None }, &partial.elements);
-            self.including.pop();
-            self.source = including_source;
-            body
-        })?;
+        let partial = self.environment.partial(name, indent)?;
+        self.faults.extend(partial.faults.clone());
+        let including_source = std::mem::replace(&mut self.source, partial.source.clone());
+        self.including.push((name.to_owned(), site.line));
+        let body = self.within(Scope { names, this, each: None }, &partial.elements);
+        self.including.pop();
+        self.source = including_source;
         Ok(Statement::Branch { site, test: Test::Always, subjects, body, otherwise: Vec::new() })
     }
 }

@@ -166,9 +166,14 @@ fn parse_call(content: &str) -> Result<Box<HelperTemplate>, Fault> {
     }
     // Handlebars writes the current item as `.` too, which the crate's grammar lacks.
     let content = if content == "." { "this" } else { content };
-    let parsed = handlebars::Template::compile(&format!("{{{{ {content} }}}}")).map(|template| template.elements);
-    match parsed.map(<[TemplateElement; 1]>::try_from) {
-        Ok(Ok([TemplateElement::Expression(call)])) => Ok(call),
+    // Brackets hold all that a tag can, and the crate parses them in far fewer steps than a template of one tag.
+    let bracketed = if content.starts_with('(') { content.to_owned() } else { format!("({content})") };
+    let element = match Parameter::parse(&bracketed) {
+        Ok(Parameter::Subexpression(inner)) => Some(*inner.element),
+        _ => None,
+    };
+    match element {
+        Some(TemplateElement::Expression(call)) => Ok(call),
         _ => Err(Fault::new("cannot parse this tag").help(if content.contains(").") {
             r#"a field cannot follow brackets: write (lookup (…) "field")"#
         } else {
