@@ -193,3 +193,22 @@ fn the_manual_names_every_helper_rule_and_type() {
         assert!(missing.is_empty(), "{page}.md lacks {missing:?}");
     }
 }
+
+#[test]
+fn imports_point_only_down_the_architectures_table() {
+    let page = fs::read_to_string(format!("{REPOSITORY}/ARCHITECTURE.md")).unwrap();
+    let table = page.lines().skip_while(|line| !line.starts_with("| Module")).take_while(|line| !line.is_empty());
+    let modules: Vec<_> = table.flat_map(|row| row.split('|').nth(1).unwrap().split('`').skip(1).step_by(2)).collect();
+    let sources = Path::new(REPOSITORY).join("src");
+    for file in walkdir::WalkDir::new(&sources).into_iter().map(|entry| entry.unwrap().into_path()) {
+        let owner = file.strip_prefix(&sources).unwrap().iter().next().and_then(|top| Path::new(top).file_stem());
+        let owner = owner.unwrap_or_default().to_str().unwrap();
+        if file.extension().is_none_or(|kind| kind != "rs") || ["lib", "main", "hooks"].contains(&owner) {
+            continue;
+        }
+        let place = modules.iter().position(|module| *module == owner).expect("a row for each module");
+        let code = fs::read_to_string(&file).unwrap();
+        let upward = modules[..place].iter().find(|above| code.contains(&format!("crate::{above}")));
+        assert_eq!(upward, None, "{}", file.display());
+    }
+}

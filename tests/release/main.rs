@@ -16,4 +16,5 @@ mod properties;
 mod recorded;
 mod s3;
 mod secrets;
+mod terminal;
 mod with_bosh;
