@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Duration;
 
@@ -37,44 +37,6 @@ pub fn read_limited(reader: impl Read, name: &Path) -> Result<Vec<u8>> {
         return Err(Fault::io("read", name, format!("it is over the limit of {} MiB", MAX_DOCUMENT_BYTES >> 20)).into());
     }
     Ok(bytes)
-}
-
-/// Whether `path` names something below the folder that it is joined to.
-pub fn stays_inside(path: impl AsRef<Path>) -> bool {
-    let mut depth = 0usize;
-    for component in path.as_ref().components() {
-        match component {
-            Component::Normal(_) => depth += 1,
-            Component::CurDir => {}
-            Component::ParentDir if depth > 0 => depth -= 1,
-            _ => return false,
-        }
-    }
-    depth > 0
-}
-
-/// `path` as a relative one, with `.` and `..` resolved in its text as bosh resolves them.
-pub fn cleaned(path: &str) -> String {
-    let mut cleaned = PathBuf::new();
-    for component in Path::new(path).components() {
-        match component {
-            Component::Normal(name) => cleaned.push(name),
-            Component::ParentDir => drop(cleaned.pop()),
-            _ => {}
-        }
-    }
-    cleaned.to_string_lossy().into_owned()
-}
-
-/// `path` without its `.` parts, unless it is absolute or has a `..`.
-pub fn descending(path: &Path) -> Option<PathBuf> {
-    let parts = path.components().filter(|part| *part != Component::CurDir);
-    parts.map(|part| matches!(part, Component::Normal(_)).then_some(part)).collect()
-}
-
-/// A folder as messages show it, so that what is joined to `.` reads `jobs/web` and not `./jobs/web`.
-pub fn shown(folder: &Path) -> &Path {
-    folder.strip_prefix(".").unwrap_or(folder)
 }
 
 /// A file that appears under its name only once it is whole. Dropping it unfinished leaves nothing.

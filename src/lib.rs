@@ -12,6 +12,7 @@ pub mod fault;
 pub mod files;
 pub mod interrupt;
 pub mod job;
+pub mod paths;
 pub mod release;
 pub mod suggest;
 pub mod template;

@@ -11,7 +11,7 @@ use flate2::bufread::MultiGzDecoder;
 use tar::EntryType;
 
 use crate::fault::{Fault, Faults, Result};
-use crate::files;
+use crate::paths;
 
 const BUFFER_BYTES: usize = 128 << 10;
 
@@ -126,7 +126,7 @@ fn describe(
     }
     let inside = |path: &Path, links: &HashSet<PathBuf>| {
         let avoids_links = |path: &PathBuf| links.is_empty() || !path.ancestors().any(|folder| links.contains(folder));
-        let path = files::descending(path).filter(avoids_links);
+        let path = paths::descending(path).filter(avoids_links);
         path.ok_or_else(|| format!("its entry {written:?} would leave the folder"))
     };
     let path = inside(&written, links)?;

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use super::{Job, Spec};
 use crate::fault::{Fault, OrCannot, Position, Result};
 use crate::files;
+use crate::paths;
 use crate::template::Source;
 
 pub(super) const MONIT: &str = "monit";
@@ -26,11 +27,11 @@ pub(super) type JobFiles = BTreeMap<String, JobFile>;
 
 /// Where a template is within its job.
 pub(super) fn template_path(source: &str) -> String {
-    format!("templates/{}", files::cleaned(source))
+    format!("templates/{}", paths::cleaned(source))
 }
 
 fn jobs_folder(release: &Path) -> PathBuf {
-    files::shown(release).join("jobs")
+    paths::shown(release).join("jobs")
 }
 
 fn entries(release: &Path) -> Result<Vec<(String, PathBuf)>> {
@@ -73,7 +74,7 @@ impl Job {
     /// Reads the job `name` of a release folder.
     pub fn read(release: &Path, name: &str) -> Result<Self> {
         let folder = jobs_folder(release).join(name);
-        if name.contains('/') || !files::stays_inside(name) || !folder.is_dir() {
+        if name.contains('/') || !paths::stays_inside(name) || !folder.is_dir() {
             let fault = Fault::new(format!("there is no job '{name}' in {}", jobs_folder(release).display()));
             return Err(fault.help("name the release's folder with --dir").suggesting(name, names(release)?).into());
         }

@@ -2,7 +2,7 @@
 
 use super::Spec;
 use crate::fault::{Fault, Faults};
-use crate::files::cleaned;
+use crate::paths::cleaned;
 
 pub const HOOKS: [&str; 6] = ["pre-start", "post-start", "post-deploy", "pre-stop", "drain", "post-stop"];
 

@@ -8,7 +8,7 @@ use super::GUARD;
 use super::hooks::HOOKS;
 use super::property::Property;
 use crate::fault::{Fault, Faults, Position, Result};
-use crate::files::stays_inside;
+use crate::paths::stays_inside;
 use crate::template::Source;
 use crate::yaml::{self, Dialect, Node};
 

@@ -8,7 +8,7 @@ use super::folder::{JobFiles, MONIT, MONIT_HANDLEBARS, SCHEMA, template_path};
 use super::schema::Schemas;
 use super::{Job, Spec};
 use crate::fault::{Fault, Faults, Position};
-use crate::files::cleaned;
+use crate::paths::cleaned;
 use crate::template::handlebars::{self, ComputedSource, Environment, PartialLoader};
 use crate::template::{Source, erb};
 

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::RULES;
 use crate::fault::{Fault, Faults, Position, Result};
 use crate::files;
+use crate::paths;
 use crate::yaml::{self, Node};
 
 const SETTINGS: &str = "config/lint.yml";
@@ -47,7 +48,7 @@ impl Allowances {
         let mut is_allowed = |fault: &Fault| {
             let (rule, at) = (fault.rule.unwrap_or_default(), fault.position.clone().unwrap_or_default());
             let file = Path::new(&*at.file);
-            let within = file.strip_prefix(dir).or(file.strip_prefix(files::shown(dir))).unwrap_or(file);
+            let within = file.strip_prefix(dir).or(file.strip_prefix(paths::shown(dir))).unwrap_or(file);
             let beside = |(line, allowed): &(u32, String)| {
                 allowed == rule && (at.line == 0 || at.line == *line || at.line == line + 1)
             };

@@ -7,8 +7,8 @@ use walkdir::WalkDir;
 
 use crate::check::output::Language;
 use crate::fault::{Fault, Faults, Result};
-use crate::files;
 use crate::job::{self, HOOKS, Job, JobTemplate, PROPERTY_KEYS, SPEC_KEYS, Spec};
+use crate::paths;
 use crate::release::package::saved_on_windows;
 use crate::yaml::Node;
 
@@ -72,7 +72,7 @@ fn destinations(spec: &Spec) -> Faults {
 }
 
 fn unlisted_templates(job: &Job, dir: &Path) -> Faults {
-    let folder = files::shown(dir).join("jobs").join(&job.spec.name);
+    let folder = paths::shown(dir).join("jobs").join(&job.spec.name);
     let listed: HashSet<_> = job.templates.iter().map(|template| folder.join(&template.path)).collect();
     let walk = WalkDir::new(folder.join("templates")).follow_links(true).sort_by_file_name().into_iter();
     let visible = walk.filter_entry(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")).flatten();

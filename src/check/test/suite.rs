@@ -9,7 +9,7 @@ use walkdir::WalkDir;
 use super::expect::Expectation;
 use super::snapshot::slug;
 use crate::fault::{Fault, Faults, OrCannot, Position, Result};
-use crate::files;
+use crate::paths;
 use crate::yaml::{self, Node};
 
 const INPUT_KEYS: [&str; 5] = ["props", "props_files", "links", "instance", "file"];
@@ -65,7 +65,7 @@ impl TestInputs {
 
 /// Every suite under the release's `spec/` that can be read, in order of path.
 pub(in crate::check) fn suites(dir: &Path, faults: &mut Faults) -> Vec<Suite> {
-    let folder = files::shown(dir).join("spec");
+    let folder = paths::shown(dir).join("spec");
     let is_suite =
         |path: &PathBuf| ["_test.yml", "_test.yaml"].iter().any(|ending| path.to_string_lossy().ends_with(ending));
     let walk =

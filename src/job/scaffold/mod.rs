@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::is_valid_name;
 use crate::fault::{Fault, Faults, Result};
 use crate::files;
+use crate::paths;
 
 /// Where each file goes, and its content. `JOB` stands for the job's name in both.
 const FILES: [(&str, &str); 5] = [
@@ -21,7 +22,7 @@ pub fn create(release: &Path, name: &str) -> Result<Vec<PathBuf>> {
         let fault = Fault::new(format!("'{name}' cannot be a job's name"));
         return Err(fault.help("start with a letter or digit, and use only those and - _ + .").into());
     }
-    let release = files::shown(release);
+    let release = paths::shown(release);
     let files = FILES.map(|(path, content)| (release.join(path.replace("JOB", name)), content.replace("JOB", name)));
     let taken = [release.join("jobs").join(name), files[4].0.clone()]
         .into_iter()

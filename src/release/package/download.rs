@@ -6,7 +6,7 @@ use std::str::FromStr;
 use reqwest::Url;
 
 use crate::fault::{Fault, Position, Result};
-use crate::files;
+use crate::paths;
 use crate::release::digest::Digest;
 use crate::yaml::Node;
 
@@ -30,7 +30,7 @@ impl Download {
         let written = node.text_at("path", WHAT)?;
         node.unknown_keys(WHAT, &["path", "url", "sha256", "sha512"]).strict().or(())?;
 
-        let path = files::descending(Path::new(written)).unwrap_or_default();
+        let path = paths::descending(Path::new(written)).unwrap_or_default();
         if path.as_os_str().is_empty() || written.contains(char::is_control) {
             let fault = fault("path", format!("the download's path '{}' leaves the package", written.escape_debug()));
             return Err(fault.help("give a relative path with no '..'").into());

@@ -13,6 +13,7 @@ use super::{Downloads, PACKAGING, PRE_PACKAGING, PackageSpec, Pattern, is_powers
 use crate::archive::Compression;
 use crate::fault::{Fault, Faults, OrCannot, Position, Result};
 use crate::files;
+use crate::paths;
 use crate::release::digest::sha256;
 use crate::release::disk::DiskFile;
 use crate::release::fingerprint::Mode;
@@ -147,7 +148,7 @@ fn matches_nothing(workspace: &Workspace, spec: &PackageSpec, pattern: &Pattern,
     } else if let Some(folder) = empty_folder_above(workspace, text) {
         let why = format!("src/{} is empty", folder.display());
         fault.note(why).help("if it is a submodule, run `git submodule update --init --recursive`")
-    } else if files::stays_inside(text) && workspace.dir.join("src").join(text).is_dir() {
+    } else if paths::stays_inside(text) && workspace.dir.join("src").join(text).is_dir() {
         fault.note("it names a folder").help(format!("write '{}/**/*'", text.trim_end_matches('/')))
     } else {
         fault.note("patterns are matched against src/ and the blobs in config/blobs.yml")
@@ -158,7 +159,7 @@ fn empty_folder_above<'a>(workspace: &Workspace, pattern: &'a str) -> Option<&'a
     let is_empty = |folder: &&Path| {
         fs::read_dir(workspace.dir.join("src").join(folder)).is_ok_and(|mut names| names.next().is_none())
     };
-    Path::new(pattern).ancestors().filter(|folder| files::stays_inside(folder)).find(is_empty)
+    Path::new(pattern).ancestors().filter(|folder| paths::stays_inside(folder)).find(is_empty)
 }
 
 /// Two files with one path, or a file that would have to be another's folder. `sources` are in order.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::text::Table;
 use super::{read_optional, scalar};
 use crate::fault::{Fault, Faults, Position, Result};
-use crate::files;
+use crate::paths;
 use crate::release::digest::Digest;
 use crate::yaml::{Node, go};
 
@@ -27,8 +27,8 @@ pub struct Blob {
 impl Blob {
     /// Where below `blobs/` a blob called `name` lives.
     pub(in crate::release) fn path_for(name: &str, at: &Position) -> Result<PathBuf> {
-        if files::stays_inside(name) {
-            return Ok(files::cleaned(name).into());
+        if paths::stays_inside(name) {
+            return Ok(paths::cleaned(name).into());
         }
         let fault = Fault::new(format!("the blob path '{name}' leaves blobs/")).at(at);
         Err(fault.help("give a relative path, such as go/go1.25.tar.gz").into())

@@ -8,7 +8,8 @@ use super::blobstore::Provider;
 use super::options::Options;
 use super::transfer::Failure;
 use crate::fault::{OrCannot, Result};
-use crate::files::{self, AtomicFile};
+use crate::files::AtomicFile;
+use crate::paths;
 use crate::release::digest;
 
 pub(super) const OPTIONS: &[&str] = &["blobstore_path"];
@@ -25,7 +26,7 @@ impl Local {
 
 impl Provider for Local {
     fn get(&self, id: &str, out: &mut dyn Write) -> std::result::Result<(), Failure> {
-        if !files::stays_inside(id) {
+        if !paths::stays_inside(id) {
             return Err(Failure::lasting(format!("the object id '{id}' leaves the blobstore")));
         }
         let path = self.folder.join(id);
