@@ -12,7 +12,7 @@ use std::time::Duration;
 use rustix::fs::{AtFlags, CWD};
 use tempfile::TempPath;
 
-use crate::fault::{Fault, OrCannot, Result};
+use crate::fault::{Fault, Faults, OrCannot, Result};
 use crate::interrupt::RemovedOnInterrupt;
 
 /// The largest spec, template, manifest or other document that is read into memory.
@@ -158,21 +158,47 @@ fn exchange(_: &Path, _: &Path) -> bool {
     false
 }
 
-/// Writes a file that can be made again, such as a rendered template.
+/// Writes a file that can be made again, such as a rendered template, in place of whatever has its name.
 pub fn write(path: &Path, content: &[u8], mode: u32) -> Result<()> {
     AtomicFile::holding(path, content, mode)?.finish()
 }
 
-/// Writes a file that cannot be made again, such as an index or a vars store, so that it survives a power cut. A
-/// symbolic link at `path` is followed, not replaced.
+/// Writes to a path that the user chose. A link, a pipe or a device such as `/dev/null` is written to, not replaced.
+pub fn write_chosen(path: &Path, content: &[u8], mode: u32) -> Result<()> {
+    write_through(path, content, mode, |_| Ok(()))
+}
+
+/// As [`write_chosen`], for a file that must survive a power cut, such as an index or a vars store.
 pub fn write_durably(path: &Path, content: &[u8], mode: u32) -> Result<()> {
+    write_through(path, content, mode, File::sync_all)
+}
+
+fn write_through(path: &Path, content: &[u8], mode: u32, settle: fn(&File) -> io::Result<()>) -> Result<()> {
+    if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
+        return fs::write(path, content).or_cannot("write", path);
+    }
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let mut atomic = AtomicFile::holding(&target, content, mode)?;
-    atomic.file().sync_all().or_cannot("write", path)?;
+    settle(atomic.file()).or_cannot("write", path)?;
     atomic.finish()
 }
 
 /// Writes a file unless something has that name already.
 pub fn write_new(path: &Path, content: &[u8], mode: u32) -> Result<()> {
     AtomicFile::holding(path, content, mode)?.place(path, false).or_cannot("create", path)
+}
+
+/// Writes the files of something new, and gives their paths. If any is taken it writes none. A run that was cut short
+/// never wrote the last, so the others count as taken only if they hold something else.
+pub fn write_all_new(files: &[(PathBuf, String)]) -> Result<Vec<PathBuf>> {
+    let is_left_over = |file @ (path, content): &(PathBuf, String)| {
+        Some(file) != files.last() && fs::read(path).is_ok_and(|found| found == content.as_bytes())
+    };
+    let wanted: Vec<_> = files.iter().filter(|file| !is_left_over(file)).collect();
+    let taken = wanted.iter().filter(|(path, _)| path.symlink_metadata().is_ok());
+    let faults =
+        taken.map(|(path, _)| Fault::new(format!("{} already exists", path.display())).help("choose another name"));
+    faults.collect::<Faults>().or(())?;
+    wanted.iter().try_for_each(|(path, content)| write_new(path, content.as_bytes(), 0o644))?;
+    Ok(files.iter().map(|(path, _)| path.clone()).collect())
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::contents::name_of_folder;
 use super::git;
+use super::package::LOCK_FILE;
 use super::record::blobs::BLOBS_FILE;
 use super::record::config::Config;
 use super::record::{check_name, scalar};
@@ -67,16 +68,15 @@ pub fn new_package(dir: &Path, name: &str) -> Result<Vec<PathBuf>> {
     check_is_release(dir)?;
     check_name("package", name, &Position::default())?;
     let folder = dir.join("packages").join(name);
-    if folder.symlink_metadata().is_ok() {
-        return Err(Fault::new(format!("{} already exists", folder.display())).help("choose another name").into());
+    if folder.join(LOCK_FILE).exists() {
+        return Err(Fault::new(format!("{} holds a vendored package", folder.display()))
+            .help("choose another name")
+            .into());
     }
     let spec = format!(
         "name: {}\n\n# Packages that must be compiled first.\ndependencies: []\n\n\
          # Patterns within src/ and blobs/, such as {name}/**/*.\nfiles: []\n",
         scalar(name)
     );
-    let write = |(file, content): (&str, &str)| {
-        files::write_new(&folder.join(file), content.as_bytes(), 0o644).map(|()| folder.join(file))
-    };
-    [("packaging", PACKAGING), ("spec", &spec)].into_iter().map(write).collect()
+    files::write_all_new(&[(folder.join("packaging"), PACKAGING.to_owned()), (folder.join("spec"), spec)])
 }

@@ -147,7 +147,7 @@ fn a_new_job_builds_renders_lints_and_passes_its_test_and_overwrites_nothing() {
     for command in ["release build", "release lint --strict", "job test"] {
         project.run(command).succeeds();
     }
-    project.file("jobs/web/spec", "mine").run("job new web").fails_with(&["exists already"]);
+    project.file("jobs/web/spec", "mine").run("job new web").fails_with(&["already exists"]);
     assert_eq!(project.read("jobs/web/spec"), "mine");
     project.run("job new ../web").fails_with(&["cannot be a job's name"]);
 }

@@ -1,7 +1,8 @@
 //! Kills, full disks, rival builds and edits in mid-build. The result is right or the error is clear.
 
 use std::fs::{self, OpenOptions};
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, FileTypeExt};
+use std::path::PathBuf;
 use std::process::{Child, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
@@ -117,6 +118,84 @@ fn a_killed_vendoring_is_completed_by_the_next() {
         let built = project.remove(project.cache()).build("");
         assert_eq!(field(&built, "far-app", "digest"), field(&original, "app", "digest"));
     });
+}
+
+#[test]
+fn a_new_job_or_package_that_was_cut_short_is_completed_by_the_next() {
+    for (line, spec) in [("job new fresh", "jobs/fresh/spec"), ("package new fresh", "packages/fresh/spec")] {
+        let project = release();
+        project.run(line).succeeds();
+        project.run(line).fails_with(&["already exists"]);
+        project.remove(spec).run(line).succeeds();
+        project.build("");
+        kill_throughout(release, line, |project| {
+            if !project.path(spec).exists() {
+                project.run(line).succeeds();
+            }
+            project.build("");
+        });
+    }
+}
+
+#[test]
+fn other_killed_writers_leave_whole_files_and_the_next_run_succeeds() {
+    let prepare = || {
+        let project = release();
+        project.run("job new fresh").succeeds();
+        project.file("spec/fresh_test.yml", "{job: fresh, tests: [{it: is kept, expect: [snapshot: true]}]}");
+        project
+            .file("m.yml", "{a: ((new)), variables: [{name: new, type: password}]}")
+            .file("creds.yml", "old: kept\n");
+        project
+    };
+    for line in [
+        "release init --dir other",
+        "job render fresh --out out",
+        "job bundle fresh",
+        "job docs --out out",
+        "job test --update --junit junit.xml",
+        "deployment interpolate m.yml --vars-store creds.yml",
+    ] {
+        let reference = prepare();
+        reference.run(line).succeeds();
+        let sizes = |project: &Project| {
+            let size =
+                |file: PathBuf| (file.strip_prefix(project.root()).unwrap().to_owned(), file.metadata().unwrap().len());
+            Vec::from_iter(files_in(&project.root()).into_iter().map(size))
+        };
+        kill_throughout(prepare, line, |project| {
+            project.run(line).succeeds();
+            assert_eq!(sizes(project), sizes(&reference), "{line}");
+            assert!(project.read("creds.yml").contains("old: kept"));
+        });
+    }
+}
+
+#[test]
+fn a_pipe_or_a_link_that_is_named_as_output_is_written_to_and_kept() {
+    let project = release();
+    project.run("job new fresh").succeeds();
+    Run::of(project.command("mkfifo").arg("pipe")).succeeds();
+    project.file("real", "").symlink("link", "real");
+    for (line, start) in [("job test --junit", &b"<?xml"[..]), ("job bundle fresh --out", &[0x1f, 0x8b])] {
+        let pipe = project.path("pipe");
+        let reader = thread::spawn(move || fs::read(pipe).unwrap());
+        project.run(&format!("{line} pipe")).succeeds();
+        assert!(project.path("pipe").metadata().unwrap().file_type().is_fifo());
+        assert!(reader.join().unwrap().starts_with(start));
+        project.run(&format!("{line} link")).succeeds();
+        assert!(fs::read(project.path("real")).unwrap().starts_with(start));
+    }
+}
+
+#[test]
+#[ignore = "needs unshare and user namespaces"]
+fn a_vars_store_of_dev_null_keeps_nothing() {
+    let project = Project::new();
+    project.file("m.yml", "{a: ((new)), variables: [{name: new, type: password}]}").file("null", "");
+    // A mount point cannot be replaced, so a mistake here fails the test and harms no device.
+    let script = "mount --bind /dev/null null && \"$0\" deployment interpolate m.yml --vars-store null --var-errs";
+    Run::of(project.command("unshare").args(["--map-root-user", "--mount", "sh", "-c", script, BOSHPACK])).succeeds();
 }
 
 #[test]

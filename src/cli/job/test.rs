@@ -39,7 +39,7 @@ pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<Outcome> {
     let renderer = Renderer::new(arguments.as_director);
     let Report { results, untested_properties } = test::run(&arguments.dir, &options, &renderer)?;
     if let Some(path) = &arguments.junit {
-        files::write(path, test::junit(&results).as_bytes(), 0o644)?;
+        files::write_chosen(path, test::junit(&results).as_bytes(), 0o644)?;
     }
     for result in &results {
         if result.failures.is_empty() {

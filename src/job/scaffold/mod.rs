@@ -3,20 +3,20 @@
 use std::path::{Path, PathBuf};
 
 use super::is_valid_name;
-use crate::fault::{Fault, Faults, Result};
+use crate::fault::{Fault, Result};
 use crate::files;
 use crate::paths;
 
 /// Where each file goes, and its content. `JOB` stands for the job's name in both.
 const FILES: [(&str, &str); 5] = [
-    ("jobs/JOB/spec", include_str!("spec.yml")),
     ("jobs/JOB/monit", include_str!("monit")),
     ("jobs/JOB/templates/bpm.yml.hbs", include_str!("bpm.yml.hbs")),
     ("jobs/JOB/templates/greet.hbs", include_str!("greet.hbs")),
     ("spec/JOB_test.yml", include_str!("test.yml")),
+    ("jobs/JOB/spec", include_str!("spec.yml")),
 ];
 
-/// Gives the files written. If any of them is there already, it writes none.
+/// Gives the files written.
 pub fn create(release: &Path, name: &str) -> Result<Vec<PathBuf>> {
     if !is_valid_name(name) || !name.starts_with(|c: char| c.is_ascii_alphanumeric()) {
         let fault = Fault::new(format!("'{name}' cannot be a job's name"));
@@ -24,12 +24,5 @@ pub fn create(release: &Path, name: &str) -> Result<Vec<PathBuf>> {
     }
     let release = paths::shown(release);
     let files = FILES.map(|(path, content)| (release.join(path.replace("JOB", name)), content.replace("JOB", name)));
-    let taken = [release.join("jobs").join(name), files[4].0.clone()]
-        .into_iter()
-        .filter(|path| path.symlink_metadata().is_ok());
-    taken
-        .map(|path| Fault::new(format!("{} exists already", path.display())).help("choose another name"))
-        .collect::<Faults>()
-        .or(())?;
-    files.into_iter().map(|(path, content)| files::write_new(&path, content.as_bytes(), 0o644).map(|()| path)).collect()
+    files::write_all_new(&files)
 }
