@@ -20,6 +20,22 @@ join() {
   for cgroup in "${cgroups[@]}"; do echo "$BASHPID" > "$cgroup$1/cgroup.procs"; done
 }
 
+has_controllers() {
+  local controller offered=${cgroups[0]}/cgroup.controllers
+  [ -e "$offered" ] || return 0
+  for controller in cpu cpuset memory pids; do
+    grep -qw "$controller" "$offered" && continue
+    echo "A kubelet needs the '$controller' controller: write +$controller to /sys/fs/cgroup/cgroup.subtree_control" >&2
+    return 1
+  done
+}
+
+# Under cgroup v2, the VM's root cgroup can hand its controllers to the pods' only while no process is in it.
+launch() {
+  echo $$ | tee "${@:2}" > /dev/null
+  exec unshare --mount --net --uts --ipc --pid --fork --kill-child bash "$0" boot "$name" "$1"
+}
+
 power() {
   trap '' INT TERM
   for cgroup in "${cgroups[@]}"; do
@@ -31,7 +47,9 @@ power() {
     fi
     mkdir "$cgroup/agent"
   done
-  (join "" && exec unshare --mount --net --uts --ipc --cgroup --pid --fork --kill-child bash "$0" boot "$name" "$1") || true
+  if has_controllers; then
+    (join "" && exec unshare --cgroup bash "$0" launch "$name" "$1" "${cgroups[@]/%//agent/cgroup.procs}") || true
+  fi
   # A cgroup stays busy for a moment after its last process has gone.
   for cgroup in "${cgroups[@]}"; do
     for _ in {1..100}; do
@@ -48,7 +66,6 @@ mount_kernel_folders() {
   mount -t sysfs -o ro sysfs /sys
   if $unified; then
     mount -t cgroup2 cgroup2 /sys/fs/cgroup
-    echo $$ > /sys/fs/cgroup/agent/cgroup.procs
   else
     mount -t tmpfs tmpfs /sys/fs/cgroup
     while IFS=: read -r _ controllers _; do
@@ -113,7 +130,7 @@ boot() {
 }
 
 case $action in
-  power | boot) "$action" "$3" ;;
+  power | launch | boot) "$action" "${@:3}" ;;
   enter)
     join /agent
     exec nsenter --target "$3" --mount --net --uts --ipc --cgroup --pid env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin "${@:4}"
