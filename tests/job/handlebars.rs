@@ -161,4 +161,12 @@ fn input_past_a_limit_is_refused() {
     refused("{{> p39}}", "over the limit");
     refused(&"{{#if true}}".repeat(100_000), "nest more than 64");
     refused(&format!("{{{{not {}1{}}}}}", "(not ".repeat(2000), ")".repeat(2000)), "nested brackets");
+    let forty_times = |call: &str| {
+        let step = format!("{{{{#let {call} as |a|}}}}");
+        format!("{{{{#let [1] as |a|}}}}{}{{{{json a}}}}{}", step.repeat(40), "{{/let}}".repeat(41))
+    };
+    let deeper = format!("{}a{}", "(list ".repeat(60), ")".repeat(60));
+    for call in ["(list a a a a)", "(append a a a a)", "(dict x=a y=a z=a)", &deeper] {
+        refused(&forty_times(call), "builds a value over the limit");
+    }
 }

@@ -165,7 +165,7 @@ impl<'a> Run<'a> {
                     return Ok(helpers::lookup(&slots[*slot], key));
                 }
                 let values = arguments.iter().map(|argument| self.evaluate(argument, slots, site));
-                let outcome = (helper.run)(&values.collect::<Outcome<Vec<_>>>()?);
+                let outcome = helper.run(&values.collect::<Outcome<Vec<_>>>()?);
                 plain(if helper.name == "fail" { outcome.map_err(|text| self.scrubbed(&text, site)) } else { outcome })
             }
         }

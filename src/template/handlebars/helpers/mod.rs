@@ -5,6 +5,7 @@ mod collections;
 mod formats;
 mod logic;
 pub(super) mod runtime;
+mod size;
 mod text;
 
 use std::collections::HashSet;
@@ -31,6 +32,9 @@ const TABLES: [&[Helper]; 4] = [logic::HELPERS, collections::HELPERS, text::HELP
 /// More than this would nest `and`, `or` and `coalesce` too deeply for Ruby's parser.
 const MAX_ARGUMENTS: usize = 200;
 
+/// A larger value is worked out while rendering, and not written out in the compiled template.
+const MAX_FOLDED_VALUES: usize = 100_000;
+
 type Outcome = Result<Value, String>;
 
 /// What a helper accepts as an argument.
@@ -52,12 +56,12 @@ pub struct Helper {
     /// How many arguments it needs. It accepts as many as `takes` lists, or any number if it `repeats` them.
     needs: usize,
     repeats: bool,
-    pub(super) run: fn(&[Value]) -> Outcome,
+    body: fn(&[Value]) -> Outcome,
 }
 
 impl Helper {
-    const fn new(name: &'static str, takes: &'static [Takes], run: fn(&[Value]) -> Outcome) -> Self {
-        Self { name, takes, needs: takes.len(), repeats: false, run }
+    const fn new(name: &'static str, takes: &'static [Takes], body: fn(&[Value]) -> Outcome) -> Self {
+        Self { name, takes, needs: takes.len(), repeats: false, body }
     }
 
     const fn repeating(self) -> Self {
@@ -66,6 +70,15 @@ impl Helper {
 
     const fn last_is_optional(self) -> Self {
         Self { needs: self.needs - 1, ..self }
+    }
+
+    pub(super) fn run(&self, arguments: &[Value]) -> Outcome {
+        // Only a helper that takes any number of lists or maps can make one that is larger than each.
+        if self.repeats && self.takes != [Takes::Text] && !size::are_within(arguments, size::MAX_VALUES) {
+            return Err(size::too_large());
+        }
+        let value = (self.body)(arguments)?;
+        size::text_fits(text_of(&value).len()).map(|()| value)
     }
 
     /// A call that first checks each argument's type. One whose arguments are all known is worked out now.
@@ -95,7 +108,9 @@ impl Helper {
 fn folded(helper: &'static Helper, arguments: Vec<Expr>) -> Expr {
     let known =
         arguments.iter().map(|argument| if let Expr::Literal(value) = argument { Some(value.clone()) } else { None });
-    let value = known.collect::<Option<Vec<_>>>().and_then(|values| (helper.run)(&values).ok());
+    let known = known.collect::<Option<Vec<_>>>().filter(|values| size::are_within(values, MAX_FOLDED_VALUES));
+    let value = known.and_then(|values| helper.run(&values).ok());
+    let value = value.filter(|value| size::are_within(std::slice::from_ref(value), MAX_FOLDED_VALUES));
     value.map_or(Expr::Call(helper, arguments), Expr::Literal)
 }
 

@@ -4,8 +4,8 @@ use std::net::Ipv4Addr;
 
 use super::Takes::{Integer, List, Text};
 use super::runtime::as_text;
+use super::size::{MAX_VALUES, text_fits, too_large};
 use super::{Helper, Outcome, integer_of, items_of, text_of};
-use crate::template::{MAX_OUTPUT_BYTES, too_much_output};
 use crate::yaml::Value;
 
 pub const HELPERS: &[Helper] = &[
@@ -22,19 +22,14 @@ pub const HELPERS: &[Helper] = &[
     Helper::new("cidr_host", &[Text, Integer], |a| cidr_host(text_of(&a[0]), integer_of(&a[1]))),
 ];
 
-/// Refuses a string too large to write, before making it.
-fn fits(bytes: usize) -> Result<(), String> {
-    if bytes > MAX_OUTPUT_BYTES { Err(too_much_output().message) } else { Ok(()) }
-}
-
 pub fn join(items: &[Value], separator: &str, helper: &str) -> Outcome {
-    fits(items.iter().map(|item| text_of(item).len() + separator.len()).sum())?;
+    text_fits(items.iter().map(|item| text_of(item).len() + separator.len()).sum())?;
     Ok(items.iter().map(|item| as_text(item, helper)).collect::<Result<Vec<_>, _>>()?.join(separator).into())
 }
 
 fn wrap(arguments: &[Value]) -> Outcome {
     let (items, before, after) = (items_of(&arguments[0]), text_of(&arguments[1]), text_of(&arguments[2]));
-    fits(items.len() * (before.len() + after.len()))?;
+    text_fits(items.iter().map(|item| before.len() + text_of(item).len() + after.len()).sum())?;
     let wrapped = items.iter().map(|item| Ok(format!("{before}{}{after}", as_text(item, "wrap")?).into()));
     wrapped.collect::<Result<Vec<_>, String>>().map(Value::list)
 }
@@ -43,6 +38,9 @@ fn split(text: &str, separator: &str) -> Outcome {
     if separator.is_empty() {
         return Err("'split' needs a separator that is not empty".to_owned());
     }
+    if text.matches(separator).nth(MAX_VALUES).is_some() {
+        return Err(too_large());
+    }
     Ok(Value::list(text.split(separator).filter(|_| !text.is_empty()).map(Value::from)))
 }
 
@@ -50,7 +48,7 @@ fn replace(text: &str, old: &str, new: &str) -> Outcome {
     if old.is_empty() {
         return Err("'replace' needs text to find that is not empty".to_owned());
     }
-    fits(text.len() + text.matches(old).count() * new.len())?;
+    text_fits(text.len() + text.matches(old).count() * new.len())?;
     Ok(text.replace(old, new).into())
 }
 
@@ -58,7 +56,7 @@ fn replace(text: &str, old: &str, new: &str) -> Outcome {
 pub fn indent(text: &str, width: i128) -> Outcome {
     let width = u8::try_from(width).map_err(|_| "'indent' needs a width from 0 to 255")?;
     let margin = " ".repeat(width.into());
-    fits(text.len() + text.lines().count() * margin.len())?;
+    text_fits(text.len() + text.lines().count() * margin.len())?;
     let lines = text.split_inclusive('\n').flat_map(|line| [if line == "\n" { "" } else { &margin }, line]);
     Ok(lines.collect::<String>().into())
 }
