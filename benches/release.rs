@@ -1,8 +1,8 @@
 //! The release, blob and package commands beside the bosh CLI that `BOSH_CLI` names.
 //!
 //! The sections are `build`, `blobs` and `small`, and on request `scale`, which needs 40 GB of disk:
-//! `cargo bench --bench release -- scale`. `OS_CONF_RELEASE` names a checkout of cloudfoundry/os-conf-release, to add to
-//! `small`.
+//! `cargo bench --bench release -- scale`. The section `real` builds each checkout that `REAL_RELEASES` lists, with colons
+//! between.
 
 #[path = "release/floor.rs"]
 mod floor;
@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use support::{BOSHPACK, Table, Timing, median, megabytes, once, wanted, write};
+use support::{BOSHPACK, Table, Timing, in_turns, median, megabytes, once, time_of, wanted, write};
 
 /// bosh takes up to half a minute over a cold build, and varies little.
 const OUR_RUNS: usize = 5;
@@ -113,6 +113,26 @@ impl Both {
         table.row([name.into(), time, ours.time(), gain, ours.memory()]);
     }
 
+    fn rebuild(&self, table: &Table<5>) {
+        self.row(table, "rebuild", |tool| median(if tool.is_bosh { QUICK_BOSH_RUNS } else { 21 }, || tool.build()));
+        let git = || {
+            let mut git = support::command("git", &self.0.release(), &self.0.path("home"));
+            git.args(["status", "--porcelain", "--untracked-files=all"]);
+            git
+        };
+        let floor = || Some(floor::rebuild(&self.0.release(), git()));
+        if let [Some(ours), Some(floor)] = in_turns(41, [&|| time_of(self.0.build()), &floor]) {
+            let beside = format!("ours takes {}", floor.against(&ours));
+            table.row([
+                "floor: `git status` and a look at each file".into(),
+                "-".into(),
+                floor.time(),
+                beside,
+                "-".into(),
+            ]);
+        }
+    }
+
     fn alone(&self, table: &Table<5>, name: &str, line: &str) {
         let ours = median(OUR_RUNS, || self.0.command(line, ""));
         table.row([name.into(), "-".into(), ours.time(), "-".into(), ours.memory()]);
@@ -129,7 +149,7 @@ fn build(title: &str, fill: &dyn Fn(&Path)) {
     both.row(&table, "cold build", |tool| tool.cold(tool.runs(BOSH_RUNS)));
     let floor = floor::cold_build(&both.0.release(), &both.0.path("floor"));
     table.row(["floor: read, hash, deflate, write".into(), "-".into(), floor.time(), "-".into(), "-".into()]);
-    both.row(&table, "rebuild", |tool| median(tool.runs(BOSH_RUNS), || tool.build()));
+    both.rebuild(&table);
     both.row(&table, "rebuild, tarball deleted", |tool| {
         median(tool.runs(BOSH_RUNS), || {
             tool.remove(&["out.tgz"]);
@@ -137,12 +157,6 @@ fn build(title: &str, fill: &dyn Fn(&Path)) {
         })
     });
     both.row(&table, "rebuild after a one-line job edit", |tool| tool.after_job_edit(tool.runs(BOSH_RUNS)));
-    let git = median(OUR_RUNS, || {
-        let mut git = support::command("git", &both.0.release(), &both.0.path("home"));
-        git.args(["status", "--porcelain"]);
-        git
-    });
-    table.row(["`git status` alone, which every build needs".into(), "-".into(), git.time(), "-".into(), "-".into()]);
     both.alone(&table, "diff of tarball and folder", "release diff ../out.tgz .");
     both.alone(&table, "verify", "release verify ../out.tgz");
     both.row(&table, "inspect", |tool| {
@@ -286,12 +300,12 @@ fn small() {
     });
 }
 
-/// Only the jobs are copied, so that neither tool sees the release's own blobstore.
 fn real(checkout: &Path) {
-    let both = Both::on(&|release| _ = once(Command::new("cp").arg("-R").arg(checkout.join("jobs")).arg(release)));
-    let table = table("os-conf");
-    both.row(&table, "cold build", |tool| tool.cold(OUR_RUNS));
-    both.row(&table, "rebuild", |tool| median(OUR_RUNS, || tool.build()));
+    let both = Both::on(&|release| inputs::real(release, checkout));
+    let table = table(&checkout.file_name().unwrap_or_default().to_string_lossy());
+    both.row(&table, "cold build", |tool| tool.cold(QUICK_BOSH_RUNS));
+    both.rebuild(&table);
+    both.row(&table, "rebuild after a one-line job edit", |tool| tool.after_job_edit(QUICK_BOSH_RUNS));
 }
 
 /// Each input at its usual size and at ten times that.
@@ -334,7 +348,9 @@ fn main() {
     }
     if wanted("small") {
         small();
-        std::env::var_os("OS_CONF_RELEASE").inspect(|checkout| real(checkout.as_ref()));
+    }
+    if let Some(checkouts) = std::env::var_os("REAL_RELEASES").filter(|_| wanted("real")) {
+        std::env::split_paths(&checkouts).for_each(|checkout| real(&checkout));
     }
     if std::env::args().any(|word| word == "scale") {
         scale();

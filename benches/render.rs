@@ -8,8 +8,10 @@ mod support;
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 
-use support::{BOSHPACK, REPOSITORY, Table, Timing, command, median, scratch, wanted, write};
+use support::{BOSHPACK, REPOSITORY, Table, Timing, command, in_turns, median, scratch, time_of, wanted, write};
+use walkdir::WalkDir;
 
 const TESTS: usize = 200;
 
@@ -38,31 +40,40 @@ users:
 node: {{spec.index}}
 "#;
 
-fn boshpack(folder: &Path, runs: usize, line: &str) -> Timing {
-    median(runs, || {
-        let mut boshpack = command(BOSHPACK, folder, folder);
-        boshpack.args(line.split(' '));
-        boshpack
-    })
+fn boshpack(folder: &Path, line: &str) -> Command {
+    let mut boshpack = command(BOSHPACK, folder, folder);
+    boshpack.args(line.split(' '));
+    boshpack
 }
 
-fn harness(release: &Path, job: &str, props: &Path, runs: usize) -> Option<Timing> {
-    let load_path = env::var_os("BOSH_TEMPLATE_PATH")?;
-    let prepare = || -> Command {
-        let mut ruby = command(env::var_os("BOSHPACK_RUBY").unwrap_or("ruby".into()), release, release);
-        ruby.env("RUBYLIB", &load_path)
-            .arg(format!("{REPOSITORY}/benches/harness.rb"))
-            .arg(release)
-            .arg(job)
-            .arg(props);
-        ruby
-    };
-    Some(median(runs, prepare))
+fn ruby(folder: &Path) -> Command {
+    command(env::var_os("BOSHPACK_RUBY").unwrap_or("ruby".into()), folder, folder)
 }
 
-fn compared(what: &str, peer: Option<Timing>, ours: Timing) -> [String; 4] {
-    let [peers, ratio] = peer.map_or(["not run".to_owned(), String::new()], |peer| [peer.time(), ours.against(&peer)]);
-    [what.to_owned(), peers, ours.time(), ratio]
+fn harness(release: &Path, job: &str, props: &Path) -> Option<Timing> {
+    let mut ruby = ruby(release);
+    ruby.env("RUBYLIB", env::var_os("BOSH_TEMPLATE_PATH")?).arg(format!("{REPOSITORY}/benches/harness.rb"));
+    ruby.arg(release).arg(job).arg(props);
+    time_of(ruby)
+}
+
+/// Ruby with no RubyGems, loading the libraries of kubo's kubelet job and compiling its templates.
+fn erb_floor(kubo: &Path) -> Command {
+    static OSTRUCT: OnceLock<String> = OnceLock::new();
+    let find = "print File.dirname($LOADED_FEATURES.grep(/ostruct.rb/).last)";
+    let find = || ruby(kubo).args(["-rostruct", "-e", find]).output().expect("Ruby").stdout;
+    let folder = OSTRUCT.get_or_init(|| String::from_utf8_lossy(&find()).into_owned());
+    let templates = WalkDir::new(kubo.join("jobs/kubelet/templates")).into_iter().flatten();
+    let mut ruby = ruby(kubo);
+    ruby.args(["--disable-gems", "-EUTF-8", "-I", folder, &format!("{REPOSITORY}/benches/floor.rb")]);
+    ruby.args(templates.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path));
+    ruby
+}
+
+fn compared(what: &str, peer: Option<Timing>, ours: Option<Timing>) -> [String; 4] {
+    let time = |timing: Option<Timing>| timing.map_or("not run".to_owned(), |timing| timing.time());
+    let ratio = ours.zip(peer).map(|(ours, peer)| ours.against(&peer));
+    [what.to_owned(), time(peer), time(ours), ratio.unwrap_or_default()]
 }
 
 /// A job with `templates` copies of the template, in the language that `extension` names.
@@ -86,25 +97,20 @@ fn against_the_harness(root: &Path) {
     let (repository, props) = (Path::new(REPOSITORY), PathBuf::from(format!("{REPOSITORY}/examples/kubelet.yml")));
     let render = format!("job render kubelet --props {}", props.display());
     let kubo = env::var_os("KUBO_RELEASE").map(PathBuf::from);
-    let peer = kubo.as_ref().and_then(|kubo| harness(kubo, "kubelet", &props, 21));
-    if let Some(kubo) = &kubo {
-        table.row(compared("kubo's kubelet job, ERB", peer, boshpack(kubo, 51, &render)));
-    }
-    table.row(compared("our kubelet job, Handlebars, against the same", peer, boshpack(repository, 201, &render)));
-
-    let floor = |program: &str, arguments: &str| {
-        median(51, || {
-            let mut floor = command(program, root, root);
-            floor.args(arguments.split(' '));
-            floor
-        })
-    };
-    table.row(compared(
-        "floor for ERB: Ruby loading that job's libraries",
-        peer,
-        floor("ruby", "--disable-gems -rerb -ryaml -e0"),
-    ));
-    table.row(compared("floor for Handlebars: `boshpack --version`", peer, floor(BOSHPACK, "--version")));
+    let [peer, erb, erb_floor, handlebars, start] = in_turns(
+        101,
+        [
+            &|| harness(kubo.as_ref()?, "kubelet", &props),
+            &|| time_of(boshpack(kubo.as_ref()?, &render)),
+            &|| time_of(erb_floor(kubo.as_ref()?)),
+            &|| time_of(boshpack(repository, &render)),
+            &|| time_of(boshpack(repository, "--version")),
+        ],
+    );
+    table.row(compared("kubo's kubelet job, ERB", peer, erb));
+    table.row(compared("floor for ERB: Ruby loads that job's libraries and compiles it", peer, erb_floor));
+    table.row(compared("our kubelet job, Handlebars, against the same", peer, handlebars));
+    table.row(compared("floor for Handlebars: `boshpack --version`", peer, start));
 
     let each: Vec<_> = (0..TESTS)
         .map(|n| format!("{{web: {{name: site-{n}, port: {n}, proxy: p{n}, users: [a, b, c{n}]}}}}"))
@@ -119,15 +125,17 @@ fn against_the_harness(root: &Path) {
         write(root.join(language).join(format!("spec/{language}_test.yml")), suite);
         write_job(&root.join(language), language, language, 5);
     }
-    let peer = harness(&root.join("erb"), "erb", &root.join("stream.yml"), 7);
-    table.row(compared("200 tests of a five-template job, ERB", peer, boshpack(&root.join("erb"), 15, "job test")));
-    table.row(compared("the same in Handlebars", peer, boshpack(&root.join("hbs"), 51, "job test")));
+    let tests = |language: &str| time_of(boshpack(&root.join(language), "job test"));
+    let peer = || harness(&root.join("erb"), "erb", &root.join("stream.yml"));
+    let [peer, erb, handlebars] = in_turns(21, [&peer, &|| tests("erb"), &|| tests("hbs")]);
+    table.row(compared("200 tests of a five-template job, ERB", peer, erb));
+    table.row(compared("the same in Handlebars", peer, handlebars));
 }
 
 fn at_scale(root: &Path) {
     let table = Table::start("Job commands by size", ["Command", "Input", "Time", "Peak memory"]);
     let row = |release: &Path, line: &str, input: &str| {
-        let timing = boshpack(release, 5, line);
+        let timing = median(5, || boshpack(release, line));
         table.row([
             format!("`{}`", line.split(" --").next().unwrap_or(line)),
             input.to_owned(),

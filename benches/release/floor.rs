@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::hint::black_box;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use libdeflater::{CompressionLvl, Compressor};
@@ -33,6 +34,22 @@ pub fn cold_build(release: &Path, out: &Path) -> Timing {
 /// Reads, hashes and writes every object of a local blobstore.
 pub fn verified_copy(store: &Path, out: &Path) -> Timing {
     fastest(&[store.to_owned()], out, |_, _| {})
+}
+
+/// Lists and looks at every file of the release's packages, while git does the same to tell whether any is uncommitted.
+pub fn rebuild(release: &Path, mut git_status: Command) -> Timing {
+    fn look_at_all(folder: &Path) {
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        let (folders, files): (Vec<_>, Vec<_>) =
+            entries.partition(|entry| entry.file_type().is_ok_and(|it| it.is_dir()));
+        files.iter().for_each(|file| drop(black_box(file.metadata())));
+        folders.par_iter().for_each(|folder| look_at_all(&folder.path()));
+    }
+    let start = Instant::now();
+    let mut git = git_status.stdout(Stdio::null()).spawn().expect("git");
+    ["src", "blobs"].iter().for_each(|folder| look_at_all(&release.join(folder)));
+    assert!(git.wait().is_ok_and(|status| status.success()));
+    Timing { wall: start.elapsed(), peak_bytes: 0 }
 }
 
 fn fastest(folders: &[PathBuf], out: &Path, change: impl Fn(&Path, &mut Vec<u8>) + Sync) -> Timing {

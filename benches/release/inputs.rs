@@ -10,7 +10,7 @@ use std::process::Command;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
-use crate::support::{Random, write};
+use crate::support::{Random, once, write};
 
 pub fn skeleton(release: &Path) {
     let settings = "name: bench\nblobstore:\n  provider: local\n  options:\n    blobstore_path: ../store\n";
@@ -90,6 +90,22 @@ pub fn blobs(release: &Path, count: usize, bytes_each: usize) {
         .map(|index| blob(release, &format!("data/{index}.tgz"), (0..bytes_each / PIECE).map(|_| random.bytes(PIECE))));
     write(release.join("config/blobs.yml"), records.collect::<String>());
     package(release, "data", "data/*");
+}
+
+/// The jobs, packages and sources of a real release. What its blobstore holds is left out, so that neither tool goes
+/// there: each blob and each vendored package is empty.
+pub fn real(release: &Path, checkout: &Path) {
+    for folder in ["jobs", "packages", "src"].map(|name| checkout.join(name)).iter().filter(|folder| folder.exists()) {
+        once(Command::new("cp").arg("-R").arg(folder).arg(release));
+    }
+    for folder in fs::read_dir(release.join("packages")).into_iter().flatten().flatten() {
+        if fs::remove_file(folder.path().join("spec.lock")).is_ok() {
+            package(release, &folder.file_name().to_string_lossy(), ".keep");
+        }
+    }
+    let records = boshpack::release::blob::list(checkout).expect("the release's list of blobs");
+    let records = records.iter().map(|record| blob(release, &record.name, std::iter::empty()));
+    write(release.join("config/blobs.yml"), records.collect::<String>());
 }
 
 /// Writes a blob, and gives its record.

@@ -75,6 +75,11 @@ pub fn megabytes(bytes: u64) -> String {
 
 /// Times one run, which must succeed. Its stdout is discarded.
 pub fn once(command: &mut Command) -> Timing {
+    timed(command, true)
+}
+
+/// Watching memory takes a share of a core from the command.
+fn timed(command: &mut Command, watches_memory: bool) -> Timing {
     let mut stderr = tempfile::tempfile().expect("a file for stderr");
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(stderr.try_clone().expect("a second handle"));
     let ended = AtomicBool::new(false);
@@ -84,7 +89,7 @@ pub fn once(command: &mut Command) -> Timing {
     thread::scope(|scope| {
         let sampler = scope.spawn(|| {
             let mut peak = 0;
-            while !ended.load(Ordering::Relaxed) {
+            while watches_memory && !ended.load(Ordering::Relaxed) {
                 peak = peak_memory(id).unwrap_or(peak);
                 thread::sleep((start.elapsed() / 20).clamp(Duration::from_millis(1), Duration::from_millis(10)));
             }
@@ -102,12 +107,26 @@ pub fn once(command: &mut Command) -> Timing {
     })
 }
 
-/// The median time and the highest memory of `runs` commands. `prepare` makes each, and is not timed.
+/// The median time of `runs` commands, and the memory of the first. `prepare` makes each, and is not timed.
 pub fn median(runs: usize, mut prepare: impl FnMut() -> Command) -> Timing {
-    let mut timings: Vec<Timing> = (0..runs).map(|_| once(&mut prepare())).collect();
+    middle((0..runs).map(|run| timed(&mut prepare(), run == 0)).collect())
+}
+
+/// The median of each measurement that can be made. They take turns, so that a busy moment slows all alike.
+pub fn in_turns<const N: usize>(runs: usize, measures: [&dyn Fn() -> Option<Timing>; N]) -> [Option<Timing>; N] {
+    let rounds: Vec<_> = (0..runs).map(|_| measures.map(|measure| measure())).collect();
+    std::array::from_fn(|place| rounds.iter().map(|round| round[place]).collect::<Option<_>>().map(middle))
+}
+
+/// One run's time alone, for [`in_turns`].
+pub fn time_of(mut command: Command) -> Option<Timing> {
+    Some(timed(&mut command, false))
+}
+
+fn middle(mut timings: Vec<Timing>) -> Timing {
     timings.sort_by_key(|timing| timing.wall);
     let peak_bytes = timings.iter().map(|timing| timing.peak_bytes).max().expect("at least one run");
-    Timing { wall: timings[runs / 2].wall, peak_bytes }
+    Timing { wall: timings[timings.len() / 2].wall, peak_bytes }
 }
 
 fn peak_memory(process: u32) -> Option<u64> {
