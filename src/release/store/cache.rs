@@ -19,7 +19,6 @@ use std::time::{Duration, SystemTime};
 use std::{env, mem};
 
 use flate2::Crc;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use walkdir::WalkDir;
 
 use super::archive::{Archive, CachedFile};
@@ -51,12 +50,6 @@ impl Cache {
         })?;
         let mebibytes = env::var(LIMIT_VARIABLE).map_or(Ok(DEFAULT_LIMIT_MIB), |text| text.parse());
         let mebibytes = mebibytes.map_err(|_| Fault::new(format!("{LIMIT_VARIABLE} must be a whole number")))?;
-
-        // A build holds each package's archive open, and the usual soft limit is 256 or 1,024 files.
-        let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-        let wanted = maximum.unwrap_or(u64::MAX).min(10_240);
-        let _ = setrlimit(Resource::Nofile, Rlimit { current: current.map(|now| now.max(wanted)), maximum });
-
         let limit = mebibytes.saturating_mul(1 << 20);
         Ok(Self { root: folder.join("boshpack"), limit, grew: Arc::default(), damage: Arc::default() })
     }
