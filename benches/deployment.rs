@@ -9,7 +9,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use support::{BOSHPACK, Table, Timing, bosh_cli, command, median, scratch, wanted, write};
+use support::{BOSHPACK, Table, Timing, bosh_cli, command, in_turns, median, scratch, time_of, wanted, write};
 
 const CF_OPS_FILES: [&str; 10] = [
     "use-compiled-releases",
@@ -79,14 +79,13 @@ fn beside_bosh(label: &str, folder: &Path, runs: usize, arguments: &[String]) ->
         let _ = fs::remove_file(folder.join("creds.yml"));
         command
     };
-    let ours = median(runs, || afresh(boshpack(folder, arguments)));
-    let theirs = bosh_cli().map(|bosh| {
-        median(runs, || {
-            let mut bosh = command(&bosh, folder, folder);
-            bosh.args(arguments);
-            afresh(bosh)
-        })
-    });
+    let bosh = || {
+        let mut bosh = command(bosh_cli()?, folder, folder);
+        bosh.args(arguments);
+        time_of(afresh(bosh))
+    };
+    let [ours, theirs] = in_turns(runs, [&|| time_of(afresh(boshpack(folder, arguments))), &bosh]);
+    let ours = ours.expect("our own time");
     let cell = |text: &dyn Fn(&Timing) -> String| theirs.as_ref().map_or("-".to_owned(), text);
     [label.to_owned(), cell(&Timing::time), ours.time(), cell(&|theirs| ours.against(theirs))]
 }
@@ -96,7 +95,7 @@ fn interpolate(folder: &Path, cf: Option<&Path>) {
     if let Some(cf) = cf {
         let mut arguments = vec!["interpolate".to_owned(), cf.join("cf-deployment.yml").display().to_string()];
         arguments.extend(CF_OPS_FILES.map(|name| format!("--ops-file={}/operations/{name}.yml", cf.display())));
-        table.row(beside_bosh("cf-deployment, ten ops files", folder, 11, &arguments));
+        table.row(beside_bosh("cf-deployment, ten ops files", folder, 101, &arguments));
     }
     for groups in [5, 500, 5000] {
         let each = |line: &dyn Fn(usize) -> String| (0..groups).map(line).collect::<String>();

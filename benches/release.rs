@@ -22,6 +22,7 @@ use support::{BOSHPACK, Table, Timing, in_turns, median, megabytes, once, time_o
 const OUR_RUNS: usize = 5;
 const BOSH_RUNS: usize = 1;
 const QUICK_BOSH_RUNS: usize = 3;
+const REAL_RUNS: usize = 11;
 
 /// One tool, with a release folder and a home of its own.
 struct Tool {
@@ -303,9 +304,9 @@ fn small() {
 fn real(checkout: &Path) {
     let both = Both::on(&|release| inputs::real(release, checkout));
     let table = table(&checkout.file_name().unwrap_or_default().to_string_lossy());
-    both.row(&table, "cold build", |tool| tool.cold(QUICK_BOSH_RUNS));
+    both.row(&table, "cold build", |tool| tool.cold(REAL_RUNS));
     both.rebuild(&table);
-    both.row(&table, "rebuild after a one-line job edit", |tool| tool.after_job_edit(QUICK_BOSH_RUNS));
+    both.row(&table, "rebuild after a one-line job edit", |tool| tool.after_job_edit(REAL_RUNS));
 }
 
 /// Each input at its usual size and at ten times that.
@@ -313,8 +314,8 @@ fn scale() {
     let table = Table::start("Growth with size", ["Input", "Cold build", "Peak memory", "Rebuild", "After a job edit"]);
     let row = |name: String, fill: &dyn Fn(&Path)| {
         let tool = Tool::new(BOSHPACK.into(), false, fill);
-        let (cold, again) = (tool.cold(1), median(3, || tool.build()));
-        table.row([name, cold.time(), cold.memory(), again.time(), tool.after_job_edit(1).time()]);
+        let (cold, again) = (tool.cold(3), median(3, || tool.build()));
+        table.row([name, cold.time(), cold.memory(), again.time(), tool.after_job_edit(3).time()]);
     };
     for times in [1, 10] {
         row(format!("{} source files", 12_000 * times), &|to| inputs::sources(to, 12_000 * times, 143_000_000 * times));
