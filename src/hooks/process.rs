@@ -29,7 +29,7 @@ pub struct Command {
 impl Command {
     pub async fn run(&self) -> Result<()> {
         let (program, arguments) = self.run.split_first().ok_or("`run` is empty: list a program and its arguments")?;
-        let secrets: Vec<_> = arguments.iter().filter_map(|argument| possible_secret(argument)).collect();
+        let secrets: Vec<_> = arguments.iter().flat_map(|argument| possible_secrets(argument)).collect();
         let attempt = async || {
             let mut command = tokio::process::Command::new(program);
             command.args(arguments).stdin(Stdio::null());
@@ -39,14 +39,15 @@ impl Command {
     }
 }
 
-/// An argument less the name of its flag, as in `--password=` or `-p`, unless that is nothing or a file's path.
-fn possible_secret(argument: &str) -> Option<&str> {
-    let value = match argument.strip_prefix("--") {
-        Some(flag) => flag.split_once('=')?.1,
-        None if argument.starts_with('-') => argument.split_once('=').map(|(_, value)| value).or(argument.get(2..))?,
-        None => argument,
+/// The parts of an argument that are neither a flag's name nor a file's path.
+fn possible_secrets(argument: &str) -> impl Iterator<Item = &str> {
+    let whole = match argument.as_bytes() {
+        [b'-', b'-', letter, ..] if letter.is_ascii_alphabetic() => None,
+        [b'-', letter, ..] if letter.is_ascii_alphabetic() => argument.get(2..),
+        _ => Some(argument),
     };
-    (!Path::new(value).exists()).then_some(value)
+    let assigned = argument.split_once('=').map(|(_, value)| value);
+    whole.into_iter().chain(assigned).filter(|value| !(value.starts_with('/') && Path::new(value).exists()))
 }
 
 /// Kills an unfinished command and all that it started.

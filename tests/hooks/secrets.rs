@@ -38,7 +38,7 @@ fn a_mistake_in_the_plan_gives_its_place_and_not_its_value() {
 
 #[test]
 fn a_command_that_repeats_its_arguments_has_them_masked() {
-    for argument in ["pwSECRET", "--password=SECRET", "-pSECRET"] {
+    for argument in ["pwSECRET", "--password=SECRET", "-pSECRET==", "PASSWORD=SECRET", "-----SECRET"] {
         let script = r#"echo "cannot read $0 with $1, ${1#*=} or ${1#-p}"; exit 1"#;
         let job = drain(&format!("command: {{run: [sh, -c, '{script}', $ROOT, '{argument}'], once: true}}"));
         assert_refused_discreetly(&job, &[&format!("cannot read {} with", job.root.root().display()), "<redacted>"]);
