@@ -162,6 +162,7 @@ fn rules_on_specs_and_packages() {
         ("warning secret-default", exporting("a", "{default: x, secret: true}"), vec![]),
         ("error invalid", exporting("a", "~"), vec![]),
         ("warning unlisted-template", String::new(), vec![("jobs/j/templates/forgotten.erb", "")]),
+        ("error invalid", String::new(), vec![("config/blobs.yml", "a: {size: 1, sha: no digest}")]),
         ("warning unused-partial", String::new(), vec![("jobs/_spare.hbs", "")]),
         (
             "warning duplicate-destination",

@@ -77,6 +77,7 @@ pub(super) fn missing_files(dir: &Path, packages: &[PackageSpec]) -> Faults {
     };
     match release::unlistable_packages(Session { dir, offline: true, report: &Silent }, packages) {
         Ok(each) => each.into_iter().filter_map(first_of).collect(),
-        Err(faults) => faults,
+        // One with no place is this machine's fault, such as its having no home, and not the release's.
+        Err(faults) => faults.map(|fault| if fault.position.is_some() { fault } else { fault.into_warning() }),
     }
 }
