@@ -80,6 +80,23 @@ fn a_snapshot_is_written_on_request_and_a_stale_one_fails_with_a_diff() {
 }
 
 #[test]
+fn a_snapshot_that_was_checked_out_with_crlf_fails_with_that_cause() {
+    let project = with_tests("- {it: t, expect: [{snapshot: true}]}");
+    project.run("job test --update").succeeds();
+    let path = "spec/snapshots/j/t/app.yml";
+    project.file(path, project.read(path).replace('\n', "\r\n"));
+    project.run("job test").fails_with(&["only in its line endings", ".gitattributes"]);
+}
+
+#[test]
+fn the_hidden_files_of_editors_and_file_managers_are_neither_tests_nor_snapshots() {
+    let project = with_tests("- {it: t, expect: [{snapshot: true}]}");
+    project.run("job test --update").succeeds();
+    project.file("spec/._j_test.yml", "\0\x05\x16\x07").file("spec/snapshots/j/t/.DS_Store", "\0");
+    project.run("job test").succeeds().prints(&["1 passed, 0 failed"]);
+}
+
+#[test]
 #[ignore = "needs Ruby"]
 fn tests_run_as_the_director_and_on_erb_with_no_state_between_them() {
     with_tests("- {it: t, expect: [{path: /port, equals: 80}]}").run("job test --as-director").succeeds();

@@ -66,6 +66,11 @@ impl Test {
     }
 }
 
+/// Whether macOS or Emacs left this file beside the user's own.
+fn is_litter(entry: &walkdir::DirEntry) -> bool {
+    [".DS_Store", "._", ".#"].iter().any(|start| entry.file_name().as_encoded_bytes().starts_with(start.as_bytes()))
+}
+
 /// `spec.release.version` in a test, so that building the release changes no result.
 const TEST_VERSION: &str = "1";
 

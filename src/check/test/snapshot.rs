@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use walkdir::WalkDir;
 
 use super::expect::diff;
+use super::is_litter;
 use super::suite::{Suite, Test};
 use crate::fault::{Fault, Faults, OrCannot, Result};
 use crate::files;
@@ -50,8 +51,16 @@ impl Snapshots {
         let path = self.folder.join(&file.destination);
         let failure = match fs::read(&path) {
             Ok(kept) if kept == file.content => return Ok(()),
-            Ok(kept) => Fault::new(format!("{} differs from {}", file.destination, path.display()))
-                .note(diff(&String::from_utf8_lossy(&kept), &String::from_utf8_lossy(&file.content))),
+            Ok(kept) => {
+                let differs = format!("{} differs from {}", file.destination, path.display());
+                let (kept, rendered) = (String::from_utf8_lossy(&kept), String::from_utf8_lossy(&file.content));
+                if kept != rendered && kept.replace("\r\n", "\n") == rendered.replace("\r\n", "\n") {
+                    Fault::new(differs + " only in its line endings")
+                        .note("`eol=lf` in .gitattributes keeps git from changing them")
+                } else {
+                    Fault::new(differs).note(diff(&kept, &rendered))
+                }
+            }
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 Fault::new(format!("there is no snapshot {}", path.display()))
             }
@@ -71,7 +80,7 @@ impl Snapshots {
             .sort_by_file_name()
             .into_iter()
             .flatten()
-            .filter(|entry| entry.file_type().is_file());
+            .filter(|entry| entry.file_type().is_file() && !is_litter(entry));
         for stale in
             kept.filter(|entry| rendered.iter().all(|file| self.folder.join(&file.destination) != entry.path()))
         {

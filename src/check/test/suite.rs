@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use walkdir::WalkDir;
 
 use super::expect::Expectation;
+use super::is_litter;
 use super::snapshot::slug;
 use crate::fault::{Fault, Faults, OrCannot, Position, Result};
 use crate::paths;
@@ -68,8 +69,10 @@ pub(in crate::check) fn suites(dir: &Path, faults: &mut Faults) -> Vec<Suite> {
     let folder = paths::shown(dir).join("spec");
     let is_suite =
         |path: &PathBuf| ["_test.yml", "_test.yaml"].iter().any(|ending| path.to_string_lossy().ends_with(ending));
-    let walk =
-        WalkDir::new(&folder).sort_by_file_name().into_iter().filter_entry(|entry| entry.file_name() != "snapshots");
+    let walk = WalkDir::new(&folder)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(|entry| entry.file_name() != "snapshots" && !is_litter(entry));
     let entries =
         walk.take_while(|_| folder.is_dir()).filter_map(|entry| faults.keep(entry.or_cannot("list", &folder)));
     let paths: Vec<_> = entries.map(walkdir::DirEntry::into_path).filter(is_suite).collect();
