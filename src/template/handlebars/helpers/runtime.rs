@@ -1,6 +1,7 @@
 //! What every template relies on without naming it: printing, truth, loops, properties and argument checks.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
 use super::{Helper, Outcome, Takes, text_of};
 use crate::template::handlebars::tree::Test;
@@ -74,14 +75,18 @@ pub fn wrong_type(helper: &str, wanted: &str, value: &Value) -> String {
     format!("'{helper}' needs {wanted}, not {}", value.type_name())
 }
 
-pub fn as_text(value: &Value, helper: &str) -> Result<String, String> {
+pub fn as_text(value: &Value, helper: &str) -> Result<Arc<str>, String> {
+    // A string may be hundreds of megabytes, so it is shared and not copied.
+    if let Value::Text(text) = value {
+        return Ok(text.clone());
+    }
     let mut text = String::new();
-    print(value, &mut text).map(|()| text).map_err(|_| wrong_type(helper, "a string", value))
+    print(value, &mut text).map(|()| text.into()).map_err(|_| wrong_type(helper, "a string", value))
 }
 
 /// The call that checks an argument. Its own arguments are the value and the name of the helper that takes it.
 pub(super) fn check_for(takes: Takes) -> Option<&'static Helper> {
-    const TEXT: Helper = Helper::new("as_text", &[], |a| as_text(&a[0], text_of(&a[1])).map(Value::from));
+    const TEXT: Helper = Helper::new("as_text", &[], |a| as_text(&a[0], text_of(&a[1])).map(Value::Text));
     const INTEGER: Helper = Helper::new("as_integer", &[], |a| checked(a, "an integer", matches!(a[0], Value::Int(_))));
     const LIST: Helper = Helper::new("as_list", &[], |a| checked(a, "a list", matches!(a[0], Value::List(_))));
     const MAP: Helper = Helper::new("as_map", &[], |a| match a[0] {
