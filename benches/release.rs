@@ -124,13 +124,7 @@ impl Both {
         let floor = || Some(floor::rebuild(&self.0.release(), git()));
         if let [Some(ours), Some(floor)] = in_turns(41, [&|| time_of(self.0.build()), &floor]) {
             let beside = format!("ours takes {}", floor.against(&ours));
-            table.row([
-                "floor: `git status` and a look at each file".into(),
-                "-".into(),
-                floor.time(),
-                beside,
-                "-".into(),
-            ]);
+            floor_row(table, "floor: `git status` and a look at each file", floor, &beside);
         }
     }
 
@@ -144,12 +138,16 @@ fn table(title: &str) -> Table<5> {
     Table::start(title, ["Task", "bosh", "boshpack", "Faster by", "Peak memory"])
 }
 
+fn floor_row(table: &Table<5>, name: &str, floor: Timing, beside: &str) {
+    table.row([name, "-", &floor.time(), beside, "-"].map(str::to_owned));
+}
+
 fn build(title: &str, fill: &dyn Fn(&Path)) {
     let both = Both::on(fill);
     let table = table(title);
     both.row(&table, "cold build", |tool| tool.cold(tool.runs(BOSH_RUNS)));
     let floor = floor::cold_build(&both.0.release(), &both.0.path("floor"));
-    table.row(["floor: read, hash, deflate, write".into(), "-".into(), floor.time(), "-".into(), "-".into()]);
+    floor_row(&table, "floor: read, hash, deflate, write", floor, "-");
     both.rebuild(&table);
     both.row(&table, "rebuild, tarball deleted", |tool| {
         median(tool.runs(BOSH_RUNS), || {
@@ -232,7 +230,7 @@ fn blobs(server: Option<&S3Server>) {
         return;
     }
     let floor = floor::verified_copy(&both.0.path("store"), &both.0.path("floor"));
-    table.row(["floor of sync: read, hash, write".into(), "-".into(), floor.time(), "-".into(), "-".into()]);
+    floor_row(&table, "floor of sync: read, hash, write", floor, "-");
     both.row(&table, "blob sync, all present", |tool| median(tool.runs(QUICK_BOSH_RUNS), || sync(tool)));
     both.row(&table, "blob add, 20 MB", |tool| {
         median(OUR_RUNS, || tool.command("blob add blobs/data/0.tgz copy.tgz", "add-blob blobs/data/0.tgz copy.tgz"))

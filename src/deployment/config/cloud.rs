@@ -147,6 +147,11 @@ impl Subnet {
         self.prefix.and_then(|prefix| IpNet::new(ip, prefix).ok()).map_or(ip.into(), |block| block.trunc())
     }
 
+    /// An instance's address is the first of its block.
+    pub fn starts_block(&self, ip: IpAddr) -> bool {
+        self.block_of(ip).network() == ip
+    }
+
     /// Whether an instance in `az` can use this subnet.
     pub fn serves(&self, az: Option<&str>) -> bool {
         self.azs.is_empty() || self.azs.iter().any(|own| Some(own.as_ref()) == az)

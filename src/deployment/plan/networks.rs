@@ -87,8 +87,7 @@ pub(super) fn static_lists<'a>(group: &PlannedGroup<'a>, faults: &mut Faults) ->
 
 fn subnet_with_static(network: &Network, ip: IpAddr) -> Option<&Subnet> {
     let takes_any = std::ptr::eq(network, &*MADE_UP) || network.kind == NetworkKind::Vip;
-    let listed =
-        network.subnets.iter().find(|subnet| subnet.statics.contains(ip) && subnet.block_of(ip).network() == ip);
+    let listed = network.subnets.iter().find(|subnet| subnet.statics.contains(ip) && subnet.starts_block(ip));
     listed.or_else(|| network.subnets.first().filter(|_| takes_any))
 }
 
@@ -177,8 +176,7 @@ fn may_keep(subnet: &Subnet, ip: IpAddr) -> bool {
     if is_pool(subnet) {
         return subnet.statics.contains(ip);
     }
-    let starts_block = subnet.block_of(ip).network() == ip;
-    starts_block
+    subnet.starts_block(ip)
         && subnet.range.unwrap_or(MADE_UP_RANGE).contains(&ip)
         && !subnet.reserved.contains(ip)
         && !subnet.statics.contains(ip)

@@ -7,7 +7,8 @@ use crate::fault::{Fault, Result};
 use crate::files;
 use crate::paths;
 
-/// Where each file goes, and its content. `JOB` stands for the job's name in both.
+/// Where each file goes, and its content. `JOB` stands for the job's name in both. The spec comes last, since a
+/// run that wrote it counts as complete.
 const FILES: [(&str, &str); 5] = [
     ("jobs/JOB/monit", include_str!("monit")),
     ("jobs/JOB/templates/bpm.yml.hbs", include_str!("bpm.yml.hbs")),
