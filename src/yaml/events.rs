@@ -34,6 +34,8 @@ pub(super) struct Marked {
 /// libyaml's words never quote the input.
 pub(super) struct SyntaxError {
     pub problem: String,
+    /// The bytes are not text, or hold a character that YAML forbids.
+    pub is_about_encoding: bool,
     pub line: usize,
     pub column: usize,
     /// What was being read, and the line on which that began.
@@ -43,7 +45,7 @@ pub(super) struct SyntaxError {
 pub(super) struct Events<'text> {
     /// libyaml keeps a pointer to its own parser, so it must never move.
     parser: *mut unsafe_libyaml::yaml_parser_t,
-    text: &'text str,
+    source: &'text [u8],
 }
 
 /// # Safety
@@ -53,16 +55,16 @@ unsafe fn owned(text: *const c_char) -> Option<String> {
 }
 
 impl<'text> Events<'text> {
-    pub fn new(text: &'text str) -> Self {
+    /// libyaml reads UTF-8, or UTF-16 that starts with a byte order mark.
+    pub fn new(source: &'text [u8]) -> Self {
         let parser = Box::into_raw(Box::<unsafe_libyaml::yaml_parser_t>::new_uninit()).cast();
-        // SAFETY: the first call fills in the allocation, and `text` outlives the parser. This port of libyaml aborts
+        // SAFETY: the first call fills in the allocation, and `source` outlives the parser. This port of libyaml aborts
         // rather than report a failure to allocate, so initialising cannot fail.
         unsafe {
             let _ = unsafe_libyaml::yaml_parser_initialize(parser);
-            unsafe_libyaml::yaml_parser_set_encoding(parser, unsafe_libyaml::YAML_UTF8_ENCODING);
-            unsafe_libyaml::yaml_parser_set_input_string(parser, text.as_ptr(), text.len() as u64);
+            unsafe_libyaml::yaml_parser_set_input_string(parser, source.as_ptr(), source.len() as u64);
         }
-        Self { parser, text }
+        Self { parser, source }
     }
 
     pub fn next(&mut self) -> Result<Marked, SyntaxError> {
@@ -109,14 +111,16 @@ impl<'text> Events<'text> {
             (parser, owned(parser.problem.cast()).unwrap_or_default(), owned(parser.context.cast()))
         };
         // A forbidden character is found ahead of the parsing, and has only an offset.
-        let (line, column) = if parser.error == unsafe_libyaml::YAML_READER_ERROR {
-            let before = self.text.bytes().take(parser.problem_offset as usize);
-            (before.filter(|byte| *byte == b'\n').count() + 1, 0)
+        let is_about_encoding = parser.error == unsafe_libyaml::YAML_READER_ERROR;
+        let (line, column) = if is_about_encoding {
+            let before = self.source.iter().take(parser.problem_offset as usize);
+            (before.filter(|byte| **byte == b'\n').count() + 1, 0)
         } else {
             (parser.problem_mark.line as usize + 1, parser.problem_mark.column as usize + 1)
         };
         SyntaxError {
             problem,
+            is_about_encoding,
             line,
             column,
             context: context.map(|what| (what, parser.context_mark.line as usize + 1)),

@@ -13,5 +13,5 @@ pub mod route;
 mod value;
 
 pub use node::{Data, Mapping, Node, Scalar};
-pub use parse::{Dialect, MAX_DEPTH, parse, parse_all, parse_as, read};
+pub use parse::{Dialect, MAX_DEPTH, parse, parse_all, parse_as, parse_authored, read, read_authored};
 pub use value::{Map, Value, ruby_float};

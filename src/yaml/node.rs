@@ -204,6 +204,13 @@ pub struct Mapping {
     entries: Box<IndexMap<Arc<str>, (Node, Node)>>,
 }
 
+/// The entry that a new one took the place of.
+pub(super) struct Replaced {
+    pub index: usize,
+    pub key: Node,
+    pub value: Node,
+}
+
 /// What makes two keys the same: a string's text, or the value of any other scalar behind a NUL.
 fn identity(key: &Node, dialect: Dialect) -> Arc<str> {
     let Some(scalar) = key.scalar() else { return Arc::default() };
@@ -250,8 +257,17 @@ impl Mapping {
         self.insert_as(key, value, Dialect::Go);
     }
 
-    pub(super) fn insert_as(&mut self, key: Node, value: Node, dialect: Dialect) {
-        self.entries.insert(identity(&key, dialect), (key, value));
+    pub(super) fn insert_as(&mut self, key: Node, value: Node, dialect: Dialect) -> Option<Replaced> {
+        let (index, earlier) = self.entries.insert_full(identity(&key, dialect), (key, value));
+        earlier.map(|(key, value)| Replaced { index, key, value })
+    }
+
+    pub(super) fn key_at(&self, index: usize) -> &Node {
+        &self.entries[index].0
+    }
+
+    pub(super) fn value_at(&self, index: usize) -> &Node {
+        &self.entries[index].1
     }
 
     pub fn remove(&mut self, key: &str) -> Option<Node> {

@@ -1,14 +1,15 @@
 //! Builds a [`Node`] tree from parser events, expanding aliases and `<<` merges within limits.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
 use base64::Engine;
 
 use super::events::{Event, Events, Marked, SyntaxError};
+use super::node::Replaced;
 use super::{Data, Mapping, Node, Scalar};
-use crate::fault::{Fault, Position, Result};
+use crate::fault::{Fault, Faults, Position, Result};
 use crate::files;
 
 /// How deeply lists and maps may nest. The director's JSON store refuses more than 100 levels.
@@ -26,23 +27,38 @@ pub enum Dialect {
     Psych,
 }
 
-/// Reads a file's first document. An empty file is null.
+/// Reads the first document of a file that a program wrote. An empty file is null.
 pub fn read(path: &Path) -> Result<Node> {
     parse(&files::read(path)?, &Position::file(path))
 }
 
-/// Parses the first document of `file`. Faults give a position and never quote the text.
+/// As [`read`], for text in memory. Faults give a position and never quote the text.
 pub fn parse(source: &[u8], file: &Position) -> Result<Node> {
     parse_as(source, file, Dialect::Go)
 }
 
 pub fn parse_as(source: &[u8], file: &Position, dialect: Dialect) -> Result<Node> {
-    Ok(Builder::new(source, file, dialect)?.document()?.unwrap_or_else(|| Node::null(file)))
+    parse_authored(source, file, dialect, &mut Faults::new())
+}
+
+/// Reads a file that a person wrote. BOSH silently drops the earlier value of a repeated key, and every document after
+/// the first. So does this, with a warning for each in `dropped`.
+pub fn read_authored(path: &Path, dropped: &mut Faults) -> Result<Node> {
+    parse_authored(&files::read(path)?, &Position::file(path), Dialect::Go, dropped)
+}
+
+/// As [`read_authored`], for text in memory.
+pub fn parse_authored(source: &[u8], file: &Position, dialect: Dialect, dropped: &mut Faults) -> Result<Node> {
+    let mut builder = Builder::new(source, file, dialect);
+    let root = builder.document()?.unwrap_or_else(|| Node::null(file));
+    builder.note_later_document();
+    dropped.extend(builder.dropped);
+    Ok(root)
 }
 
 /// Parses every document of a stream.
 pub fn parse_all(source: &[u8], file: &Position) -> Result<Vec<Node>> {
-    let mut builder = Builder::new(source, file, Dialect::Go)?;
+    let mut builder = Builder::new(source, file, Dialect::Go);
     std::iter::from_fn(|| builder.document().transpose()).collect()
 }
 
@@ -53,7 +69,7 @@ struct Anchored {
 }
 
 struct Builder<'a> {
-    text: &'a str,
+    source: &'a [u8],
     events: Events<'a>,
     file: &'a Position,
     dialect: Dialect,
@@ -63,36 +79,43 @@ struct Builder<'a> {
     anchored_values: usize,
     /// The deepest level reached since the node now being built began.
     deepest: usize,
+    /// Warnings of what was written and is not in the tree.
+    dropped: Faults,
 }
 
 impl<'a> Builder<'a> {
-    fn new(source: &'a [u8], file: &'a Position, dialect: Dialect) -> Result<Self> {
-        let text = file.text(source)?.trim_start_matches('\u{feff}');
-        Ok(Self {
-            text,
-            events: Events::new(text),
+    fn new(source: &'a [u8], file: &'a Position, dialect: Dialect) -> Self {
+        Self {
+            source,
+            events: Events::new(source),
             file,
             dialect,
             anchors: HashMap::new(),
             values: 0,
             anchored_values: 0,
             deepest: 0,
-        })
+            dropped: Faults::new(),
+        }
     }
 
     fn next(&mut self) -> Result<Marked> {
         self.events.next().map_err(|error| self.syntax_fault(error).into())
     }
 
-    fn syntax_fault(&self, SyntaxError { problem, line, column, context }: SyntaxError) -> Fault {
+    fn syntax_fault(&self, error: SyntaxError) -> Fault {
+        let SyntaxError { problem, is_about_encoding, line, column, context } = error;
         let mut fault = Fault::new(format!("invalid YAML: {problem}")).at(&self.file.moved(line, column));
+        if is_about_encoding {
+            return fault.help("save the file as UTF-8 text");
+        }
         fault.notes.extend(
             context
                 .filter(|(_, start)| *start != line)
                 .map(|(what, start)| format!("{what} that starts on line {start}")),
         );
         // These causes are hard to see, and often lie a line away from where the parser gives up.
-        let causes = self.text.lines().skip(line.saturating_sub(3)).take(4).filter_map(|line| match line {
+        let text = String::from_utf8_lossy(self.source);
+        let causes = text.lines().skip(line.saturating_sub(3)).take(4).filter_map(|line| match line {
             _ if line.trim_start_matches(' ').starts_with('\t') => {
                 Some("indent with spaces: YAML does not allow tabs there")
             }
@@ -119,6 +142,21 @@ impl<'a> Builder<'a> {
                 }
             }
         }
+    }
+
+    /// Warns if anything but empty documents follows. BOSH never parses that far, so bad YAML there is no error.
+    fn note_later_document(&mut self) {
+        let (line, column) = loop {
+            match self.events.next() {
+                Ok(Marked { event: Event::StreamEnd, .. }) => return,
+                Ok(Marked { event: Event::Boundary, .. }) => {}
+                Ok(Marked { event: Event::Scalar { text, is_plain: true, .. }, .. }) if text.is_empty() => {}
+                Ok(Marked { line, column, .. }) | Err(SyntaxError { line, column, .. }) => break (line, column),
+            }
+        };
+        let warning = Fault::warning("only the first YAML document of this file is read, and another starts here");
+        let help = "remove the '---' line above, or move what follows it to a file of its own";
+        self.dropped.push(warning.at(&self.file.moved(line, column)).rule("ignored-document").help(help));
     }
 
     fn node(&mut self, Marked { event, anchor, line, column }: Marked, depth: usize) -> Result<Node> {
@@ -186,11 +224,22 @@ impl<'a> Builder<'a> {
 
     fn entries(&mut self, depth: usize) -> Result<Mapping> {
         let mut entries = Mapping::new();
+        // Keys that came through `<<`. Replacing those is what a merge is for.
+        let mut inherited = HashSet::new();
         while let Some(key) = self.child(depth)? {
             let value = self.child(depth)?.unwrap_or_default();
             match key.scalar() {
-                Some(scalar) if scalar.plain && &*scalar.text == "<<" => self.merge(&mut entries, value)?,
-                Some(_) => entries.insert_as(key, value, self.dialect),
+                Some(scalar) if scalar.plain && &*scalar.text == "<<" => {
+                    self.merge(&mut entries, &mut inherited, value, &key.at)?;
+                }
+                Some(_) => {
+                    let replaced = entries.insert_as(key, value, self.dialect);
+                    if let Some(Replaced { index, key: earlier, .. }) = replaced
+                        && !inherited.remove(&index)
+                    {
+                        self.dropped.push(repeated_key(&earlier.at, &entries.key_at(index).at));
+                    }
+                }
                 None => {
                     let fault = Fault::new(format!("a map key must be a scalar, not {}", key.type_name())).at(&key.at);
                     return Err(fault.help("if it is text that starts with '{' or '[', put it in quotes").into());
@@ -201,14 +250,33 @@ impl<'a> Builder<'a> {
     }
 
     /// Both of BOSH's parsers apply `<<` in place, over keys written above it. In a list, earlier maps win.
-    fn merge(&self, entries: &mut Mapping, merged: Node) -> Result<()> {
+    fn merge(&mut self, entries: &mut Mapping, inherited: &mut HashSet<usize>, merged: Node, at: &Position) -> Result<()> {
         let maps = if let Data::List(maps) = merged.data { maps } else { vec![merged] };
         for map in maps.into_iter().rev() {
             let Data::Map(more) = map.data else { return Err(map.must_be("what '<<' merges", "a map")) };
-            more.into_iter().for_each(|(key, value)| entries.insert_as(key, value, self.dialect));
+            for (key, value) in more {
+                let Some(earlier) = entries.insert_as(key, value, self.dialect) else {
+                    inherited.insert(entries.len() - 1);
+                    continue;
+                };
+                let was_written_here = inherited.insert(earlier.index);
+                if was_written_here && earlier.value != *entries.value_at(earlier.index) {
+                    let message = format!("this '<<' replaces the value of the key on line {}", earlier.key.at.line);
+                    let help = "move '<<' above the keys that are meant to win";
+                    self.dropped.push(Fault::warning(message).at(at).rule("repeated-key").help(help));
+                }
+            }
         }
         Ok(())
     }
+}
+
+/// The key is not named, since in a file of variables even a key may be a secret.
+fn repeated_key(earlier: &Position, later: &Position) -> Fault {
+    Fault::warning(format!("this key repeats the one on line {}, whose value is dropped", earlier.line))
+        .at(later)
+        .rule("repeated-key")
+        .help("write the key once, with all that it should hold")
 }
 
 fn scalar(text: Arc<str>, is_plain: bool, tag: Option<&str>, at: &Position) -> Result<Scalar> {
@@ -240,6 +308,29 @@ mod tests {
             parsed("\u{feff}a: |\r\n  x\r\n  y\r\nb: [1]\r\n").unwrap(),
             parsed("a: \"x\\ny\\n\"\nb: [1]").unwrap()
         );
+    }
+
+    #[test]
+    fn utf_16_with_a_bom_reads_as_utf_8_does() {
+        let text = "\u{feff}a: é\r\n";
+        for to_bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+            let source: Vec<u8> = text.encode_utf16().flat_map(to_bytes).collect();
+            assert_eq!(parse(&source, &Position::file("x.yml")).unwrap(), parsed("a: é").unwrap());
+        }
+    }
+
+    #[test]
+    fn warns_of_all_that_is_dropped_and_of_nothing_else() {
+        let warned_lines = |text: &str| {
+            let mut dropped = Faults::new();
+            parse_authored(text.as_bytes(), &Position::file("x.yml"), Dialect::Go, &mut dropped).unwrap();
+            dropped.iter().map(|warning| warning.position.as_ref().unwrap().line).collect::<Vec<_>>()
+        };
+        assert_eq!(warned_lines("a: 1\nb: {c: 1, c: 1}\n'a': 2\n---\nd: 1"), [2, 3, 5]);
+        assert_eq!(warned_lines("---\n---\n\ta: ["), [3]);
+        assert_eq!(warned_lines("a: &a {k: 1}\nb:\n  k: 2\n  <<: *a"), [4]);
+        assert_eq!(warned_lines("a: &a {k: 1}\nb:\n  <<: *a\n  k: 2\n  k: 3"), [5]);
+        assert_eq!(warned_lines("---\na: &a {k: 1}\nb: {<<: [*a, {k: 3}], k: 2}\n...\n---\n# nothing\n"), [0u32; 0]);
     }
 
     #[test]

@@ -95,6 +95,15 @@ impl Project {
     pub fn run_args(&self, arguments: &[&str]) -> Run {
         Run::of(self.command(BOSHPACK).args(arguments))
     }
+
+    /// As [`Self::run`], with 1 GiB of address space and 2 s of processor time. An unoptimised build gets more time.
+    pub fn run_capped(&self, line: &str) -> Run {
+        let seconds = if cfg!(debug_assertions) { 60 } else { 2 };
+        let script = format!("ulimit -c 0 -v 1048576 -t {seconds} && exec \"$0\" \"$@\"");
+        // Each thread reserves address space, so their number must not depend on the machine.
+        let arguments = ["-c", &script, BOSHPACK, "--parallel", "2"].into_iter().chain(line.split_whitespace());
+        Run::of(self.command("bash").args(arguments))
+    }
 }
 
 #[derive(Debug)]

@@ -3,10 +3,12 @@
 /// The rule of a fault that stops a build or a deploy, and has no rule of its own.
 pub(super) const OTHER: &str = "invalid";
 
-pub const RULES: [(&str, &str); 33] = [
+pub const RULES: [(&str, &str); 35] = [
     (OTHER, "a spec, template or test that a build or a director refuses"),
     ("syntax", "an ERB template that Ruby cannot parse"),
     ("unknown-key", "an unknown or misspelt key in a job's or a package's spec"),
+    ("repeated-key", "a key that a YAML map has twice, so that one value is dropped"),
+    ("ignored-document", "a second YAML document in a file of which only the first is read"),
     ("undeclared-property", "a property that is read but not declared"),
     ("unused-property", "a property that is declared, and neither read nor exported"),
     ("unconsumed-link", "a link that is used but not consumed"),
