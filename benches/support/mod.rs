@@ -75,11 +75,15 @@ pub fn megabytes(bytes: u64) -> String {
 
 /// Times one run, which must succeed. Its stdout is discarded.
 pub fn once(command: &mut Command) -> Timing {
-    timed(command, true)
+    once_exiting(command, 0)
+}
+
+pub fn once_exiting(command: &mut Command, exit_code: i32) -> Timing {
+    timed(command, true, exit_code)
 }
 
 /// Watching memory takes a share of a core from the command.
-fn timed(command: &mut Command, watches_memory: bool) -> Timing {
+fn timed(command: &mut Command, watches_memory: bool, exit_code: i32) -> Timing {
     let mut stderr = tempfile::tempfile().expect("a file for stderr");
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(stderr.try_clone().expect("a second handle"));
     let ended = AtomicBool::new(false);
@@ -98,10 +102,10 @@ fn timed(command: &mut Command, watches_memory: bool) -> Timing {
         let status = child.wait();
         let wall = start.elapsed();
         ended.store(true, Ordering::Relaxed);
-        if !status.is_ok_and(|status| status.success()) {
+        if !status.is_ok_and(|status| status.code() == Some(exit_code)) {
             let mut said = String::new();
             stderr.rewind().and_then(|()| stderr.read_to_string(&mut said)).expect("readable stderr");
-            panic!("{command:?} failed:\n{said}");
+            panic!("{command:?} did not exit with {exit_code}:\n{}", said.chars().take(4000).collect::<String>());
         }
         Timing { wall, peak_bytes: sampler.join().expect("a sampler that ends") }
     })
@@ -109,7 +113,7 @@ fn timed(command: &mut Command, watches_memory: bool) -> Timing {
 
 /// The median time of `runs` commands, and the memory of the first. `prepare` makes each, and is not timed.
 pub fn median(runs: usize, mut prepare: impl FnMut() -> Command) -> Timing {
-    middle((0..runs).map(|run| timed(&mut prepare(), run == 0)).collect())
+    middle((0..runs).map(|run| timed(&mut prepare(), run == 0, 0)).collect())
 }
 
 /// The median of each measurement that can be made. They take turns, so that a busy moment slows all alike.
@@ -120,10 +124,10 @@ pub fn in_turns<const N: usize>(runs: usize, measures: [&dyn Fn() -> Option<Timi
 
 /// One run's time alone, for [`in_turns`].
 pub fn time_of(mut command: Command) -> Option<Timing> {
-    Some(timed(&mut command, false))
+    Some(timed(&mut command, false, 0))
 }
 
-fn middle(mut timings: Vec<Timing>) -> Timing {
+pub fn middle(mut timings: Vec<Timing>) -> Timing {
     timings.sort_by_key(|timing| timing.wall);
     let peak_bytes = timings.iter().map(|timing| timing.peak_bytes).max().expect("at least one run");
     Timing { wall: timings[timings.len() / 2].wall, peak_bytes }

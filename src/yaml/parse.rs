@@ -250,7 +250,13 @@ impl<'a> Builder<'a> {
     }
 
     /// Both of BOSH's parsers apply `<<` in place, over keys written above it. In a list, earlier maps win.
-    fn merge(&mut self, entries: &mut Mapping, inherited: &mut HashSet<usize>, merged: Node, at: &Position) -> Result<()> {
+    fn merge(
+        &mut self,
+        entries: &mut Mapping,
+        inherited: &mut HashSet<usize>,
+        merged: Node,
+        at: &Position,
+    ) -> Result<()> {
         let maps = if let Data::List(maps) = merged.data { maps } else { vec![merged] };
         for map in maps.into_iter().rev() {
             let Data::Map(more) = map.data else { return Err(map.must_be("what '<<' merges", "a map")) };

@@ -6,6 +6,7 @@ mod support;
 mod bundles;
 mod computed;
 mod erb;
+mod golden;
 mod handlebars;
 mod job_tests;
 mod lint;

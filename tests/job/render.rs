@@ -89,7 +89,10 @@ fn broken_props_give_a_position_and_no_text() {
     ] {
         render(&project, props, "").fails_with(&["props.yml:"]).never_shows("hunter2");
     }
-    project.file("wide.yml", b"p: caf\xe9\n").run("job render j --props wide.yml").fails_with(&["save the file as UTF-8"]);
+    project
+        .file("wide.yml", b"p: caf\xe9\n")
+        .run("job render j --props wide.yml")
+        .fails_with(&["save the file as UTF-8"]);
 }
 
 #[test]

@@ -1,0 +1,5 @@
+//! The `deployment` commands.
+
+use crate::Case;
+
+pub const CASES: &[Case] = &[];

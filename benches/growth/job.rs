@@ -1,0 +1,5 @@
+//! The `job` commands and `release lint`.
+
+use crate::Case;
+
+pub const CASES: &[Case] = &[];

@@ -1,0 +1,5 @@
+//! The `release`, `package` and `blob` commands.
+
+use crate::Case;
+
+pub const CASES: &[Case] = &[];

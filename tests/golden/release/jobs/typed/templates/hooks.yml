@@ -1,0 +1,2 @@
+drain:
+- file: {path: /var/vcap/sys/run/typed/busy, absent: true}
