@@ -1,6 +1,6 @@
 //! The flags that give `((variables))` their values, as bosh has them.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser;
 
@@ -29,20 +29,30 @@ pub(super) struct VariableArgs {
 }
 
 impl VariableArgs {
-    /// Reads every source, the weakest first.
-    pub fn load(&self) -> Result<Variables> {
+    /// Reads every source, the weakest first. `faults` gets their errors and warnings.
+    pub fn load(&self, faults: &mut Faults) -> Variables {
         let (mut variables, mut steps) = (Variables::default(), Vec::new());
-        steps.extend(self.vars_store.as_deref().map(|path: &Path| variables.use_store(path)));
-        steps.extend(self.vars_env.iter().map(|prefix| variables.set_from_environment(prefix)));
-        steps.extend(self.vars_file.iter().map(|path| variables.set_from_file(path)));
+        steps.extend(self.vars_store.iter().map(|path| variables.use_store(path, faults)));
+        steps.extend(self.vars_env.iter().map(|prefix| variables.set_from_environment(prefix, faults)));
+        steps.extend(self.vars_file.iter().map(|path| variables.set_from_file(path, faults)));
         steps.extend(self.var_file.iter().map(|assignment| variables.set_to_file_content(assignment)));
-        steps.extend(self.var.iter().map(|assignment| variables.set_from_argument(assignment)));
-        Faults::gather(steps).map(|_| variables)
+        steps.extend(self.var.iter().map(|assignment| variables.set_from_argument(assignment, faults)));
+        faults.keep(Faults::gather(steps));
+        variables
     }
 
     /// Fills in every placeholder of `documents`. One with no value is an error, as it is to a director.
-    pub fn substitute<'a>(&self, documents: impl IntoIterator<Item = &'a mut Node>) -> Result<()> {
-        let (mut variables, mut faults) = (self.load()?, Faults::new());
+    pub fn substitute<'a>(
+        &self,
+        documents: impl IntoIterator<Item = &'a mut Node>,
+        warnings: &mut Faults,
+    ) -> Result<()> {
+        let mut faults = Faults::new();
+        let mut variables = self.load(&mut faults);
+        if faults.has_errors() {
+            return Err(faults);
+        }
+        warnings.extend(std::mem::take(&mut faults));
         for document in documents {
             let substitution = variables.substitute(document, Declared::Generate, &mut faults);
             faults.extend(substitution.unresolved(&variables));

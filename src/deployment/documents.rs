@@ -5,18 +5,33 @@ use std::collections::HashSet;
 use indexmap::{IndexMap, IndexSet};
 
 use super::config::{CloudConfig, Manifest, RuntimeConfig, check_variables};
-use super::interpolate::{Declared, OpsFile, Variables};
+use super::interpolate::{Declared, Operations, Variables};
+use super::releases::Releases;
 use crate::fault::{Fault, Faults, Position};
 use crate::yaml::Node;
 
 /// How many candidates or instance groups one fault lists.
 const MOST_NOTES: usize = 12;
 
-/// One state of a deployment, as parsed files.
+/// One state of a deployment: all that a director would be given.
+#[derive(Clone)]
+pub struct State {
+    pub documents: Documents,
+    pub releases: Releases,
+}
+
+impl State {
+    /// Adds the files and releases of `later`, which win.
+    pub fn overlaid(self, later: Self) -> Self {
+        Self { documents: self.documents.overlaid(later.documents), releases: self.releases.overlaid(later.releases) }
+    }
+}
+
+/// The parsed files of a state.
 #[derive(Clone, Default)]
 pub struct Documents {
     pub manifest: Option<Node>,
-    pub ops_files: Vec<OpsFile>,
+    pub operations: Operations,
     pub variables: Variables,
     pub cloud_configs: Vec<Node>,
     pub runtime_configs: Vec<Node>,
@@ -42,7 +57,7 @@ impl Documents {
     pub fn overlaid(self, later: Self) -> Self {
         Self {
             manifest: later.manifest.or(self.manifest),
-            ops_files: [self.ops_files, later.ops_files].concat(),
+            operations: self.operations.followed_by(later.operations),
             variables: self.variables.overlaid(later.variables),
             cloud_configs: [self.cloud_configs, later.cloud_configs].concat(),
             runtime_configs: [self.runtime_configs, later.runtime_configs].concat(),
@@ -53,8 +68,7 @@ impl Documents {
 
     /// Applies ops files, variables and addons. There is no configuration only if the manifest is not a map.
     pub fn configure(mut self, mut declared: Declared, faults: &mut Faults) -> Option<Configuration> {
-        let mut manifest = self.manifest.unwrap_or_default();
-        self.ops_files.iter().for_each(|ops_file| ops_file.apply(&mut manifest, faults));
+        let mut manifest = self.operations.apply(self.manifest.unwrap_or_default(), faults);
         // Secrets made for a manifest that is not the one meant would stay in the store.
         if faults.has_errors() {
             declared = Declared::StandIn;

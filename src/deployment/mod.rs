@@ -20,7 +20,7 @@ mod staging;
 
 pub use assemble::{Deployment, Scope};
 pub use config::as_check_counts;
-pub use documents::{Configuration, Documents};
+pub use documents::{Configuration, Documents, State};
 pub use releases::Releases;
 pub use render::Unit;
 pub use selection::Selection;

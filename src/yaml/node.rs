@@ -274,6 +274,11 @@ impl Mapping {
         self.entries.shift_remove(key).map(|(_, value)| value)
     }
 
+    /// As [`Self::remove`], in constant time: the last entry takes the place of the one removed.
+    pub(super) fn swap_remove(&mut self, key: &str) {
+        self.entries.swap_remove(key);
+    }
+
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&Node, &Node)> {
         self.entries.values().map(|(key, value)| (key, value))
     }

@@ -1,8 +1,8 @@
 //! Generated documents, ops paths and placeholders.
 
-use boshpack::deployment::interpolate::{Declared, OpsFile, Pointer, Variables, emit};
+use boshpack::deployment::interpolate::{Declared, Operations, Variables, emit};
 use boshpack::fault::{Faults, Position};
-use boshpack::yaml::{self, Node};
+use boshpack::yaml::{self, Node, Pointer};
 use proptest::prelude::*;
 use serde_json::{Value as Json, json};
 
@@ -48,6 +48,21 @@ fn operation() -> impl Strategy<Value = Json> {
     })
 }
 
+/// Adds, removes, renames or tests an item of `l`, which earlier operations may have moved or renamed.
+fn edit_of_a_list() -> impl Strategy<Value = Json> {
+    ("/l/(0|-1|2|(name|id)=[a-d]\\??)", "(:before|:after|:next)?", "[a-d]", 0..8).prop_map(
+        |(item, modifier, name, kind)| match kind {
+            0 => json!({"type": "remove", "path": item}),
+            1 => json!({"type": "remove", "path": item + "/name"}),
+            2 => json!({"type": "replace", "path": item + "/name", "value": name}),
+            3 => json!({"type": "replace", "path": item + "/id?", "value": name}),
+            4 => json!({"type": "test", "path": item + "/name", "value": name}),
+            5 => json!({"type": "test", "path": "/l", "absent": true}),
+            _ => json!({"type": "replace", "path": item + &modifier, "value": {"name": name}}),
+        },
+    )
+}
+
 #[track_caller]
 fn agree(project: &Project, line: &str) -> Result<(), TestCaseError> {
     let ours = project.run(&format!("deployment {line}"));
@@ -69,9 +84,9 @@ proptest! {
     #[test]
     fn an_operation_changes_the_document_or_says_why_not(operation in operation(), noise in "[/:?=~a0é-]{0,8}") {
         prop_assert!(Pointer::parse(&noise).is_err() || noise.is_empty() || noise.starts_with('/'));
-        let Ok(ops_file) = OpsFile::from_document(&parsed(&json!([operation]).to_string())) else { return Ok(()) };
-        let (mut document, mut faults) = (parsed(DOCUMENT), Faults::new());
-        ops_file.apply(&mut document, &mut faults);
+        let (mut operations, mut faults) = (Operations::default(), Faults::new());
+        let Ok(()) = operations.add(&parsed(&json!([operation]).to_string())) else { return Ok(()) };
+        let document = operations.apply(parsed(DOCUMENT), &mut faults);
         let path = operation["path"].as_str().unwrap();
         prop_assert!(faults.iter().all(|fault| fault.message.contains(path) && fault.position.is_some()));
         let has_value = emit::json(&document).to_string().contains("\"new\"");
@@ -79,9 +94,23 @@ proptest! {
     }
 
     #[test]
+    fn a_run_of_operations_does_what_they_do_one_at_a_time(run in prop::collection::vec(edit_of_a_list(), 1..30)) {
+        let apply = |run: &[Json], document: Node, faults: &mut Faults| {
+            let mut operations = Operations::default();
+            operations.add(&parsed(&json!(run).to_string())).unwrap();
+            operations.apply(document, faults)
+        };
+        let (mut together, mut apart) = (Faults::new(), Faults::new());
+        let expected = run.chunks(1).fold(parsed(DOCUMENT), |document, one| apply(one, document, &mut apart));
+        prop_assert_eq!(emit::json(&apply(&run, parsed(DOCUMENT), &mut together)), emit::json(&expected));
+        let messages = |faults: Faults| faults.into_iter().map(|fault| fault.message).collect::<Vec<_>>();
+        prop_assert_eq!(messages(together), messages(apart));
+    }
+
+    #[test]
     fn text_changes_only_where_a_placeholder_is(text in "(\\(|\\)|\\(\\(|\\)\\)|\\(\\(v\\)\\)|w|é| |\\.){0,12}") {
         let (mut variables, mut faults) = (Variables::default(), Faults::new());
-        variables.set_from_argument("v=VALUE").unwrap();
+        variables.set_from_argument("v=VALUE", &mut faults).unwrap();
         let mut document = parsed(&json!(text).to_string());
         variables.substitute(&mut document, Declared::Generate, &mut faults);
         prop_assert_eq!((emit::json(&document), faults), (json!(text.replace("((v))", "VALUE")), Faults::new()));

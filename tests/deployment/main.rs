@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod authored;
 mod check;
 mod damaged_inputs;
 mod diff;
@@ -13,3 +14,4 @@ mod render;
 mod secrets;
 mod shop;
 mod vars_store;
+mod vars_store_file;

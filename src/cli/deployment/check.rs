@@ -8,7 +8,7 @@ use super::inputs::{ScopeArgs, StateArgs};
 use crate::cli::output::{counted, faults_json};
 use crate::cli::{Outcome, Output};
 use crate::deployment::interpolate::Declared;
-use crate::deployment::{Deployment, as_check_counts};
+use crate::deployment::{Deployment, State, as_check_counts};
 use crate::fault::{Fault, Faults, Result};
 use crate::job::Renderer;
 
@@ -32,8 +32,11 @@ pub(in crate::cli) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<Outcome> {
-    let (documents, releases) = arguments.state.read(Some(&arguments.manifest))?;
     let (mut faults, scope) = (Faults::new(), arguments.scope.scope());
+    let State { documents, releases } = arguments.state.read(Some(&arguments.manifest), &mut faults);
+    if faults.has_errors() {
+        return Err(faults);
+    }
     let Some(configuration) = documents.configure(Declared::StandIn, &mut faults) else { return Err(faults) };
     let deployment = Deployment::new(&configuration, &releases, &scope, None, &mut faults);
     faults.extend(deployment.unmatched_filters(None));

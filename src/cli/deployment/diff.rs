@@ -1,7 +1,7 @@
 //! `deployment diff`.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::json;
 
@@ -27,6 +27,9 @@ pub(in crate::cli) struct Arguments {
     /// Exit with 1 if a deploy would touch any instance
     #[arg(long)]
     exit_code: bool,
+    /// Fail on warnings too
+    #[arg(long)]
+    strict: bool,
     /// Run Handlebars templates as the ERB that they compile to
     #[arg(long)]
     as_director: bool,
@@ -86,22 +89,27 @@ pub(super) fn run(arguments: Arguments, output: &Output) -> Result<Outcome> {
     let Arguments { old_manifest, new_manifest, both, old, new, .. } = arguments;
     // Each file is read once, since it may be a pipe.
     let mut faults = Faults::new();
-    let mut read = |state: &StateArgs, manifest: Option<&Path>| faults.keep(state.read(manifest));
-    let both = read(&both, Some(&old_manifest));
-    let (old, new) = (read(&old.state(), None), read(&new.state(), new_manifest.as_deref()));
-    let (Some(both), Some(old), Some(new)) = (both, old, new) else { return Err(faults) };
+    let both = both.read(Some(&old_manifest), &mut faults);
+    let old = both.clone().overlaid(old.state().read(None, &mut faults));
+    let new = both.overlaid(new.state().read(new_manifest.as_deref(), &mut faults));
+    if faults.has_errors() {
+        return Err(faults);
+    }
 
     let (scope, mut old_faults) = (arguments.scope.scope(), Faults::new());
-    let before = both.0.clone().overlaid(old.0).configure(Declared::StandIn, &mut old_faults);
-    let after = both.0.overlaid(new.0).configure(Declared::StandIn, &mut faults);
+    let before = old.documents.configure(Declared::StandIn, &mut old_faults);
+    let after = new.documents.configure(Declared::StandIn, &mut faults);
     let (Some(before), Some(after)) = (before, after) else { return Err(with_errors_of(faults, old_faults)) };
-    let before = Deployment::new(&before, &both.1.clone().overlaid(old.1), &scope, None, &mut old_faults);
-    let after = Deployment::new(&after, &both.1.overlaid(new.1), &scope, Some(&before), &mut faults);
+    let before = Deployment::new(&before, &old.releases, &scope, None, &mut old_faults);
+    let after = Deployment::new(&after, &new.releases, &scope, Some(&before), &mut faults);
     faults.extend(after.unmatched_filters(Some(&before)));
     let renderer = Renderer::new(arguments.as_director);
     let difference = diff::compare(&before, &after, &renderer, !arguments.no_redact, &mut faults);
     faults.extend(renderer.ruby.notices());
-    let faults = with_errors_of(faults, old_faults);
+    let mut faults = with_errors_of(faults, old_faults);
+    if arguments.strict {
+        faults = faults.strict();
+    }
     if faults.has_errors() {
         return Err(faults);
     }

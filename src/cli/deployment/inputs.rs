@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use crate::cli::variables::VariableArgs;
-use crate::deployment::interpolate::OpsFile;
-use crate::deployment::{Documents, Releases, Scope, Selection};
-use crate::fault::{Faults, Result};
+use crate::deployment::interpolate::Operations;
+use crate::deployment::{Documents, Releases, Scope, Selection, State};
+use crate::fault::Faults;
 use crate::yaml::{self, Node};
 
 /// The files that describe one state of a deployment, besides its manifest.
@@ -66,22 +66,26 @@ impl ScopeArgs {
 }
 
 impl StateArgs {
-    /// Reads every file, and reports all that cannot be read.
-    pub fn read(&self, manifest: Option<&Path>) -> Result<(Documents, Releases)> {
-        let mut faults = Faults::new();
-        let mut read_all = |paths: &[PathBuf]| -> Vec<Node> {
-            paths.iter().filter_map(|path| faults.keep(yaml::read(path))).collect()
-        };
+    /// Reads every file. `faults` gets their errors and warnings.
+    pub fn read(&self, manifest: Option<&Path>, faults: &mut Faults) -> State {
         let documents = Documents {
-            cloud_configs: read_all(&self.cloud_config),
-            runtime_configs: read_all(&self.runtime_config),
-            linked: read_all(&self.linked),
-            manifest: manifest.and_then(|path| faults.keep(yaml::read(path))),
-            ops_files: self.ops_file.iter().filter_map(|path| faults.keep(OpsFile::read(path))).collect(),
-            variables: faults.keep(self.variables.load()).unwrap_or_default(),
+            manifest: manifest.and_then(|path| read_document(path, faults)),
+            operations: Operations::read(&self.ops_file, faults),
+            cloud_configs: read_documents(&self.cloud_config, faults),
+            runtime_configs: read_documents(&self.runtime_config, faults),
+            linked: read_documents(&self.linked, faults),
+            variables: self.variables.load(faults),
             teams: self.team.clone(),
         };
-        let releases = faults.keep(Releases::open(&self.release)).unwrap_or_default();
-        faults.or((documents, releases))
+        State { documents, releases: faults.keep(Releases::open(&self.release)).unwrap_or_default() }
     }
+}
+
+pub(super) fn read_document(path: &Path, faults: &mut Faults) -> Option<Node> {
+    let document = yaml::read_authored(path, faults);
+    faults.keep(document)
+}
+
+fn read_documents(paths: &[PathBuf], faults: &mut Faults) -> Vec<Node> {
+    paths.iter().filter_map(|path| read_document(path, faults)).collect()
 }

@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
+use super::inputs::read_document;
 use crate::cli::output::counted;
 use crate::cli::variables::VariableArgs;
 use crate::cli::{Outcome, Output};
-use crate::deployment::interpolate::{Declared, OpsFile, Pointer, emit};
+use crate::deployment::interpolate::{Declared, Operations, emit};
 use crate::fault::{Faults, Result};
-use crate::yaml;
+use crate::yaml::Pointer;
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Arguments {
@@ -25,24 +26,29 @@ pub(in crate::cli) struct Arguments {
     /// Fail if a variable has a value and is not used
     #[arg(long)]
     var_errs_unused: bool,
+    /// Fail on warnings too
+    #[arg(long)]
+    strict: bool,
     #[command(flatten)]
     variables: VariableArgs,
 }
 
 pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<Outcome> {
-    let mut faults = Faults::new();
-    let (document, ops_files) = rayon::join(
-        || yaml::read(&arguments.manifest),
-        || Faults::gather(arguments.ops_file.iter().map(|path| OpsFile::read(path))),
+    let (mut faults, mut ops_faults) = (Faults::new(), Faults::new());
+    let (document, operations) = rayon::join(
+        || read_document(&arguments.manifest, &mut faults),
+        || Operations::read(&arguments.ops_file, &mut ops_faults),
     );
-    let (document, ops_files) = (faults.keep(document), faults.keep(ops_files));
-    let variables = faults.keep(arguments.variables.load());
-    let path = faults.keep(arguments.path.as_deref().map(Pointer::parse).transpose());
-    let (Some(mut document), Some(ops_files), Some(mut variables), Some(path)) = (document, ops_files, variables, path)
-    else {
+    faults.extend(ops_faults);
+    let mut variables = arguments.variables.load(&mut faults);
+    let path = arguments.path.as_deref().and_then(|path| faults.keep(Pointer::parse(path)));
+    if faults.has_errors() {
         return Err(faults);
-    };
-    ops_files.iter().for_each(|ops_file| ops_file.apply(&mut document, &mut faults));
+    }
+    let mut document = operations.apply(document.unwrap_or_default(), &mut faults);
+    if arguments.strict {
+        faults = faults.strict();
+    }
     // Secrets made for a document that is not the one meant would stay in the store.
     if faults.has_errors() {
         return Err(faults);
@@ -55,7 +61,11 @@ pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<Outcome> {
     if arguments.var_errs_unused {
         faults.extend(substitution.unused(&variables));
     }
-    faults.distinct().or(())?;
+    let faults = faults.distinct();
+    if faults.has_errors() {
+        return Err(faults);
+    }
+    output.faults(&faults);
     if let Some(path) = &path {
         document = path.find(&document)?;
     }

@@ -8,7 +8,7 @@ use super::inputs::{ScopeArgs, StateArgs};
 use crate::cli::output::{add_content, counted, with_heading};
 use crate::cli::{Outcome, Output};
 use crate::deployment::interpolate::Declared;
-use crate::deployment::{Deployment, Staging, Unit};
+use crate::deployment::{Deployment, Staging, State, Unit};
 use crate::fault::{Faults, Result};
 use crate::job::{RenderedFile, Renderer};
 
@@ -44,8 +44,15 @@ struct Rendered {
 }
 
 pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<Outcome> {
-    let (documents, releases) = arguments.state.read(Some(&arguments.manifest))?;
     let (mut faults, scope) = (Faults::new(), arguments.scope.scope());
+    let State { documents, releases } = arguments.state.read(Some(&arguments.manifest), &mut faults);
+    if faults.has_errors() {
+        return Err(faults);
+    }
+    // A run that is going to fail must add no secrets to the store.
+    if arguments.strict {
+        faults = faults.strict();
+    }
     let declared = if arguments.stand_ins { Declared::StandIn } else { Declared::Generate };
     let Some(configuration) = documents.configure(declared, &mut faults) else { return Err(faults) };
     super::interpolate::report_generated(configuration.generated, output);

@@ -55,10 +55,10 @@ pub(in crate::cli) struct Arguments {
 }
 
 /// The properties, the links and the instance, each null if not given.
-fn read_inputs(arguments: &Arguments) -> Result<[Node; 3]> {
+fn read_inputs(arguments: &Arguments, warnings: &mut Faults) -> Result<[Node; 3]> {
     let paths = arguments.props.iter().map(Some).chain([arguments.links.as_ref(), arguments.instance.as_ref()]);
     let mut documents = Faults::gather(paths.map(|path| path.map_or(Ok(Node::default()), |path| yaml::read(path))))?;
-    arguments.variables.substitute(&mut documents)?;
+    arguments.variables.substitute(&mut documents, warnings)?;
     let (instance, links) = (documents.pop().unwrap_or_default(), documents.pop().unwrap_or_default());
     let (mut props, mut faults) = (Node::default(), Faults::new());
     for document in documents.into_iter().filter(|document| !document.is_null()) {
@@ -76,7 +76,8 @@ pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<()> {
     if job.as_ref().is_some_and(|job| renderer.needs_ruby(job) && !arguments.explain) {
         renderer.ruby.start_early();
     }
-    let (Some([props, links, instance]), Some(job)) = (faults.keep(read_inputs(arguments)), job) else {
+    let documents = read_inputs(arguments, &mut faults);
+    let (Some([props, links, instance]), Some(job)) = (faults.keep(documents), job) else {
         return Err(faults);
     };
 

@@ -5,13 +5,10 @@ pub mod emit;
 mod generate;
 mod keys;
 mod ops;
-mod placeholder;
-mod pointer;
+mod store;
 mod substitute;
 mod variables;
 
-pub use ops::OpsFile;
-pub use placeholder::first_variable;
-pub use pointer::Pointer;
+pub use ops::Operations;
 pub use substitute::{Declared, Substitution};
 pub use variables::Variables;

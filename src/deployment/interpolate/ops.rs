@@ -1,15 +1,25 @@
 //! Ops files: lists of `replace`, `remove` and `test` operations on a document.
 
-use std::path::Path;
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use super::pointer::{Miss, Pointer};
+use super::substitute::size;
 use crate::fault::{Fault, Faults, Position, Result};
-use crate::yaml::{self, Node};
+use crate::yaml::{self, Draft, Miss, Node, Pointer};
 
-#[derive(Clone)]
-pub struct OpsFile(Vec<Operation>);
+/// How large a run of ops files may be, in values and steps.
+const MAX_SIZE: usize = 1_000_000;
 
-#[derive(Clone)]
+/// A step that may make a map or a list costs as much memory as this many values.
+const OPTIONAL_STEP_SIZE: usize = 5;
+
+/// The operations of any number of ops files, in order.
+#[derive(Clone, Default)]
+pub struct Operations {
+    operations: Vec<Arc<Operation>>,
+    size: usize,
+}
+
 struct Operation {
     action: Action,
     path: Pointer,
@@ -18,7 +28,6 @@ struct Operation {
     advice: Option<String>,
 }
 
-#[derive(Clone)]
 enum Action {
     Replace(Node),
     Remove,
@@ -26,20 +35,47 @@ enum Action {
     TestAbsent,
 }
 
-impl OpsFile {
-    pub fn read(path: &Path) -> Result<Self> {
-        Self::from_document(&yaml::read(path)?)
+impl Operations {
+    /// Reads each file. `faults` gets their errors and warnings.
+    pub fn read(paths: &[PathBuf], faults: &mut Faults) -> Self {
+        let mut operations = Self::default();
+        for path in paths {
+            let added = yaml::read_authored(path, faults).and_then(|document| operations.add(&document));
+            faults.keep(added);
+            if operations.size > MAX_SIZE {
+                break;
+            }
+        }
+        operations
     }
 
-    pub fn from_document(document: &Node) -> Result<Self> {
-        let operations = if document.is_null() { &[] } else { document.want_list("an ops file")? };
-        Faults::gather(operations.iter().map(Operation::read)).map(Self)
+    /// Appends the operations of one ops file.
+    pub fn add(&mut self, document: &Node) -> Result<()> {
+        let nodes = if document.is_null() { &[] } else { document.want_list("an ops file")? };
+        let mut faults = Faults::new();
+        for node in nodes {
+            let Some(operation) = faults.keep(Operation::read(node)) else { continue };
+            self.size += operation.size();
+            if self.size > MAX_SIZE {
+                let message = format!("the ops files are over the limit of {MAX_SIZE} values and steps");
+                faults.push(Fault::new(message).at(&operation.at));
+                break;
+            }
+            self.operations.push(Arc::new(operation));
+        }
+        faults.or(())
+    }
+
+    pub fn followed_by(mut self, later: Self) -> Self {
+        self.operations.extend(later.operations);
+        Self { size: self.size + later.size, ..self }
     }
 
     /// Applies each operation in turn, going on past those that fail.
-    pub fn apply(&self, document: &mut Node, faults: &mut Faults) {
-        for operation in &self.0 {
-            if let Err(Miss { mut fault, .. }) = operation.apply(document) {
+    pub fn apply(&self, document: Node, faults: &mut Faults) -> Node {
+        let mut draft = Draft::new(document);
+        for operation in &self.operations {
+            if let Err(Miss { mut fault, .. }) = operation.apply(&mut draft) {
                 let verb = match operation.action {
                     Action::Replace(_) => "cannot replace",
                     Action::Remove => "cannot remove",
@@ -50,6 +86,7 @@ impl OpsFile {
                 faults.push(fault.at(&operation.at));
             }
         }
+        draft.finish()
     }
 }
 
@@ -81,15 +118,25 @@ impl Operation {
         Ok(Self { action, path, at, advice: node.get("error").and_then(Node::text).map(str::to_owned) })
     }
 
-    fn apply(&self, document: &mut Node) -> std::result::Result<(), Miss> {
+    fn size(&self) -> usize {
+        let value = match &self.action {
+            Action::Replace(value) | Action::TestValue(value) => size(value),
+            Action::Remove | Action::TestAbsent => 0,
+        };
+        let optional = self.path.optional_step_count();
+        let text = self.path.text().len() + self.advice.as_ref().map_or(0, String::len);
+        value + text / 64 + (self.path.step_count() - optional) + optional * OPTIONAL_STEP_SIZE
+    }
+
+    fn apply(&self, draft: &mut Draft) -> std::result::Result<(), Miss> {
         match &self.action {
-            Action::Replace(value) => self.path.replace(document, value.clone()),
-            Action::Remove => self.path.remove(document),
-            Action::TestValue(value) if self.path.look_up(document)? == *value => Ok(()),
+            Action::Replace(value) => draft.replace(&self.path, value.clone()),
+            Action::Remove => draft.remove(&self.path),
+            Action::TestValue(value) if draft.find(&self.path)? == *value => Ok(()),
             Action::TestValue(_) => Err(Fault::new("the document has another value there").into()),
-            Action::TestAbsent => match self.path.look_up(document) {
+            Action::TestAbsent => match draft.find(&self.path) {
                 Ok(_) => Err(Fault::new("it should be absent, and is there").into()),
-                Err(miss) if miss.only_absent => Ok(()),
+                Err(miss) if miss.lacks_only_last_step() => Ok(()),
                 Err(miss) => Err(miss),
             },
         }

@@ -5,11 +5,10 @@ use std::collections::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::generate::Generator;
-use super::placeholder::{Placeholder, placeholders};
 use super::variables::Variables;
 use crate::fault::{Fault, Faults, Position, Result};
 use crate::yaml::go::Typed;
-use crate::yaml::{Data, MAX_DEPTH, Node};
+use crate::yaml::{Data, MAX_DEPTH, Node, Placeholder, placeholders};
 
 /// How much variables may add to a document, in values. Every 64 bytes of text count as one more.
 const MAX_ADDED_VALUES: usize = 2_000_000;
@@ -115,7 +114,12 @@ impl Variables {
         let _lock = self.store.as_mut().map(|store| store.lock()).transpose()?;
         let (generated, _) = self.generate(declarations, rehearsal.prepared()?)?;
         let count = generated.len();
-        self.store.as_mut().map(|store| store.save(generated)).transpose()?;
+        // Another run may have made them all in the meantime.
+        if let Some(store) = &mut self.store
+            && count > 0
+        {
+            store.add(generated)?;
+        }
         Ok(count)
     }
 
@@ -337,7 +341,8 @@ fn member<'n>(value: &'n Node, part: &str, reference: &str, at: &Position) -> Re
     })
 }
 
-fn size(node: &Node) -> usize {
+/// How many values a node holds. Every 64 bytes of text count as one more.
+pub(super) fn size(node: &Node) -> usize {
     1 + match &node.data {
         Data::Scalar(scalar) => scalar.text.len() / 64,
         Data::List(items) => items.iter().map(size).sum(),

@@ -1,38 +1,40 @@
-//! The values of variables, from every source that bosh has, and the vars store.
+//! The values of variables, from every source that bosh has.
 
-use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use indexmap::IndexMap;
 
-use super::emit;
-use crate::fault::{Fault, OrCannot, Position, Result};
+use super::store::{VarsStore, values_in};
+use crate::fault::{Fault, Faults, OrCannot, Position, Result};
 use crate::files;
-use crate::yaml::{self, Data, MAX_DEPTH, Mapping, Node};
+use crate::yaml::{self, Data, Dialect, MAX_DEPTH, Mapping, Node};
 
-/// Values by name. A later `set_*` call wins over an earlier one, and all win over the store.
+/// Values by name. A later `set_*` call wins over an earlier one, and all win over the store. `dropped` gets a warning
+/// for each repeated key and ignored document.
 #[derive(Clone, Default)]
 pub struct Variables {
     pub(super) given: IndexMap<String, Node>,
-    pub(super) store: Option<Store>,
+    pub(super) store: Option<VarsStore>,
 }
 
 impl Variables {
     /// Takes every environment variable named `PREFIX_name`, read as YAML.
-    pub fn set_from_environment(&mut self, prefix: &str) -> Result<()> {
+    pub fn set_from_environment(&mut self, prefix: &str, dropped: &mut Faults) -> Result<()> {
         for (key, value) in std::env::vars_os() {
             let key = key.to_string_lossy();
             if let Some(name) = key.strip_prefix(prefix).and_then(|rest| rest.strip_prefix('_')) {
-                let value = yaml::parse(value.as_encoded_bytes(), &Position::file(format!("${key}")))?;
-                self.set(name, value)?;
+                let at = Position::file(format!("${key}"));
+                self.set(name, yaml::parse_authored(value.as_encoded_bytes(), &at, Dialect::Go, dropped)?)?;
             }
         }
         Ok(())
     }
 
     /// Takes every entry of a YAML map.
-    pub fn set_from_file(&mut self, path: &Path) -> Result<()> {
-        read_map(path)?.into_iter().try_for_each(|(name, value)| self.set(&name, value))
+    pub fn set_from_file(&mut self, path: &Path, dropped: &mut Faults) -> Result<()> {
+        values_in(&yaml::read_authored(path, dropped)?)?
+            .into_iter()
+            .try_for_each(|(name, value)| self.set(&name, value))
     }
 
     /// Takes `NAME=PATH`, whose value is the file's text.
@@ -43,18 +45,22 @@ impl Variables {
     }
 
     /// Takes `NAME=VALUE`. What YAML reads as a string is kept as typed, less the quotes around it.
-    pub fn set_from_argument(&mut self, assignment: &str) -> Result<()> {
+    pub fn set_from_argument(&mut self, assignment: &str, dropped: &mut Faults) -> Result<()> {
         let (name, text) = split(assignment, "--var takes NAME=VALUE")?;
-        let at = Position::file(format!("--var {name}"));
-        let value = yaml::parse(text.as_bytes(), &at).map_err(|faults| {
+        let (at, mut warnings) = (Position::file(format!("--var {name}")), Faults::new());
+        let value = yaml::parse_authored(text.as_bytes(), &at, Dialect::Go, &mut warnings).map_err(|faults| {
             faults.map(|fault| fault.help("the value is read as YAML: put it in quotes that the shell leaves alone"))
         })?;
-        let unquoted = ['"', '\''].iter().find_map(|quote| text.strip_prefix(*quote)?.strip_suffix(*quote));
-        self.set(name, if value.as_str().is_some() { Node::string(unquoted.unwrap_or(text), &at) } else { value })
+        if value.as_str().is_some() {
+            let unquoted = ['"', '\''].iter().find_map(|quote| text.strip_prefix(*quote)?.strip_suffix(*quote));
+            return self.set(name, Node::string(unquoted.unwrap_or(text), &at));
+        }
+        dropped.extend(warnings);
+        self.set(name, value)
     }
 
-    pub fn use_store(&mut self, path: &Path) -> Result<()> {
-        self.store = Some(Store::open(path)?);
+    pub fn use_store(&mut self, path: &Path, dropped: &mut Faults) -> Result<()> {
+        self.store = Some(VarsStore::open(path, dropped)?);
         Ok(())
     }
 
@@ -99,47 +105,4 @@ fn set_within<'a>(place: &mut Node, mut keys: impl Iterator<Item = &'a str>, val
 fn split<'a>(assignment: &'a str, usage: &str) -> Result<(&'a str, &'a str)> {
     let parts = assignment.split_once('=').filter(|(name, value)| !name.is_empty() && !value.is_empty());
     parts.ok_or_else(|| Fault::new(format!("{usage}, with neither part empty")).into())
-}
-
-fn read_map(path: &Path) -> Result<IndexMap<String, Node>> {
-    let document = yaml::read(path)?;
-    if document.is_null() {
-        return Ok(IndexMap::new());
-    }
-    let entries = document.want_map("a file of variables")?.iter();
-    Ok(entries.map(|(name, value)| (name.key_text().to_owned(), value.clone())).collect())
-}
-
-/// The file that keeps generated values from one run to the next.
-#[derive(Clone)]
-pub(super) struct Store {
-    pub path: PathBuf,
-    values: IndexMap<String, Node>,
-}
-
-impl Store {
-    fn open(path: &Path) -> Result<Self> {
-        let values = if fs::exists(path).or_cannot("read", path)? { read_map(path)? } else { IndexMap::new() };
-        Ok(Self { path: path.to_owned(), values })
-    }
-
-    /// Waits for any other run that is adding to the store, and reads what it added. The store is this run's until
-    /// the result is dropped. The lock is on the folder, because saving replaces the file.
-    pub fn lock(&mut self) -> Result<File> {
-        let path = fs::canonicalize(&self.path).or_else(|_| std::path::absolute(&self.path));
-        let path = path.or_cannot("write", &self.path)?;
-        let folder = path.parent().unwrap_or(&path);
-        let lock = fs::create_dir_all(folder).and_then(|()| File::open(folder)).or_cannot("write", &self.path)?;
-        // Some network file systems cannot lock a folder. One run at a time is safe there all the same.
-        let _ = lock.lock();
-        *self = Self::open(&self.path)?;
-        Ok(lock)
-    }
-
-    pub fn save(&mut self, generated: IndexMap<String, Node>) -> Result<()> {
-        self.values.extend(generated);
-        let at = Position::file(&self.path);
-        let entries = self.values.iter().map(|(name, value)| (Node::string(name.as_str(), &at), value.clone()));
-        files::write_durably(&self.path, emit::yaml(&Node::map(entries.collect(), &at)).as_bytes(), 0o600)
-    }
 }

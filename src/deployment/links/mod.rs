@@ -6,12 +6,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::config::{Fields, JobUse, Name};
-use super::interpolate::first_variable;
 use super::plan::PlannedGroup;
 use crate::fault::{Fault, Faults};
 use crate::job::{Consumed, Job};
 use crate::template::{Link, Links};
-use crate::yaml::{Mapping, Node, Value, route};
+use crate::yaml::{Mapping, Node, Value, first_variable, route};
 pub(super) use provider::{Provider, links_file};
 
 /// The rule of the fault that no provider matches, which one from a release that was not given might have.

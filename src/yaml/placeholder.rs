@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-pub(super) struct Placeholder<'a> {
+pub struct Placeholder<'a> {
     /// The variable's name and any dotted parts after it.
     pub reference: &'a str,
     pub span: Range<usize>,
@@ -10,7 +10,7 @@ pub(super) struct Placeholder<'a> {
     pub spaced: bool,
 }
 
-pub(super) fn placeholders(text: &str) -> impl Iterator<Item = Placeholder<'_>> {
+pub fn placeholders(text: &str) -> impl Iterator<Item = Placeholder<'_>> {
     text.match_indices('(').filter_map(|(start, _)| {
         let inside = text[start..].strip_prefix("((")?;
         let unpadded = inside.strip_prefix(' ').unwrap_or(inside);

@@ -1,5 +1,7 @@
 //! Reading users' files within a size limit, and writing files so that a reader sees the old content or the new.
 
+mod chosen;
+
 use std::fs::{self, File, Permissions};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, ErrorKind, Read, Write};
@@ -15,6 +17,7 @@ use tempfile::TempPath;
 
 use crate::fault::{Fault, Faults, OrCannot, Result};
 use crate::interrupt::RemovedOnInterrupt;
+pub use chosen::{destination, write_chosen, write_durably, write_secrets};
 
 /// The largest spec, template, manifest or other document that is read into memory.
 pub const MAX_DOCUMENT_BYTES: u64 = 64 << 20;
@@ -173,26 +176,6 @@ fn exchange(_: &Path, _: &Path) -> bool {
 /// Writes a file that can be made again, such as a rendered template, in place of whatever has its name.
 pub fn write(path: &Path, content: &[u8], mode: u32) -> Result<()> {
     AtomicFile::holding(path, content, mode)?.finish()
-}
-
-/// Writes to a path that the user chose. A link, a pipe or a device such as `/dev/null` is written to, not replaced.
-pub fn write_chosen(path: &Path, content: &[u8], mode: u32) -> Result<()> {
-    write_through(path, content, mode, |_| Ok(()))
-}
-
-/// As [`write_chosen`], for a file that must survive a power cut, such as an index or a vars store.
-pub fn write_durably(path: &Path, content: &[u8], mode: u32) -> Result<()> {
-    write_through(path, content, mode, File::sync_all)
-}
-
-fn write_through(path: &Path, content: &[u8], mode: u32, settle: fn(&File) -> io::Result<()>) -> Result<()> {
-    if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
-        return fs::write(path, content).or_cannot("write", path);
-    }
-    let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let mut atomic = AtomicFile::holding(&target, content, mode)?;
-    settle(atomic.file()).or_cannot("write", path)?;
-    atomic.finish()
 }
 
 /// Writes a file unless something has that name already.
