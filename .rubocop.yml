@@ -34,11 +34,11 @@ Lint/UselessAssignment:
 
 # Running a template is what the worker is for.
 Security/Eval:
-  Exclude: [src/template/erb/*.rb]
+  Exclude: [src/template/erb/worker/*.rb]
 
 # What the worker unmarshals comes from its parent process, over a private socket.
 Security/MarshalLoad:
-  Exclude: [src/template/erb/*.rb]
+  Exclude: [src/template/erb/worker/*.rb]
 
 # A blank line ends a helper's definition.
 Layout/EmptyLineAfterGuardClause:
@@ -46,4 +46,4 @@ Layout/EmptyLineAfterGuardClause:
 
 # An error in a template must name the template, not the worker.
 Style/EvalWithLocation:
-  Exclude: [src/template/erb/worker.rb]
+  Exclude: [src/template/erb/worker/worker.rb]

@@ -1,6 +1,7 @@
 //! What went wrong, where, and what to do about it. Every module reports through these types.
 
 use std::fmt;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -13,17 +14,23 @@ pub struct Position {
     pub file: Arc<str>,
     pub line: u32,
     pub column: u32,
+    /// How many characters it spans on that line.
+    pub width: u32,
 }
 
 impl Position {
     /// A whole file.
     pub fn file(path: impl AsRef<Path>) -> Self {
-        Self { file: path.as_ref().to_string_lossy().into(), line: 0, column: 0 }
+        Self { file: path.as_ref().to_string_lossy().into(), line: 0, column: 0, width: 0 }
     }
 
     /// Another place in the same file.
     pub fn moved(&self, line: usize, column: usize) -> Self {
-        Self { file: self.file.clone(), line: line as u32, column: column as u32 }
+        Self { file: self.file.clone(), line: line as u32, column: column as u32, width: 0 }
+    }
+
+    pub fn spanning(self, width: usize) -> Self {
+        Self { width: width as u32, ..self }
     }
 
     /// This file's content as text, or the fault of the first line that is not UTF-8.
@@ -55,17 +62,41 @@ pub enum Severity {
     Error,
 }
 
+/// What happened, for code that must tell faults apart. Nothing reads a fault's message.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Kind {
+    #[default]
+    Other,
+    /// A template needed one of these properties, and none has a value.
+    MissingProperty(Box<[String]>),
+    /// A template needed this link.
+    MissingLink(Box<str>),
+    /// The spec requires a link that was not provided.
+    UnresolvedLink,
+    /// A director would refuse this property's value, or its lack of one, before it rendered anything.
+    RefusedProperty(Box<str>),
+    /// Something that was supplied has no effect.
+    IgnoredInput,
+    UndefinedConstant,
+    OutOfTime,
+    /// Ruby cannot be started.
+    NoRuby,
+    /// The release's folder has no job of that name.
+    NoSuchJob,
+}
+
 /// One error or warning. No field may hold a value that a user supplied, since any of those may be a secret.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Fault {
     pub severity: Severity,
+    pub kind: Kind,
     /// The name of the lint rule that this fault belongs to.
     pub rule: Option<&'static str>,
     /// A short phrase in lower case.
     pub message: String,
     pub position: Option<Position>,
     /// The line at `position`. Only templates and specs are quoted.
-    pub excerpt: Option<String>,
+    pub excerpt: Option<Box<str>>,
     pub notes: Vec<String>,
     pub help: Option<String>,
 }
@@ -74,6 +105,7 @@ impl Fault {
     pub fn new(message: impl Into<String>) -> Self {
         Self {
             severity: Severity::Error,
+            kind: Kind::Other,
             rule: None,
             message: message.into(),
             position: None,
@@ -111,9 +143,19 @@ impl Fault {
 
     /// Quotes the fault's line from `source`, the content of a template or spec.
     pub fn quoting(self, source: impl AsRef<[u8]>) -> Self {
-        let index = self.position.as_ref().and_then(|at| (at.line as usize).checked_sub(1));
-        let line = index.and_then(|index| source.as_ref().split(|byte| *byte == b'\n').nth(index));
-        Self { excerpt: line.map(|line| String::from_utf8_lossy(line).trim_end().to_owned()), ..self }
+        let lines = Lines::of(source.as_ref());
+        self.quoting_from(source.as_ref(), &lines)
+    }
+
+    /// As [`Self::quoting`], for a file that may have many faults.
+    pub fn quoting_from(self, source: &[u8], lines: &Lines) -> Self {
+        let line = self.position.as_ref().and_then(|at| source.get(lines.range(at.line)?));
+        let line = line.filter(|line| line.len() <= LONGEST_EXCERPT);
+        Self { excerpt: line.map(|line| String::from_utf8_lossy(line).trim_end().into()), ..self }
+    }
+
+    pub fn kind(self, kind: Kind) -> Self {
+        Self { kind, ..self }
     }
 
     pub fn note(mut self, note: impl Into<String>) -> Self {
@@ -149,6 +191,27 @@ impl fmt::Display for Fault {
             Some(position) => write!(f, "{position}: {}", self.message),
             None => f.write_str(&self.message),
         }
+    }
+}
+
+/// A longer line is not written by hand, and a copy for each of its faults would be large.
+const LONGEST_EXCERPT: usize = 2000;
+
+/// Where each line of a file ends.
+#[derive(Debug)]
+pub struct Lines(Vec<usize>);
+
+impl Lines {
+    pub fn of(source: &[u8]) -> Self {
+        let breaks = source.iter().enumerate().filter(|(_, byte)| **byte == b'\n');
+        Self(breaks.map(|(offset, _)| offset).chain([source.len()]).collect())
+    }
+
+    fn range(&self, line: u32) -> Option<Range<usize>> {
+        let index = (line as usize).checked_sub(1)?;
+        let end = *self.0.get(index)?;
+        let start = if index == 0 { 0 } else { self.0[index - 1] + 1 };
+        Some(start..end)
     }
 }
 
@@ -188,6 +251,20 @@ impl Faults {
 
     pub fn map(self, change: impl FnMut(Fault) -> Fault) -> Self {
         self.into_iter().map(change).collect()
+    }
+
+    /// Quotes each fault's line from `source`, the content of a template or spec.
+    pub fn quoting(self, source: &[u8]) -> Self {
+        if self.is_empty() {
+            return self;
+        }
+        let lines = Lines::of(source);
+        self.map(|fault| fault.quoting_from(source, &lines))
+    }
+
+    /// Says what to do about each fault of one kind. Only a command knows which flags it has.
+    pub fn advising(self, kind: Kind, help: &str) -> Self {
+        self.map(|fault| if fault.kind == kind && fault.help.is_none() { fault.help(help) } else { fault })
     }
 
     /// Turns every warning into an error, as `--strict` asks.

@@ -1,5 +1,8 @@
 //! Finds the name that a misspelt one was meant to be.
 
+/// Each suggestion is a search of every name, and nobody reads the hundredth.
+pub const MOST_SUGGESTIONS: usize = 100;
+
 /// The candidate closest to `name`, unless even that one is more than a slip away.
 pub fn nearest<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
     let wanted = normalised(name);

@@ -99,6 +99,7 @@ pub(super) fn faults_json(faults: &[Fault]) -> Json {
             "file": fault.position.as_ref().map(|at| &at.file),
             "line": fault.position.as_ref().and_then(|at| known(at.line)),
             "column": fault.position.as_ref().and_then(|at| known(at.column)),
+            "end_column": fault.position.as_ref().and_then(|at| Some(at.column + known(at.width)?)),
             "notes": fault.notes,
             "help": fault.help,
         })
@@ -119,7 +120,9 @@ fn describe(fault: &Fault) -> String {
             let shown: String = shown.map(|c| if c.is_control() { ' ' } else { c }).collect();
             text += &format!("{GUTTER}{:>5} |{GUTTER:#} {shown}\n", at.line);
             if at.column > 0 {
-                text += &format!("{GUTTER}      |{GUTTER:#} {}{style}^{style:#}\n", " ".repeat(column - skipped));
+                let (margin, marks) =
+                    (" ".repeat(column - skipped), "^".repeat((at.width as usize).clamp(1, EXCERPT_REACH)));
+                text += &format!("{GUTTER}      |{GUTTER:#} {margin}{style}{marks}{style:#}\n");
             }
         }
     }

@@ -1,9 +1,11 @@
 //! Gives each declared property its value, as the director does.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
-use super::{Job, Property};
-use crate::fault::{Fault, Faults, Position};
+use super::{GUARD, Job, Property};
+use crate::fault::{Fault, Faults, Kind, Position};
+use crate::suggest::MOST_SUGGESTIONS;
 use crate::yaml::{Node, Value, route};
 
 /// A job's properties for one instance group.
@@ -49,9 +51,17 @@ fn sorted(value: Value) -> Value {
 fn find_or_report<'a>(supplied: &'a Node, name: &str, faults: &mut Faults) -> Option<&'a Node> {
     find(supplied, name).unwrap_or_else(|obstacle| {
         let message = format!("property '{name}' expects a map here, but found {}", obstacle.type_name());
-        faults.push(Fault::new(message).at(&obstacle.at).help("each dot in a property's name is one level of map"));
+        let fault = Fault::new(message).kind(Kind::RefusedProperty(name.into()));
+        faults.push(fault.at(&obstacle.at).help("each dot in a property's name is one level of map"));
         None
     })
+}
+
+fn deprecation(property: &Property, origin: &Origin) -> Option<Fault> {
+    let (Origin::Supplied(at), Some(advice)) = (origin, &property.deprecated) else { return None };
+    let fault =
+        Fault::warning(format!("property '{}' is deprecated", property.name)).at(at).rule("deprecated-property");
+    Some(if advice.is_empty() { fault } else { fault.help(advice) })
 }
 
 impl Job {
@@ -59,6 +69,7 @@ impl Job {
     pub fn bind(&self, supplied: &Node, faults: &mut Faults) -> Properties {
         let mut found = Faults::new();
         let properties = self.merge_defaults(supplied, &mut found);
+        self.check_required(&properties, &mut found);
         self.undeclared(supplied, "", &mut found);
         found.extend(self.schemas.check(&self.spec, &properties, supplied));
         faults.extend(found.distinct());
@@ -69,13 +80,18 @@ impl Job {
         let (mut values, mut origins) = (Value::Map(Arc::default()), Vec::new());
         for property @ Property { name, .. } in self.spec.properties.values() {
             let node = find_or_report(supplied, name, faults);
-            let given = node.map(|node| (route::from_manifest(node, &format!("property '{name}'"), faults), &node.at));
+            let mut found = Faults::new();
+            let given =
+                node.map(|node| (route::from_manifest(node, &format!("property '{name}'"), &mut found), &node.at));
+            faults.extend(found.map(|fault| {
+                if fault.is_error() { fault.kind(Kind::RefusedProperty(name.as_str().into())) } else { fault }
+            }));
             let (value, origin) = match given.filter(|(value, _)| !value.is_null()) {
                 Some((value, at)) => (value, Origin::Supplied(at.clone())),
                 None if property.default.is_null() => (Value::Null, Origin::Unset),
                 None => (property.default.clone(), Origin::Default),
             };
-            faults.extend(self.misuse(property, &origin));
+            faults.extend(deprecation(property, &origin));
             if let Err(length) = values.store(name, sorted(value)) {
                 let message = format!("property '{name}' lies within '{}', whose value is not a map", &name[..length]);
                 faults.push(self.spec.fault(Fault::new(message), &property.at));
@@ -85,20 +101,21 @@ impl Job {
         Properties { values, origins }
     }
 
-    fn misuse(&self, property: &Property, origin: &Origin) -> Option<Fault> {
-        match (origin, &property.deprecated) {
-            (Origin::Unset, _) if property.required => {
-                let fault = Fault::new(format!("property '{}' is required, and has no value", property.name));
-                Some(self.spec.fault(fault.rule("required-property"), &property.at))
+    /// Only a schema makes a director enforce `required`, and a job that is packed as bosh packs it is given none.
+    fn check_required(&self, properties: &Properties, faults: &mut Faults) {
+        let required = self.spec.properties.values().filter(|property| property.required);
+        let unset = required.filter(|property| properties.values.lookup(&property.name).is_none());
+        let is_enforced = LazyCell::new(|| self.is_compiled());
+        for Property { name, at, .. } in unset {
+            let fault =
+                Fault::new(format!("property '{name}' is required, and has no value")).rule("required-property");
+            if *is_enforced {
+                faults.push(self.spec.fault(fault.kind(Kind::RefusedProperty(name.as_str().into())), at));
+            } else if !self.was_compiled() {
+                let note =
+                    format!("a director deploys it all the same, since the spec does not list the package '{GUARD}'");
+                faults.push(self.spec.fault(fault.into_warning().note(note), at));
             }
-            (Origin::Supplied(at), Some(advice)) => {
-                let fault = Fault::warning(format!("property '{}' is deprecated", property.name)).at(at);
-                Some(Fault {
-                    help: Some(advice.clone()).filter(|advice| !advice.is_empty()),
-                    ..fault.rule("deprecated-property")
-                })
-            }
-            _ => None,
         }
     }
 
@@ -106,12 +123,16 @@ impl Job {
     fn undeclared(&self, supplied: &Node, prefix: &str, faults: &mut Faults) {
         for (key, value) in supplied.as_map().into_iter().flat_map(|entries| entries.iter()) {
             let name = format!("{prefix}{}", key.key_text());
-            let ignored = |why: String| Fault::warning(why).at(&key.at).rule("undeclared-property");
+            let ignored =
+                |why: String| Fault::warning(why).at(&key.at).kind(Kind::IgnoredInput).rule("undeclared-property");
             if !self.spec.declares(&name) {
                 let fault =
                     ignored(format!("job '{}' declares no property '{name}', so it is ignored", self.spec.name));
-                // Each suggestion is a search of every name, and nobody reads the hundredth.
-                faults.push(if faults.len() < 100 { self.spec.suggest_property(fault, &name) } else { fault });
+                faults.push(if faults.len() < MOST_SUGGESTIONS {
+                    self.spec.suggest_property(fault, &name)
+                } else {
+                    fault
+                });
             } else if key.key_text().contains('.') {
                 let fault = ignored(format!("'{name}' is ignored, because its key has a dot in it"));
                 faults.push(fault.help(format!("nest it, as in {}: …", key.key_text().replace('.', ": {"))));

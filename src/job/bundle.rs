@@ -28,7 +28,7 @@ pub struct Bundle {
     pub packages: Vec<String>,
     pub has_hooks: bool,
     pub files: BundleFiles,
-    /// What bosh too would build, but a director will refuse.
+    /// What bosh too would build, but a director will refuse or ignore.
     pub warnings: Faults,
 }
 
@@ -53,7 +53,7 @@ impl Job {
         let packages = self.spec.needed_packages(release_name);
         let files = if self.is_compiled() { self.compiled_files(&packages, release_name) } else { self.plain_files() };
         let refusals = self.spec.refusals.iter().cloned().chain(self.missing_monit());
-        let warnings = refusals.map(Fault::into_warning).collect();
+        let warnings = refusals.map(Fault::into_warning).chain(self.build_warnings()).collect();
         Ok(Bundle { name: self.spec.name.clone(), packages, has_hooks, files, warnings })
     }
 
@@ -66,6 +66,25 @@ impl Job {
                 .help(format!("add {GUARD} to 'packages' in {}", self.spec.source.file))
         });
         self.faults.iter().cloned().chain(unguarded).collect()
+    }
+
+    /// What the author wrote, and a director will never see or act on.
+    pub fn build_warnings(&self) -> Faults {
+        let mut warnings = self.spec.warnings.clone();
+        let required = self.spec.properties.values().find(|property| property.required);
+        if let Some(property) = required.filter(|_| !self.is_compiled() && !self.was_compiled()) {
+            let fault = Fault::warning(format!("no director enforces 'required' in job '{}'", self.spec.name))
+                .rule("unenforced-required")
+                .note("the job is packed as bosh packs it, and so with no generated schema")
+                .help(format!("add {GUARD} to 'packages'"));
+            warnings.push(self.spec.fault(fault, &property.at));
+        }
+        warnings
+    }
+
+    /// Whether it is read from a compiled bundle's ERB and schema, in place of its sources.
+    pub(super) fn was_compiled(&self) -> bool {
+        self.files.contains_key(&format!("{SOURCES}spec"))
     }
 
     /// A compiled job is given an empty `monit`. Giving a plain one that would change its fingerprint.
@@ -115,7 +134,7 @@ impl Job {
     /// files. Otherwise its ERB is, since that is what a director runs.
     pub fn from_bundle(origin: &str, files: BundleFiles) -> Result<Self> {
         let located = |(path, file): (&String, &BundleFile)| {
-            let source = Source { file: Position::file(format!("{origin}/{path}")), content: file.content[..].into() };
+            let source = Source::new(Position::file(format!("{origin}/{path}")), &file.content[..]);
             let path = if path == MANIFEST { "spec" } else { path };
             (path.to_owned(), JobFile { source, executable: file.executable })
         };

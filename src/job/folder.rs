@@ -67,7 +67,7 @@ fn read(path: &Path) -> Result<Option<JobFile>> {
     };
     let content = files::read_limited(File::open(path).or_cannot("read", path)?, path)?;
     let executable = metadata.is_symlink() || metadata.permissions().mode() & 0o111 != 0;
-    Ok(Some(JobFile { source: Source { file: Position::file(path), content: content.into() }, executable }))
+    Ok(Some(JobFile { source: Source::new(Position::file(path), content), executable }))
 }
 
 impl Job {

@@ -1,35 +1,41 @@
-//! The instance and the links that a job is rendered with when there is no deployment.
-
-use std::sync::Arc;
+//! The instance that a job is rendered with when there is no deployment.
 
 use serde_json::json;
 
 use super::Job;
 use crate::fault::{Fault, Faults};
-use crate::template::handlebars::Declarations;
-use crate::template::{LINK_INSTANCE_FIELDS, Link, Links, SPEC_FIELDS};
+use crate::template::SPEC_FIELDS;
 use crate::yaml::{Node, Value, route};
 
 /// From a range that is set aside for documentation.
 const IP: &str = "192.0.2.10";
 
+pub(super) const DEPLOYMENT: &str = "example";
+pub(super) const NETWORK: &str = "default";
+pub(super) const DOMAIN: &str = "bosh";
+
+/// What follows the first label in the DNS names of a made-up instance group.
+pub(super) fn dns_suffix(group: &str) -> String {
+    format!("{}.{NETWORK}.{DEPLOYMENT}.{DOMAIN}", group.to_lowercase().replace('_', "-"))
+}
+
 /// A stable `spec` for the first instance of a group named after the job.
 pub fn made_up_instance(job: &Job, release_name: &str, release_version: &str) -> Value {
     let name = &job.spec.name;
-    let record = format!("0.{}.default.example.bosh", name.to_lowercase().replace('_', "-"));
+    let record = format!("0.{}", dns_suffix(name));
     Value::from(&json!({
-        "deployment": "example",
+        "deployment": DEPLOYMENT,
         "job": {"name": name, "templates": [{"name": name, "version": "0", "sha1": "0", "blobstore_id": "0"}], "template": name, "version": "0"},
         "index": 0,
         "bootstrap": true,
         "name": name,
         "id": "00000000-0000-4000-8000-000000000000",
         "az": "z1",
-        "networks": {"default": {
+        "networks": {NETWORK: {
             "type": "manual", "ip": IP, "prefix": "32", "netmask": "255.255.255.0", "cloud_properties": {},
             "default": ["dns", "gateway"], "gateway": "192.0.2.1", "dns_record_name": record,
         }},
-        "dns_domain_name": "bosh",
+        "dns_domain_name": DOMAIN,
         "address": IP,
         "persistent_disk": 0,
         "ip": IP,
@@ -54,36 +60,4 @@ pub fn override_instance(instance: &Value, overrides: &Node, faults: &mut Faults
         }
     }
     instance
-}
-
-/// Reads `NAME: {instances: […], properties: {…}, address: …}`, as a manifest gives manual links.
-pub fn links_from(described: &Node, job: &Job, faults: &mut Faults) -> Links {
-    let entries = (!described.is_null()).then(|| faults.keep(described.want_map("the links"))).flatten();
-    let mut links = Links::new();
-    for (key, link) in entries.into_iter().flat_map(|entries| entries.iter()) {
-        let name = key.key_text();
-        if let Err(fault) = job.spec.check_link(name) {
-            let ignored = Fault::warning(format!("{}, so it is ignored", fault.message)).at(&key.at);
-            faults.push(ignored.suggesting(name, job.spec.consumes.iter().map(|link| &link.name)));
-        } else if !link.is_null() {
-            links.extend(read_link(name, link, faults).map(|link| (name.to_owned(), Arc::new(link))));
-        }
-    }
-    links
-}
-
-fn read_link(name: &str, link: &Node, faults: &mut Faults) -> Option<Link> {
-    let what = format!("link '{name}'");
-    faults.keep(link.want_map(&what))?;
-    faults.extend(link.unknown_keys(&what, &["instances", "properties", "address"]).strict());
-    for instance in faults.keep(link.list_at("instances"))? {
-        faults.keep(instance.want_map("a link's instance"))?;
-        faults
-            .extend(instance.unknown_keys("a link's instance", &[&LINK_INSTANCE_FIELDS[..], &["properties"]].concat()));
-    }
-    link.get("properties").map_or(Some(()), |node| faults.keep(node.want_map("a link's 'properties'")).map(drop))?;
-    let value = route::from_manifest(link, &what, faults);
-    let (instances, no_properties) = (value.get("instances").and_then(Value::as_list), Value::Map(Arc::default()));
-    let (properties, address) = (value.get("properties").unwrap_or(&no_properties), value.get("address"));
-    Some(Link::new(instances.unwrap_or_default(), properties, address.unwrap_or(&Value::Null)))
 }

@@ -2,6 +2,7 @@
 
 use super::spec::{Spec, ancestors};
 use crate::fault::{Fault, Faults, Position, Result};
+use crate::suggest::MOST_SUGGESTIONS;
 use crate::template::handlebars::Declarations;
 use crate::yaml::{Node, Value, route};
 
@@ -52,15 +53,16 @@ impl Property {
         // The director loads the whole definition, so a date in an example is refused too.
         let stored = route::from_spec(definition, &what, refusals);
         let addition = |key| definition.get(key).filter(|_| additions);
-        let is_on = |key| addition(key).and_then(Node::as_bool) == Some(true);
-        let deprecated = addition("deprecated").filter(|node| node.as_bool() != Some(false));
+        // The keys that only describe a property stay in its bundle, and mean the same there.
+        let is_on = |key| definition.get(key).and_then(Node::as_bool) == Some(true);
+        let deprecated = definition.get("deprecated").filter(|node| node.as_bool() != Some(false));
         Ok(Self {
             name: name.to_owned(),
             at: key.at.clone(),
             default: stored.get("default").cloned().unwrap_or_default(),
             schema: addition("schema").cloned(),
             computed: addition("computed").cloned(),
-            merges: is_on("merge"),
+            merges: additions && is_on("merge"),
             required: is_on("required"),
             secret: is_on("secret"),
             deprecated: deprecated.map(|node| node.as_str().unwrap_or_default().trim().to_owned()),
@@ -89,12 +91,14 @@ impl Spec {
     /// Whether `name` is a property, a parent of one, or a path into one.
     pub fn declares(&self, name: &str) -> bool {
         let is_property = |name: &str| self.properties.contains_key(name);
-        name.is_empty() || is_property(name) || self.parents.contains(name) || ancestors(name).any(is_property)
+        name.is_empty() || is_property(name) || self.parents.contains_key(name) || ancestors(name).any(is_property)
     }
 
     /// Offers the declared name that `name` may be a slip for: a near one, or the same one at another depth.
     pub fn suggest_property(&self, fault: Fault, name: &str) -> Fault {
-        let leaf = |name: &str| name.rsplit('.').next().unwrap_or_default().to_owned();
+        fn leaf(name: &str) -> &str {
+            name.rsplit('.').next().unwrap_or_default()
+        }
         let mut same_leaf = self.properties.keys().filter(|declared| leaf(declared) == leaf(name));
         let fault = match (same_leaf.next(), same_leaf.next()) {
             (Some(only), None) => fault.help(format!("did you mean '{only}'?")),
@@ -107,20 +111,31 @@ impl Spec {
     /// The properties that overlap `name`.
     pub fn overlapping<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Property> {
         let enclosing = ancestors(name).chain([name]).filter_map(|name| self.properties.get(name));
-        let is_parent = name.is_empty() || self.parents.contains(name);
-        let all = is_parent.then(|| self.properties.values()).into_iter().flatten();
-        enclosing.chain(all.filter(move |property| property.name.len() > name.len() && property.overlaps(name)))
+        let all = if name.is_empty() { 0..self.properties.len() } else { 0..0 };
+        let within = self.parents.get(name).into_iter().flatten().copied().chain(all);
+        enclosing.chain(within.map(|place| &self.properties[place]))
+    }
+
+    /// As much of a chain such as `db.port.to_s` as names a property or a parent of one.
+    pub fn declared_start<'a>(&self, chain: &'a str) -> &'a str {
+        ancestors(chain).chain([chain]).take_while(|start| self.declares(start)).last().unwrap_or_default()
+    }
+
+    /// The names of the properties that only Handlebars works out.
+    pub(super) fn computed_names(&self) -> Vec<&str> {
+        self.properties.values().filter(|property| property.is_worked_out()).map(|property| &*property.name).collect()
     }
 }
 
 impl Declarations for Spec {
-    fn check_property(&self, name: &str) -> std::result::Result<(), Fault> {
-        if self.declares(name) {
-            return Ok(());
-        }
-        let fault =
-            Fault::new(format!("job '{}' declares no property '{name}'", self.name)).rule("undeclared-property");
-        Err(self.suggest_property(fault.help("add it to the spec"), name))
+    fn has_property(&self, name: &str) -> bool {
+        self.declares(name)
+    }
+
+    fn undeclared_property(&self, name: &str, earlier_faults: usize) -> Fault {
+        let fault = Fault::new(format!("job '{}' declares no property '{name}'", self.name));
+        let fault = fault.rule("undeclared-property").help("add it to the spec");
+        if earlier_faults < MOST_SUGGESTIONS { self.suggest_property(fault, name) } else { fault }
     }
 
     fn check_link(&self, name: &str) -> std::result::Result<(), Fault> {

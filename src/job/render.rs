@@ -4,10 +4,12 @@ use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
+use indexmap::IndexMap;
+
 use super::{Body, Job, JobTemplate, Properties, hooks, is_valid_name};
-use crate::fault::{Fault, Faults, OrCannot, Result};
+use crate::fault::{Fault, Faults, Kind, OrCannot, Result};
 use crate::files;
-use crate::template::erb::Ruby;
+use crate::template::erb::{JobSpec, Ruby};
 use crate::template::{Context, Links};
 use crate::yaml::Value;
 
@@ -42,6 +44,15 @@ impl RenderedFile {
             mode: if destination.starts_with("bin/") { 0o750 } else { 0o640 },
         }
     }
+}
+
+/// What came of rendering a job.
+pub struct Rendering<'a> {
+    pub files: Vec<RenderedFile>,
+    /// Those of the job as a whole.
+    pub faults: Faults,
+    /// The templates that did not render. A director stops each at its first fault.
+    pub failed: Vec<(&'a JobTemplate, Faults)>,
 }
 
 /// Writes files below `folder` with the agent's modes, which keep their secrets from other users.
@@ -82,43 +93,52 @@ impl Renderer {
 
     /// The files that rendered, and the faults of those that did not.
     pub fn render_what_it_can(&self, job: &Job, inputs: &Inputs) -> (Vec<RenderedFile>, Faults) {
-        let mut faults: Faults = job.faults.iter().chain(job.spec.refusals.iter()).cloned().collect();
-        let unresolved =
-            job.spec.consumes.iter().filter(|link| !link.optional && !inputs.links.contains_key(&link.name));
-        faults.extend(unresolved.map(|link| {
-            let fault =
-                Fault::new(format!("the required link '{}' of type '{}' is not provided", link.name, link.link_type));
-            job.spec
-                .fault(fault.rule("required-link").help("describe it in a file, and pass that with --links"), &link.at)
-        }));
+        let Rendering { files, mut faults, failed } = self.render_each(job, inputs);
+        faults.extend(failed.into_iter().flat_map(|(_, faults)| faults));
+        (files, faults.distinct())
+    }
 
-        let on_ruby: Vec<_> =
-            job.templates.iter().filter(|t| self.runs_on_ruby(t)).filter_map(JobTemplate::erb).collect();
-        let from_ruby = if on_ruby.is_empty() {
-            Vec::new()
-        } else {
-            self.ruby.render(&on_ruby, inputs.context(), &job.spec.source)
-        };
-        let mut from_ruby = from_ruby.into_iter();
+    pub fn render_each<'a>(&self, job: &'a Job, inputs: &Inputs) -> Rendering<'a> {
+        let mut faults: Faults = job.faults.iter().chain(job.spec.refusals.iter()).cloned().collect();
+        for link in job.spec.consumes.iter().filter(|link| !link.optional && !inputs.links.contains_key(&link.name)) {
+            let message = format!("the required link '{}' of type '{}' is not provided", link.name, link.link_type);
+            faults.push(job.spec.fault(Fault::new(message).kind(Kind::UnresolvedLink).rule("required-link"), &link.at));
+        }
+
+        let mut from_ruby = self.render_on_ruby(job, inputs).into_iter();
         // Of two templates with one destination, the later is the one that reaches the VM.
-        let mut files = indexmap::IndexMap::new();
+        let (mut files, mut failed) = (IndexMap::new(), Vec::new());
         for template in &job.templates {
             let content = match &template.body {
-                _ if self.runs_on_ruby(template) => from_ruby.next().and_then(|content| faults.keep(content)),
-                Body::Handlebars(checked, _) => faults.keep(checked.render(inputs.context())).map(String::into_bytes),
-                Body::Text => Some(template.source.content.to_vec()),
+                _ if self.runs_on_ruby(template) => from_ruby.next(),
+                Body::Handlebars(checked, _) => Some(checked.render(inputs.context()).map(String::into_bytes)),
+                Body::Text => Some(Ok(template.source.content.to_vec())),
                 Body::Erb(_) | Body::Unsound => None,
             };
-            files.extend(
-                content.map(|content| (&template.destination, RenderedFile::new(&template.destination, content))),
-            );
+            match content {
+                Some(Ok(content)) => {
+                    files.insert(&template.destination, RenderedFile::new(&template.destination, content));
+                }
+                Some(Err(faults)) => failed.push((template, faults)),
+                None => {}
+            }
         }
         let mut files: Vec<_> = files.into_values().collect();
         if job.is_compiled() && job.templates.first().is_none_or(|first| first.destination != "monit") {
             files.insert(0, RenderedFile::new("monit", Vec::new()));
         }
         files.extend(faults.keep(launchers(job, inputs.spec)).into_iter().flatten());
-        (files, faults.distinct())
+        Rendering { files, faults, failed }
+    }
+
+    fn render_on_ruby(&self, job: &Job, inputs: &Inputs) -> Vec<Result<Vec<u8>>> {
+        let templates = job.templates.iter().filter(|template| self.runs_on_ruby(template));
+        let templates: Vec<_> = templates.filter_map(JobTemplate::erb).collect();
+        if templates.is_empty() {
+            return Vec::new();
+        }
+        let spec = JobSpec { source: &job.spec.source, computed: &job.spec.computed_names() };
+        self.ruby.render(&templates, inputs.context(), spec)
     }
 }
 

@@ -1,6 +1,6 @@
 //! A job's spec. Unknown keys are left alone, as bosh and the director leave them.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
@@ -28,10 +28,12 @@ pub struct Spec {
     pub properties: IndexMap<String, Property>,
     /// What bosh builds without complaint, and a director then refuses.
     pub refusals: Faults,
+    /// What was written and has no effect, such as a repeated key.
+    pub warnings: Faults,
     pub document: Node,
     pub source: Source,
-    /// Every proper prefix of a property's dotted name.
-    pub(super) parents: HashSet<String>,
+    /// Every proper prefix of a property's dotted name, with the places of the properties that have it.
+    pub(super) parents: HashMap<String, Vec<usize>>,
 }
 
 #[derive(Clone, Debug)]
@@ -79,10 +81,16 @@ pub fn is_valid_name(name: &str) -> bool {
 impl Spec {
     /// Parses a spec. In a bundle's `job.MF`, which a director reads as it stands, `additions` mean nothing.
     pub(super) fn parse(source: Source, additions: bool) -> Result<Self> {
-        let quoted = |faults: Faults| faults.map(|fault| fault.quoting(&source.content));
-        let document = yaml::parse_as(&source.content, &source.file, Dialect::Psych).map_err(quoted)?;
+        let quoted = |faults: Faults| faults.quoting(&source.content);
+        let mut dropped = Faults::new();
+        let document =
+            yaml::parse_authored(&source.content, &source.file, Dialect::Psych, &mut dropped).map_err(quoted)?;
         document.want_map("a job spec").map_err(quoted)?;
         let (mut faults, mut refusals) = (Faults::new(), Faults::new());
+        if str::from_utf8(&source.content).is_err() {
+            refusals
+                .push(Fault::new("a director cannot read a spec in UTF-16").at(&source.file).help("save it as UTF-8"));
+        }
 
         let name = faults.keep(document.text_at("name", "the spec")).unwrap_or_default().to_owned();
         if let Some(node) = document.get("name").filter(|_| !is_valid_name(&name)) {
@@ -100,7 +108,10 @@ impl Spec {
             let property = faults.keep(Property::parse(key, definition, additions, &mut refusals));
             properties.extend(property.map(|property| (property.name.clone(), property)));
         }
-        let parents = properties.keys().flat_map(|name| ancestors(name)).map(str::to_owned).collect();
+        let mut parents: HashMap<String, Vec<usize>> = HashMap::new();
+        for (place, name) in properties.keys().enumerate() {
+            ancestors(name).for_each(|parent| parents.entry(parent.to_owned()).or_default().push(place));
+        }
 
         let consumes = links(&document, "consumes", &mut refusals, |node, name, link_type| {
             let optional = node.get("optional").is_some_and(|optional| optional.as_bool() != Some(false));
@@ -115,6 +126,8 @@ impl Spec {
         document.get("logs").and_then(|logs| refusals.keep(logs.want_map("'logs'")));
 
         let (faults, refusals) = (quoted(faults), quoted(refusals));
+        // Whoever has only the bundle cannot mend it.
+        let warnings = if additions { quoted(dropped) } else { Faults::new() };
         faults.or(Self {
             name,
             templates,
@@ -125,6 +138,7 @@ impl Spec {
             provides,
             properties,
             refusals,
+            warnings,
             document,
             source,
             parents,

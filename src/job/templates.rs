@@ -1,16 +1,16 @@
 //! Puts a job together from its files: tells the template languages apart, and checks what can be checked unrendered.
 
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, OnceLock};
 
-use fancy_regex::Regex;
-
-use super::folder::{JobFiles, MONIT, MONIT_HANDLEBARS, SCHEMA, template_path};
+use super::folder::{JobFile, JobFiles, MONIT, MONIT_HANDLEBARS, SCHEMA, template_path};
 use super::schema::Schemas;
 use super::{Job, Spec};
 use crate::fault::{Fault, Faults, Position};
 use crate::paths::cleaned;
+use crate::template::erb::{self, Mention, MentionKind};
 use crate::template::handlebars::{self, ComputedSource, Environment, PartialLoader};
-use crate::template::{Source, erb};
+use crate::template::{Source, unseen_property};
+use crate::yaml::{self, Dialect};
 
 #[derive(Debug)]
 pub struct JobTemplate {
@@ -37,6 +37,17 @@ impl JobTemplate {
         matches!(self.body, Body::Handlebars(..) | Body::Unsound)
     }
 
+    /// The properties that it reads by name, and the parents of those that it reads whole.
+    pub fn properties_read(&self, spec: &Spec) -> Vec<String> {
+        match &self.body {
+            Body::Erb(template) => {
+                template.mentions().iter().filter_map(|mention| spec.read_by(mention)).map(str::to_owned).collect()
+            }
+            Body::Handlebars(template, _) => template.properties_needed().map(str::to_owned).collect(),
+            Body::Text | Body::Unsound => Vec::new(),
+        }
+    }
+
     /// The ERB that a director runs, unless it is plain text.
     pub fn erb(&self) -> Option<&Arc<erb::Template>> {
         match &self.body {
@@ -59,6 +70,7 @@ impl Job {
         }
         let listed =
             spec.templates.iter().map(|entry| (template_path(&entry.source), cleaned(&entry.destination), Some(entry)));
+        let has_computed = !spec.computed_names().is_empty();
         let mut templates = Vec::new();
         for (path, destination, entry) in [(monit.to_owned(), MONIT.to_owned(), None)].into_iter().chain(listed) {
             let Some(source) = files.get(&path).map(|file| file.source.clone()) else {
@@ -70,8 +82,11 @@ impl Job {
             } else if erb::Template::is_plain_text(&source.content) {
                 Body::Text
             } else {
-                faults.extend(unseen_by_erb(&spec, &source));
-                Body::Erb(Arc::new(erb::Template { source: source.clone(), code: source.content.clone() }))
+                let template = erb::Template { source: source.clone(), code: source.content.clone() };
+                if has_computed {
+                    faults.extend(unseen_by_erb(&spec, &template));
+                }
+                Body::Erb(Arc::new(template))
             };
             templates.push(JobTemplate { path, destination, source, body });
         }
@@ -95,6 +110,10 @@ impl Job {
         faults.extend(super::hooks::check(&spec));
         let schemas = Schemas::new(&spec, files.get(SCHEMA).map(|file| &file.source), &mut faults);
         spec.refusals.extend(schemas.refusal());
+        if let Some(JobFile { source, .. }) = files.get(SCHEMA).filter(|_| additions) {
+            // JSON is YAML, and its own parser has said whether it is valid.
+            let _ = yaml::parse_authored(&source.content, &source.file, Dialect::Psych, &mut spec.warnings);
+        }
         Self { spec, templates, computed, faults: faults.distinct(), partials, schemas, files, release_name: None }
     }
 
@@ -134,38 +153,37 @@ fn computed_sources<'a>(spec: &'a Spec, faults: &mut Faults) -> Vec<ComputedSour
     sources.collect()
 }
 
-fn unseen(name: &str, reader: &str) -> Fault {
-    Fault::new(format!("{reader} cannot see the computed or merged value of property '{name}'"))
-        .rule("computed-unseen")
-        .help("only Handlebars templates work such values out: use one, or give the property a plain default")
-}
-
 fn unseen_by_links(spec: &Spec) -> Faults {
     let exported = spec.provides.iter().flat_map(|link| link.properties.iter().map(move |exported| (link, exported)));
     let faults = exported.flat_map(|(link, exported)| {
         let worked_out = spec.overlapping(&exported.name).filter(|property| property.is_worked_out());
-        worked_out.map(|property| spec.fault(unseen(&property.name, &format!("link '{}'", link.name)), &exported.at))
+        worked_out
+            .map(|property| spec.fault(unseen_property(&property.name, &format!("link '{}'", link.name)), &exported.at))
     });
     faults.collect()
 }
 
-/// Building needs no Ruby, so this looks for reads in the text: `p("name")`, `if_p "a", "b"`, `properties.name`.
-fn unseen_by_erb(spec: &Spec, source: &Source) -> Faults {
-    static READ: LazyLock<Regex> = LazyLock::new(|| {
-        let call = r#"(?:(?:^|[^\w.])(?:if_)?p|else_if_p)[ (\[]+((?:["'][^"'\n]*["'][, ]*)+)"#;
-        Regex::new(&format!(r"{call}|(?:^|[^\w.]|spec\.)properties\.([\w.]+)")).expect("the pattern is valid")
-    });
-    if !spec.properties.values().any(|property| property.is_worked_out()) {
-        return Faults::new();
-    }
+/// A name that is worked out while rendering cannot be known here. The Ruby worker stops that read instead.
+fn unseen_by_erb(spec: &Spec, template: &erb::Template) -> Faults {
     let mut faults = Faults::new();
-    for (index, line) in String::from_utf8_lossy(&source.content).lines().enumerate() {
-        let reads: Vec<_> = READ.captures_iter(line).flatten().filter_map(|read| read.get(1).or(read.get(2))).collect();
-        let names =
-            reads.iter().flat_map(|read| read.as_str().split(['"', '\'', ',', ' '])).filter(|name| !name.is_empty());
-        for property in names.flat_map(|name| spec.overlapping(name)).filter(|property| property.is_worked_out()) {
-            faults.push(source.locate(unseen(&property.name, "an ERB template"), &source.file.moved(index + 1, 0)));
+    for mention in template.mentions() {
+        let read = spec.read_by(&mention).into_iter().flat_map(|name| spec.overlapping(name));
+        for property in read.filter(|property| property.is_worked_out()) {
+            let fault = unseen_property(&property.name, "an ERB template");
+            faults.push(template.source.locate_at_line(fault, mention.line));
         }
     }
     faults
+}
+
+impl Spec {
+    /// The name of the property, or of the parent of several, that a mention surely reads if its code runs.
+    pub fn read_by<'a>(&self, mention: &'a Mention) -> Option<&'a str> {
+        let name = match mention.kind {
+            MentionKind::NeedsProperty | MentionKind::TriesProperty => &mention.name,
+            MentionKind::PropertyPath => self.declared_start(&mention.name),
+            _ => return None,
+        };
+        Some(name).filter(|name| !name.is_empty())
+    }
 }

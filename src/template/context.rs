@@ -40,15 +40,28 @@ pub struct Context<'a> {
 /// A resolved link. Share one among its consumers: each distinct `Arc` is sent to Ruby once.
 #[derive(Debug, PartialEq)]
 pub struct Link {
-    /// A list of maps of every one of [`LINK_INSTANCE_FIELDS`], in that order, which the Ruby worker relies on.
-    /// In a manual link, `properties` of the instance's own may follow.
+    /// A list of maps of [`LINK_INSTANCE_FIELDS`]. In a manual link, `properties` of the instance's own may follow.
     pub instances: Value,
     pub properties: Value,
     /// What `link.address` gives when asked for no particular instances.
     pub address: Value,
-    /// For a link that the director resolved, whose address is a DNS query: the id of each AZ, by name. A manual link
-    /// has null here, and gives its address whatever is asked.
-    pub az_ids: Value,
+    /// How a query narrows that address. A manual link has none, and gives its address whatever is asked.
+    pub dns: Option<LinkDns>,
+}
+
+/// Where a link that the director resolved comes from.
+#[derive(Debug, PartialEq)]
+pub struct LinkDns {
+    pub deployment: String,
+    pub domain: &'static str,
+    pub instance_group: String,
+    pub network: String,
+    /// The provided link's name and type.
+    pub group: String,
+    pub uses_short_addresses: bool,
+    pub uses_link_names: bool,
+    /// The id of each AZ, by name. With no deployment to say which there are, any name is taken.
+    pub az_ids: Option<Value>,
 }
 
 impl Link {
@@ -63,19 +76,38 @@ impl Link {
             instances: Value::list(instances.iter().map(instance)),
             properties: route::stored(properties),
             address: route::stored(address),
-            az_ids: Value::Null,
+            dns: None,
         }
     }
 
-    /// Makes the address, such as `q-s0.web.default.shop.bosh`, a query that `azs:` and `status:` narrow.
-    pub fn queried_by_dns(self, az_ids: Value) -> Self {
-        Self { az_ids, ..self }
+    /// The properties of each instance that has its own. Those that a deployment provides have none, and may be many.
+    pub(super) fn instance_properties(&self) -> impl Iterator<Item = &Value> {
+        let is_from_deployment = self.dns.as_ref().is_some_and(|dns| dns.az_ids.is_some());
+        let instances = if is_from_deployment { &[] } else { self.instances.as_list().unwrap_or_default() };
+        instances.iter().filter_map(|instance| instance.get("properties"))
     }
 
-    /// The properties of each instance that has its own, which only those of a manual link can.
-    pub(super) fn instance_properties(&self) -> impl Iterator<Item = &Value> {
-        let instances = self.instances.as_list().filter(|_| self.az_ids.is_null());
-        instances.into_iter().flatten().filter_map(|instance| instance.get("properties"))
+    /// The link as ERB finds it under `spec.links`, but for its instances.
+    pub(super) fn fields(&self) -> Value {
+        let Some(dns) = &self.dns else {
+            let address = self.address.clone();
+            return Value::map([
+                ("instances", Value::Null),
+                ("properties", self.properties.clone()),
+                ("address", address),
+            ]);
+        };
+        Value::map([
+            ("deployment_name", dns.deployment.as_str().into()),
+            ("domain", dns.domain.into()),
+            ("default_network", dns.network.as_str().into()),
+            ("instance_group", dns.instance_group.as_str().into()),
+            ("properties", self.properties.clone()),
+            ("use_short_dns_addresses", dns.uses_short_addresses.into()),
+            ("use_link_dns_names", dns.uses_link_names.into()),
+            ("instances", Value::Null),
+            ("group_name", dns.group.as_str().into()),
+        ])
     }
 
     /// The link as a Handlebars template sees it, which is without its instances' own properties.

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+
 use super::Context;
 use crate::yaml::Value;
 
@@ -19,45 +21,64 @@ pub(super) enum Wording {
     Library,
 }
 
+/// Made once for all the messages of one template.
 pub(super) struct Redactor {
-    /// Every line of every supplied scalar, longest first.
+    /// The template and its spec, whose words are no secret.
+    public: String,
+    public_words: HashSet<String>,
+    /// Every line of every supplied scalar.
     pieces: Vec<String>,
+    /// Finds the longer of those.
+    finder: Option<AhoCorasick>,
+    /// All of them in lower case, whole and as words.
+    supplied: String,
+    supplied_words: HashSet<String>,
 }
 
 impl Redactor {
-    fn new<'a>(supplied: impl IntoIterator<Item = &'a Value>) -> Self {
+    fn new<'a>(supplied: impl IntoIterator<Item = &'a Value>, public: String) -> Self {
         let texts: Vec<_> = supplied.into_iter().flat_map(Value::texts).collect();
-        let pieces: HashSet<_> = texts.iter().flat_map(|text| text.lines()).map(str::trim).collect();
-        let mut pieces: Vec<_> = pieces.into_iter().filter(|piece| !piece.is_empty()).map(str::to_owned).collect();
-        pieces.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
-        Self { pieces }
+        let lines: HashSet<_> = texts.iter().flat_map(|text| text.lines()).map(str::trim).collect();
+        let supplied = Vec::from_iter(lines.iter().copied()).join("\n").to_lowercase();
+        let pieces: Vec<_> = lines.into_iter().filter(|line| line.len() >= SHORTEST_PIECE).map(str::to_owned).collect();
+        Self {
+            public_words: words(&public).map(str::to_owned).collect(),
+            public,
+            finder: AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(&pieces).ok(),
+            pieces,
+            supplied_words: words(&supplied).map(str::to_owned).collect(),
+            supplied,
+        }
     }
 
     /// Covers everything that a template can see, links included.
-    pub(super) fn of(context: Context) -> Self {
+    pub(super) fn of(context: Context, public: &[&[u8]]) -> Self {
         let linked = context.links.values().flat_map(|link| link.instance_properties().chain([&link.properties]));
-        Self::new(linked.chain([context.properties]))
+        let public = String::from_utf8_lossy(&public.join(&b'\n')).into_owned();
+        Self::new(linked.chain([context.properties]), public)
     }
 
-    /// Masks supplied text in an exception's message, also where it was cut short, escaped or transformed. Words of
-    /// `public`, the template and its spec, stay.
-    pub(super) fn scrub(&self, message: &str, public: &str, wording: Wording) -> String {
-        let long = self.pieces.iter().filter(|piece| piece.len() >= SHORTEST_PIECE && !public.contains(piece.as_str()));
-        let message = long.fold(message.to_owned(), |text, piece| text.replace(piece, "\0"));
-        let public_words: HashSet<_> = words(public).collect();
-        let supplied = self.pieces.join("\n").to_lowercase();
-        let supplied_words: HashSet<_> = words(&supplied).collect();
+    /// Masks supplied text in an exception's message, also where it was cut short, escaped or transformed.
+    pub(super) fn scrub(&self, message: &str, wording: Wording) -> String {
+        let Some(finder) = &self.finder else { return MASK.to_owned() };
+        let found: HashSet<_> =
+            finder.find_overlapping_iter(message).map(|found| &self.pieces[found.pattern()]).collect();
+        let mut private: Vec<_> = found.into_iter().filter(|piece| !self.public.contains(piece.as_str())).collect();
+        private.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
+        let message = private.into_iter().fold(message.to_owned(), |text, piece| text.replace(piece, "\0"));
         let looks_supplied = |word: &str| {
             let word = word.to_lowercase();
             let is_encoded = word.len() >= 8 && word.contains(|c: char| c.is_ascii_digit());
-            is_encoded || supplied_words.contains(&*word) || (word.len() >= SHORTEST_PIECE && supplied.contains(&word))
+            is_encoded
+                || self.supplied_words.contains(&word)
+                || (word.len() >= SHORTEST_PIECE && self.supplied.contains(&word))
         };
 
         let (mut scrubbed, mut in_quotes, mut escaped) = (String::new(), false, false);
         for part in message.split_inclusive(|c| !is_word_character(c)) {
             let word = part.trim_end_matches(|c| !is_word_character(c));
             let is_private = !word.is_empty()
-                && !public_words.contains(word)
+                && !self.public_words.contains(word)
                 && (wording == Wording::Template || in_quotes || looks_supplied(word));
             scrubbed += if is_private { "\0" } else { word };
             scrubbed += &part[word.len()..];
@@ -87,7 +108,7 @@ mod tests {
 
     fn scrubbed(message: &str, wording: Wording) -> String {
         let supplied = Value::list(["hunter2 \"x\" tail".into(), Value::Int(731)]);
-        Redactor::new([&supplied]).scrub(message, "raise \"bad pin #{pin}\"", wording)
+        Redactor::new([&supplied], "raise \"bad pin #{pin}\"".to_owned()).scrub(message, wording)
     }
 
     #[test]

@@ -29,6 +29,8 @@ pub(super) struct Marked {
     pub anchor: Option<String>,
     pub line: usize,
     pub column: usize,
+    /// In characters, or 0 if it goes on to another line.
+    pub width: usize,
 }
 
 /// libyaml's words never quote the input.
@@ -99,8 +101,10 @@ impl<'text> Events<'text> {
                 _ => (Event::Boundary, None),
             };
             let (line, column) = (raw.start_mark.line as usize + 1, raw.start_mark.column as usize + 1);
+            let is_on_one_line = raw.end_mark.line == raw.start_mark.line;
+            let width = if is_on_one_line { (raw.end_mark.column - raw.start_mark.column) as usize } else { 0 };
             unsafe_libyaml::yaml_event_delete(raw);
-            Ok(Marked { event, anchor, line, column })
+            Ok(Marked { event, anchor, line, column, width })
         }
     }
 

@@ -169,11 +169,18 @@ impl Node {
 
     /// A warning for each key of this map that is not in `known`, with the nearest one that is.
     pub fn unknown_keys(&self, what: &str, known: &[&str]) -> Faults {
+        self.warn_of_keys(known, |name| format!("unknown key '{name}' in {what}"))
+    }
+
+    /// As [`Self::unknown_keys`], for a rendered file, in which a key may be a piece of a secret.
+    pub fn unnamed_unknown_keys(&self, what: &str, known: &[&str]) -> Faults {
+        self.warn_of_keys(known, |_| format!("unknown key in {what}"))
+    }
+
+    fn warn_of_keys(&self, known: &[&str], message: impl Fn(&str) -> String) -> Faults {
         let keys = self.as_map().into_iter().flat_map(Mapping::iter).map(|(key, _)| (key, key.key_text()));
         keys.filter(|(_, name)| !known.contains(name))
-            .map(|(key, name)| {
-                Fault::warning(format!("unknown key '{name}' in {what}")).at(&key.at).suggesting(name, known)
-            })
+            .map(|(key, name)| Fault::warning(message(name)).at(&key.at).suggesting(name, known))
             .collect()
     }
 

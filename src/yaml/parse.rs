@@ -16,7 +16,7 @@ use crate::files;
 pub const MAX_DEPTH: usize = 100;
 
 /// How large a document may be once its aliases are expanded, in values. Every 64 bytes of text count as one more.
-const MAX_VALUES: usize = 2_000_000;
+const MAX_VALUES: usize = 1_000_000;
 
 /// Whose typing decides that two map keys are the same key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -159,8 +159,8 @@ impl<'a> Builder<'a> {
         self.dropped.push(warning.at(&self.file.moved(line, column)).rule("ignored-document").help(help));
     }
 
-    fn node(&mut self, Marked { event, anchor, line, column }: Marked, depth: usize) -> Result<Node> {
-        let at = self.file.moved(line, column);
+    fn node(&mut self, Marked { event, anchor, line, column, width }: Marked, depth: usize) -> Result<Node> {
+        let at = self.file.moved(line, column).spanning(width);
         let (values_before, deepest_before) = (self.values, std::mem::take(&mut self.deepest));
         self.count(1, depth, &at)?;
         let data = match event {

@@ -16,6 +16,8 @@ pub struct Pointer {
 #[derive(Clone, Debug)]
 pub(super) struct Step {
     pub target: Target,
+    /// As written, without its modifiers.
+    name: String,
     /// Whether this step or one before it ends in `?`.
     optional: bool,
     /// The sum of its `:next` and `:prev` modifiers.
@@ -111,17 +113,47 @@ impl Parent for &Node {
     }
 
     fn matches(&mut self, key: &str, value: &str) -> Matches {
-        let items = self.as_list().unwrap_or_default().iter().enumerate();
-        let mut matching = items.filter(|(_, item)| item.get(key).and_then(Node::as_str) == Some(value));
-        match (matching.next(), matching.count()) {
-            (None, _) => Matches::None,
-            (Some((index, _)), 0) => Matches::One(index),
-            (Some(_), more) => Matches::Several(more + 1),
-        }
+        Matches::among(self, |item| item.get(key).and_then(Node::as_str) == Some(value))
     }
 
     fn fields(&self, key: &str) -> impl Iterator<Item = &str> {
         self.as_list().unwrap_or_default().iter().filter_map(move |item| item.get(key)?.as_str())
+    }
+}
+
+/// A node in whose items a number or a boolean matches its text.
+struct AsWritten<'n>(&'n Node);
+
+impl Parent for AsWritten<'_> {
+    fn node(&self) -> &Node {
+        self.0
+    }
+
+    fn length(&self) -> usize {
+        self.0.length()
+    }
+
+    fn matches(&mut self, key: &str, value: &str) -> Matches {
+        Matches::among(self.0, |item| {
+            let mut entries = item.as_map().into_iter().flat_map(Mapping::iter);
+            entries.any(|(name, field)| name.key_text() == key && field.text() == Some(value))
+        })
+    }
+
+    fn fields(&self, key: &str) -> impl Iterator<Item = &str> {
+        self.0.fields(key)
+    }
+}
+
+impl Matches {
+    fn among(list: &Node, is_wanted: impl Fn(&Node) -> bool) -> Self {
+        let items = list.as_list().unwrap_or_default().iter().enumerate();
+        let mut matching = items.filter(|(_, item)| is_wanted(item));
+        match (matching.next(), matching.count()) {
+            (None, _) => Self::None,
+            (Some((index, _)), 0) => Self::One(index),
+            (Some(_), more) => Self::Several(more + 1),
+        }
     }
 }
 
@@ -153,7 +185,7 @@ impl Step {
         if token.contains(':') && matches!(target, Target::Key(_) | Target::End) {
             return Err("a modifier can follow only an index or key=value".into());
         }
-        Ok(Self { target, optional: *optional, shift, insertion, end })
+        Ok(Self { target, name, optional: *optional, shift, insertion, end })
     }
 }
 
@@ -187,16 +219,26 @@ impl Pointer {
         self.steps.iter().filter(|step| step.optional).count()
     }
 
-    /// What `document` has at this path. A `?` makes no difference.
+    /// What `document` has at this path. A `?` makes no difference. Unlike an ops file, this finds keys and fields by
+    /// how they are written, so that `/ports/80` and `/users/id=7` lead somewhere.
     pub fn look_up<'n>(&self, document: &'n Node) -> Lookup<'n> {
         let mut node = document;
         for depth in 0..self.steps.len() {
-            node = match self.child(depth, &mut node, false) {
+            if let Some(entries) = node.as_map()
+                && let Some((_, value)) = entries.iter().find(|(key, _)| key.key_text() == self.steps[depth].name)
+            {
+                node = value;
+                continue;
+            }
+            node = match self.child(depth, &mut AsWritten(node), false) {
                 Ok(child) => match child.within(node) {
                     Some(found) => found,
                     None if matches!(self.steps[depth].target, Target::End) => return Lookup::Wrong(names_no_item()),
                     None => return Lookup::Absent(self.absence(depth)),
                 },
+                Err(_) if node.as_map().is_some() && matches!(self.steps[depth].target, Target::Index(_)) => {
+                    return Lookup::Absent(self.absence(depth));
+                }
                 Err(miss) if miss.cause == Cause::Wrong && !node.is_null() => return Lookup::Wrong(*miss.fault),
                 Err(miss) => return Lookup::Absent(*miss.fault),
             };
@@ -330,10 +372,10 @@ mod tests {
         for path in ["", "/args/-1", "/nothing", "/list/name=z/name", "/list/name=z:prev"] {
             assert_eq!(outcome(path), "found", "{path}");
         }
-        for path in ["/args/2", "/args/-3", "/other/deep", "/other?", "/nothing/deep", "/list/name=w"] {
+        for path in ["/args/2", "/args/-3", "/other/deep", "/other?", "/nothing/deep", "/0", "/list/name=w"] {
             assert_eq!(outcome(path), "absent", "{path}");
         }
-        for path in ["/list/name=x", "/args/key", "/args/0/key", "/args/-", "/0", "/args/0:after"] {
+        for path in ["/list/name=x", "/args/key", "/args/0/key", "/args/-", "/args/0:after"] {
             assert_eq!(outcome(path), "wrong", "{path}");
         }
     }

@@ -120,22 +120,29 @@ impl Value {
     }
 }
 
-/// The shortest digits that name `value`, as `-1.5` and a power of ten.
+/// The shortest digits that name a finite `value`, as `-1.5` and a power of ten.
 pub(super) fn scientific(value: f64) -> (String, i32) {
-    let written = format!("{value:e}");
+    let shortest = format!("{value:e}");
+    // Where two such texts are equally near, that one rounds up. Ruby and Go round to even, as a set precision does.
+    let decimals =
+        shortest.bytes().take_while(|byte| *byte != b'e').filter(u8::is_ascii_digit).count().saturating_sub(1);
+    let nearest = format!("{value:.decimals$e}");
+    let written = if nearest.parse() == Ok(value) { nearest } else { shortest };
     let (mantissa, exponent) = written.split_once('e').unwrap_or((&written, "0"));
     (mantissa.to_owned(), exponent.parse().unwrap_or_default())
 }
 
-/// A float as Ruby prints it: `2.0`, `1.0e+16`, `1.0e-05`.
+/// A float as Ruby prints it: `2.0`, `1.0e+15`, `1.0e-05`.
 pub fn ruby_float(value: f64) -> String {
-    let with_point = |digits: String| if digits.contains('.') { digits } else { digits + ".0" };
     let (mantissa, exponent) = scientific(value);
-    if (-4..16).contains(&exponent) {
-        with_point(value.to_string())
-    } else {
-        format!("{}e{exponent:+03}", with_point(mantissa))
+    let digits = mantissa.bytes().filter(u8::is_ascii_digit).count() as i32;
+    let decimals = digits - 1 - exponent;
+    // Ruby pads a whole number with zeros only up to 15 digits.
+    if exponent >= -4 && (decimals > 0 || exponent < 15) {
+        return format!("{value:.*}", decimals.max(1) as usize);
     }
+    let point = if digits == 1 { ".0" } else { "" };
+    format!("{mantissa}{point}e{exponent:+03}")
 }
 
 impl From<&str> for Value {

@@ -70,3 +70,34 @@ fn explain_gives_each_origin_and_masks_what_was_supplied_or_made_from_it() {
         "hunter2/pause:3.10"
     );
 }
+
+#[test]
+fn only_rubys_own_reads_of_a_computed_property_stop_the_build() {
+    let spec =
+        "packages: [boshpack]\nproperties: {logs: {computed: '{{spec.id}}'}, dir.name: {computed: x}, other: {}}";
+    for harmless in [
+        "mkdir -p \"logs\" <%= 1 %>",
+        "<%# p('logs') %>",
+        "<%= link('db').p('logs') %>",
+        "<%= p('other', \"p('logs')\") %>",
+    ] {
+        release_with(spec, &[("out.erb", harmless)]).run("job bundle j").succeeds();
+    }
+    for read in
+        ["p(\n'logs'\n)", "p(%w[other\nlogs])", "\nproperties.dir.to_h", "\nraw_properties['logs']", "\"\n#{p 'dir'}\""]
+    {
+        let project = release_with(spec, &[("out.erb", &format!("<%= {read} %>"))]);
+        project.run("job bundle j").fails_with(&["cannot see the computed", "out.erb:2"]);
+    }
+}
+
+#[test]
+#[ignore = "needs Ruby"]
+fn a_read_by_a_name_that_is_worked_out_is_stopped_when_it_runs() {
+    let template = "\n<%= (p('lo' + 'gs', 'wrong') rescue 'wrong') %>";
+    let project =
+        release_with("packages: [boshpack]\nproperties: {logs: {computed: '{{spec.id}}'}}", &[("out.erb", template)]);
+    for command in ["job render j", "release lint"] {
+        project.run(command).fails_with(&["computed or merged value of property 'logs'", "out.erb:2"]);
+    }
+}

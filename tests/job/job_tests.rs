@@ -113,3 +113,81 @@ fn tests_run_as_the_director_and_on_erb_with_no_state_between_them() {
     );
     project.run("job test --parallel 1").fails_with(&["divided by", "out.erb:2"]).prints(&["3 passed, 1 failed"]);
 }
+
+#[test]
+fn nothing_that_a_test_says_is_dropped() {
+    for (tests, words) in [
+        ("- it: t\n  expect:\n  - contains: ABSENT\n    contains: port", "repeats the one on line 7"),
+        ("- it: t\n  expect: [{contains: ABSENT}]\n  expect: [{contains: port}]", "repeats the one on line 6"),
+        ("- {it: t, expect: [{contains: port}]}\n---\njob: j", "only the first YAML document"),
+        ("- {it: t, props_files: [twice.yml], expect: [{contains: port}]}", "spec/twice.yml:2"),
+        ("- {it: t, props: {port: x}, expect: [{error: port, path: /port}]}", "no check here looks at 'path'"),
+    ] {
+        with_tests(tests).file("spec/twice.yml", "port: 1\nport: 2").run("job test").fails_with(&[words]);
+    }
+    with_tests("- {it: t, expect: [{contains: port}]}").run("job test j k").fails_with(&["no test to run for job 'k'"]);
+}
+
+#[test]
+fn tests_behind_a_link_are_run() {
+    let project = with_tests("- {it: t, expect: [{contains: port}]}");
+    project.file(
+        "more/k_test.yml",
+        "{job: j, tests: [{it: far, props: {port: 1}, expect: [{file: app.yml, contains: ABSENT}]}]}",
+    );
+    project.symlink("spec/more", "../more").symlink("spec/.#j_test.yml", "nowhere");
+    project.run("job test").exits(1).prints(&["1 passed, 1 failed"]);
+}
+
+#[test]
+fn a_path_means_what_it_means_in_an_ops_file_and_one_that_does_not_fit_proves_nothing() {
+    let project =
+        release_with("", &[("out.hbs", "args: [a, b]\nports: {80: web, on: 1}\nusers: [{id: 7}, {id: 8}, {id: 8}]\n")]);
+    let run = |expectation: &str| {
+        project.file("spec/j_test.yml", format!("{{job: j, file: out, tests: [{{it: t, expect: [{expectation}]}}]}}"));
+        project.run("job test")
+    };
+    run("{path: /args/-1, equals: b}, {path: /ports/80, equals: web}, {path: /users/id=7/id, equals: 7}").succeeds();
+    run("{path: /args/2, exists: false}, {path: /ports/81, exists: false}, {path: /none/0, exists: false}").succeeds();
+    for path in ["/args/-1", "/args/", "/ports/80", "/ports/on", "/users/id=7", "/users/id=8", "/args/a", "/args/0/x"] {
+        run(&format!("{{path: '{path}', exists: false}}")).exits(1).prints(&["0 passed, 1 failed"]);
+    }
+    run("{file: ./out, exists: false}").fails_with(&["the job writes ./out"]);
+    run("{path: /ports, contains: {}}").exits(1);
+}
+
+#[test]
+fn an_expected_error_excuses_only_itself_and_what_follows_from_it() {
+    let templates = [
+        ("a.hbs", r#"{{#if (p "on" false)}}{{fail "too eager"}}{{/if}}{{add (p "port") 1}}"#),
+        ("b.hbs", r#"{{p "name"}}"#),
+    ];
+    let project = release_with("properties: {port: {schema: port, required: true}, name: {}, 'on': {}}", &templates);
+    for (props, expectations, passes) in [
+        ("{'on': true, port: 1, name: x}", "{error: too eager}", true),
+        ("{'on': true, port: 1}", "{error: too eager}", false),
+        ("{'on': true, port: 1}", "{error: too eager}, {error: \"'name'\"}", true),
+        ("{'on': true, port: 1, name: x}", "{error: too eager, file: b}", false),
+        ("{'on': true, port: 1, name: x}", "{error: too eager}, {file: a, exists: false}", false),
+        ("{port: http, name: x}", "{error: must be a port}", true),
+        ("{port: http}", "{error: must be a port}", false),
+        ("{name: x}", "{error: is required}", true),
+    ] {
+        project.file(
+            "spec/j_test.yml",
+            format!("{{job: j, tests: [{{it: t, props: {props}, expect: [{expectations}]}}]}}"),
+        );
+        println!("{props}: {expectations}");
+        project.run("job test").exits(i32::from(!passes));
+    }
+}
+
+#[test]
+fn a_variable_is_never_taken_for_text() {
+    let project = with_tests("- {it: t, props_files: [more.yml], expect: [{contains: port}]}");
+    project.file("spec/more.yml", "\nunset: a-((password))");
+    project.run("job test").fails_with(&["variable 'password' has no value", "spec/more.yml:2"]);
+    let project =
+        with_tests("- {it: t, props_files: [more.yml], props: {unset: $(( x ))}, expect: [{contains: port}]}");
+    project.file("spec/more.yml", "unset: ((password))").run("job test").succeeds();
+}

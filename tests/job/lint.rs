@@ -217,3 +217,29 @@ fn a_rule_can_be_allowed_everywhere_in_one_place_or_on_one_line() {
     let project = release_with("properties:\n  # boshpack:allow unused-property\n  a: {}\n  b: {}", &[]);
     project.run("release lint").says(&["'b'"]).prints(&["1 warning\n"]);
 }
+
+#[test]
+#[ignore = "needs Ruby"]
+fn a_list_of_names_is_an_error_if_none_of_them_is_declared() {
+    let lint = |names: &str| {
+        release_with("properties: {real: {}}", &[("out.erb", &format!("<%= p({names}) %>"))]).run("release lint")
+    };
+    lint("['ghost', 'spook']").fails_with(&["error[undeclared-property]", "'ghost'", "'spook'"]);
+    lint("['ghost', 'real']").succeeds().says(&["warning[undeclared-property]"]).never_shows("is unchecked");
+}
+
+#[test]
+fn no_rule_quotes_rendered_text() {
+    let bpm = "processes:\n- name: a\n  executable: /bin/a\n  env:\n    TOKEN: {{p \"token\"}}\n";
+    let project = release_with(
+        "properties: {token: {}, function: {}}",
+        &[("bpm.hbs", bpm), ("run.hbs", "#!/bin/bash\n{{p \"function\"}}\n")],
+    );
+    project.file("jobs/j/spec", project.read("jobs/j/spec").replace(": bpm", ": config/bpm.yml"));
+    let props = r#"{token: "first\nZqmarker: rest", function: "[[ a Zqmarker b ]]"}"#;
+    project.file(
+        "spec/j_test.yml",
+        format!("{{job: j, tests: [{{it: t, props: {props}, expect: [{{file: run, exists: true}}]}}]}}"),
+    );
+    project.run("release lint").fails_with(&["unknown key in the file", "bash cannot parse"]).never_shows("Zqmarker");
+}

@@ -5,7 +5,10 @@ mod support;
 
 mod bundles;
 mod computed;
+mod create_env;
+mod dropped;
 mod erb;
+mod erb_context;
 mod golden;
 mod handlebars;
 mod job_tests;
@@ -15,6 +18,8 @@ mod recorded;
 mod reference;
 mod render;
 mod schemas;
+mod schemas_on_ruby;
+mod stored;
 mod twins;
 mod yaml_typing;
 
@@ -29,7 +34,8 @@ fn release_with(spec: &str, templates: &[(&str, &str)]) -> Project {
         format!("{name}: {}", name.trim_end_matches(".erb").trim_end_matches(".hbs"))
     });
     let listed = listed.collect::<Vec<_>>().join(", ");
-    project.file("jobs/j/spec", format!("name: j\ntemplates: {{{listed}}}\n{spec}\n"));
+    let listed = if spec.starts_with("templates:") { String::new() } else { format!("templates: {{{listed}}}") };
+    project.file("jobs/j/spec", format!("name: j\n{listed}\n{spec}\n"));
     project.file("jobs/j/monit", "").file("config/final.yml", "name: demo\n").file("config/blobs.yml", "{}\n");
     project
 }

@@ -4,9 +4,9 @@ use serde_json::json;
 
 use crate::{release_with, render};
 
-const DRAFT: &str = "https://json-schema.org/draft/2020-12/schema";
+pub const DRAFT: &str = "https://json-schema.org/draft/2020-12/schema";
 
-fn certificate() -> (String, String) {
+pub fn certificate() -> (String, String) {
     let made = rcgen::generate_simple_self_signed(["example.com".to_owned()]).unwrap();
     (made.cert.pem(), made.signing_key.serialize_pem())
 }
@@ -61,7 +61,10 @@ fn a_fault_points_at_the_line_and_gives_the_choices_but_not_the_value() {
 
 #[test]
 fn required_takes_false_and_deprecated_warns() {
-    let project = release_with("properties: {needed: {required: true}, old: {deprecated: Use needed}}", &[]);
+    let project = release_with(
+        "packages: [boshpack]\nproperties: {needed: {required: true}, old: {deprecated: Use needed}}",
+        &[],
+    );
     render(&project, "needed: null", "").fails_with(&["'needed' is required"]);
     assert_eq!(render(&project, "needed: false", "").succeeds().stderr, "");
     render(&project, "{needed: 1, old: 1}", "").succeeds().says(&["'old' is deprecated", "Use needed"]);
@@ -113,4 +116,59 @@ fn a_hand_written_schema_is_enforced_as_the_director_does_it() {
     project.file("jobs/j/properties_schema.json", "{}");
     render(&project, "", "").fails_with(&["draft 2020-12"]);
     project.run("release build").succeeds().says(&["warning", "draft 2020-12"]);
+}
+
+#[test]
+fn a_folder_and_its_bundle_give_the_same_verdict() {
+    let properties =
+        "properties: {needed: {required: true}, old: {deprecated: Go}, key: {secret: true, default: hunter2}}";
+    for (guard, code) in [("packages: [boshpack]", 1), ("", 0)] {
+        let project = release_with(&format!("{guard}\n{properties}"), &[]);
+        let bundled = project.run("job bundle j").succeeds();
+        assert_eq!(bundled.stderr.contains("no director enforces 'required'"), guard.is_empty());
+        for from in ["", "--from j.tgz"] {
+            render(&project, "old: 1", from).exits(code).says(&["'needed' is required", "'old' is deprecated"]);
+            render(&project, "needed: 1", &format!("--explain {from}")).succeeds().never_shows("hunter2");
+        }
+    }
+}
+
+#[test]
+fn a_null_in_what_was_supplied_is_not_blamed_on_the_default() {
+    let project = release_with(
+        "properties: {l: {default: [a], schema: [string]}, m: {schema: {additionalProperties: port}}}",
+        &[],
+    );
+    render(&project, "l:\n- a\n- null\nm: {k: ~}", "")
+        .fails_with(&["property 'l.1' must be a string\n  --> props.yml:3", "'m.k' must be a port", "it is null"])
+        .never_shows("default");
+}
+
+/// The verdicts are those of a director's validator.
+#[test]
+fn formats_lengths_and_keys_are_judged_as_a_director_judges_them() {
+    let long_name = ["a"; 200].join(".");
+    for (schema, good, bad) in [
+        (
+            "{format: hostname}",
+            json!(["a.b.", long_name, "xn--bcher-kva.example", ":any thing"]),
+            json!(["a..b", "", "ab--c"]),
+        ),
+        ("{format: ipv4}", json!(["10.0.0.1", "::1"]), json!(["10.0.0"])),
+        ("{minLength: 2, maxLength: 2}", json!(["éé", ":8080", ":1", 123]), json!(["a", "abc"])),
+        ("{uniqueItems: true}", json!([[":a", ":b"]]), json!([[":a", ":a"]])),
+        (
+            r"{patternProperties: {'^\w+$': {type: integer}}, additionalProperties: false}",
+            json!([{"a": 1}, {"a\n-": 1}]),
+            json!([{"é": 1}, {"a": "x"}]),
+        ),
+    ] {
+        let project = release_with(&format!("properties: {{a: {{schema: {schema}}}}}"), &[]);
+        for (values, code) in [(good, 0), (bad, 1)] {
+            for value in values.as_array().unwrap() {
+                println!("{schema}: {value}");
+                render(&project, &json!({"a": value}).to_string(), "").exits(code).never_shows("not valid");
+            }
+        }
+    }
 }

@@ -1,19 +1,21 @@
 //! Random templates and values must give the same bytes, or the same first fault, natively and as ERB on real Ruby.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
 use std::sync::Arc;
 
 use boshpack::fault::{Fault, Faults, Position};
 use boshpack::job::{Inputs, Job, Renderer, links_from, made_up_instance};
 use boshpack::template::handlebars::helper_names;
-use boshpack::yaml;
+use boshpack::yaml::{self, Value};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::TestRunner;
 use serde_json::{Value as Json, json};
 
-use crate::release_with;
-use crate::support::seeded;
+use crate::support::{REPOSITORY, seeded};
+use crate::{release_with, render};
 
 const PIECES: [&str; 44] = [
     "a", "B", "on", "key", "/x", " ", "  ", "\n", "\r\n", "\t", "\"", "'", "\\", "\\n", "\\0", "<%", "<%=", "<%%",
@@ -91,7 +93,10 @@ fn text() -> BoxedStrategy<String> {
 }
 
 fn scalar() -> BoxedStrategy<Json> {
-    let floats = prop_oneof![select(&[0.5, -1.25, 1e-7, 1e15, 1.5e16, 123456.789, 1e300][..]), prop::num::f64::NORMAL];
+    let floats = prop_oneof![
+        select(&[0.5, -1.25, 1e-7, 1e15, 1.5e15, 1125899906842624.25, 1.5e16, 123456.789, 1e300][..]),
+        prop::num::f64::NORMAL
+    ];
     prop_oneof![
         5 => text().prop_map(Json::from),
         2 => (-1..4i64).prop_map(Json::from),
@@ -309,8 +314,9 @@ fn native_rendering_equals_the_compiled_erb_on_ruby() {
     let (native, director) = (Renderer::new(false), Arc::new(Renderer::new(true)));
     let (rendered, failed) = (Cell::new(0), Cell::new(0));
     let inputs = (body(2, &["spec.id"], true), body(1, &["given"], false), props(), value());
-    let cases = std::env::var("PROPTEST_CASES").map_or(1500, |cases| cases.parse().unwrap());
-    let outcome = TestRunner::new(seeded(cases)).run(&inputs, |(template, partial, props, linked)| {
+    let config = seeded(1500);
+    let cases = config.cases;
+    let outcome = TestRunner::new(config).run(&inputs, |(template, partial, props, linked)| {
         project.file("jobs/j/templates/out.hbs", &template).file("jobs/_part.hbs", partial);
         let job = Job::read(&project.root(), "j").unwrap();
         prop_assert!(job.faults.is_empty(), "{}", job.faults);
@@ -331,6 +337,88 @@ fn native_rendering_equals_the_compiled_erb_on_ruby() {
     });
     outcome.unwrap_or_else(|failure| panic!("{failure}"));
     assert!(rendered.get() > cases / 2 && failed.get() > cases / 20, "{rendered:?} rendered and {failed:?} failed");
+}
+
+#[test]
+#[ignore = "needs Ruby"]
+fn native_rendering_equals_the_compiled_erb_under_create_env() {
+    let project = release_with(SPEC, &[("out.hbs", "")]);
+    let mut ruby = project.command(crate::ruby());
+    let script = format!("{REPOSITORY}/tests/job/create_env.rb");
+    let mut ruby = ruby.args(["-EUTF-8", &script]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let pipes = RefCell::new((ruby.stdin.take().unwrap(), BufReader::new(ruby.stdout.take().unwrap()).lines()));
+    let spec = Value::from(&json!({
+        "index": 0, "id": "i", "az": "unknown", "bootstrap": true, "job": {"name": "j"}, "deployment": "d",
+        "networks": {"default": {"ip": "", "netmask": "", "gateway": ""}},
+    }));
+    let rendered = Cell::new(0);
+    let inputs = (body(2, &["spec.id", "spec.job"], true), body(1, &["given"], false), props());
+    let config = seeded(500);
+    let cases = config.cases;
+    let outcome = TestRunner::new(config).run(&inputs, |(template, partial, props)| {
+        project.file("jobs/j/templates/out.hbs", &template).file("jobs/_part.hbs", partial);
+        let job = Job::read(&project.root(), "j").unwrap();
+        let mut properties = job.bind(&node(&props), &mut Faults::new());
+        // They reach create-env's Ruby as JSON, which has no symbols.
+        properties.values = Value::from(&json!(properties.values));
+        let inputs = Inputs { properties: &properties, links: &Default::default(), spec: &spec };
+        let ours = Renderer::new(false).render(&job, &inputs).map_err(|faults| faults[0].message.clone());
+        let ours = ours.map(|files| String::from_utf8(files[1].content.clone()).unwrap());
+
+        let (requests, replies) = &mut *pipes.borrow_mut();
+        let code = str::from_utf8(&job.templates[1].erb().unwrap().code).unwrap();
+        writeln!(requests, "{}", json!([code, properties.values, spec])).unwrap();
+        let theirs: Result<String, String> = serde_json::from_str(&replies.next().unwrap().unwrap()).unwrap();
+        rendered.update(|count| count + u32::from(ours.is_ok()));
+        prop_assert_eq!(ours, theirs);
+        Ok(())
+    });
+    drop(pipes);
+    ruby.wait().unwrap();
+    outcome.unwrap_or_else(|failure| panic!("{failure}"));
+    assert!(rendered.get() > cases / 4, "only {rendered:?} rendered");
+}
+
+#[test]
+#[ignore = "needs Ruby"]
+fn floats_print_as_ruby_prints_them() {
+    let near_the_switch = (any::<i64>(), 0..22).prop_map(|(digits, shift)| (digits >> 10) as f64 / 2f64.powi(shift));
+    let round = (1..1000, -8..20).prop_map(|(digits, power)| f64::from(digits) * 10f64.powi(power));
+    let floats = prop::collection::vec(prop_oneof![near_the_switch, round, prop::num::f64::NORMAL], 3000);
+    let outcome = TestRunner::new(seeded(1)).run(&floats.no_shrink(), |floats| {
+        let written: Vec<_> =
+            floats.iter().map(|float| format!("{float:.17e}").replace("e", "e+").replace("+-", "-")).collect();
+        let spec = format!("properties: {{l: {{default: [{}]}}}}", written.join(", "));
+        let project = release_with(&spec, &[("out.hbs", "{{#each (p \"l\")}}{{this}}\n{{/each}}")]);
+        let [ours, theirs] =
+            ["", "--as-director"].map(|flag| render(&project, "", &format!("--file out {flag}")).succeeds());
+        prop_assert_eq!(ours.stdout.lines().count(), floats.len());
+        prop_assert_eq!(ours.stdout.lines().zip(theirs.stdout.lines()).find(|(ours, theirs)| ours != theirs), None);
+        Ok(())
+    });
+    outcome.unwrap_or_else(|failure| panic!("{failure}"));
+}
+
+#[test]
+#[ignore = "needs Ruby"]
+fn a_template_long_enough_to_be_cut_into_blocks_keeps_its_output_and_its_lines() {
+    let line = "{{#if (p \"a\")}}{{#upper}}{{p \"a\"}}{{/upper}}{{else}}none{{/if}}{{#sh}}{{p \"a\"}}{{/sh}}";
+    let long = format!("{line}\n").repeat(150);
+    let template = format!(
+        "{}{{{{p \"first\"}}}}\n{{{{#each (p \"l\")}}}}\n{long}{{{{/each}}}}\n{{{{p \"last\"}}}}",
+        line.repeat(50)
+    );
+    let project = release_with(
+        "properties: {a: {default: x}, l: {default: [1, 2]}, first: {}, last: {}}",
+        &[("out.hbs", &template)],
+    );
+    for (props, words) in [("last: 1", "out.hbs:1"), ("first: 1", "out.hbs:154")] {
+        let run = render(&project, props, "--as-director --json").exits(1);
+        assert!(run.stderr.contains(&format!("{words}\n")), "{}", run.stderr);
+    }
+    let [ours, theirs] =
+        ["", "--as-director"].map(|flag| render(&project, "{first: 1, last: 2}", flag).succeeds().stdout);
+    assert_eq!(ours, theirs);
 }
 
 proptest! {

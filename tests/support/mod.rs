@@ -13,9 +13,14 @@ use tempfile::TempDir;
 pub const BOSHPACK: &str = env!("CARGO_BIN_EXE_boshpack");
 pub const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
 
-/// The settings for a property test that tries the same `cases` inputs on every run.
+/// The settings for a property test that tries the same `cases` inputs on every run. With
+/// `BOSHPACK_TEST_EXPLORE=N` it tries N times as many, and new ones.
 pub fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(0xB05C), failure_persistence: None, ..Config::default() }
+    let (cases, rng_seed) = match std::env::var("BOSHPACK_TEST_EXPLORE") {
+        Ok(times) => (cases * times.parse::<u32>().unwrap(), RngSeed::Random),
+        Err(_) => (cases, RngSeed::Fixed(0xB05C)),
+    };
+    Config { cases, rng_seed, failure_persistence: None, ..Config::default() }
 }
 
 /// The cases recorded from the real bosh CLI and director, in `tests/cases/KIND.json`.

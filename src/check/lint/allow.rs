@@ -34,7 +34,9 @@ fn allowance(entry: &Node) -> Result<(String, PathBuf)> {
 impl Allowances {
     pub fn read(dir: &Path, everywhere: &[String]) -> Result<Self> {
         let path = dir.join(SETTINGS);
-        let settings = if path.exists() { yaml::read(&path)? } else { Node::default() };
+        let mut dropped = Faults::new();
+        let settings = if path.exists() { yaml::read_authored(&path, &mut dropped)? } else { Node::default() };
+        dropped.strict().or(())?;
         if !settings.is_null() {
             settings.want_map("the lint settings")?;
         }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::fault::{Fault, Faults, Result, Severity};
+use crate::fault::{self, Fault, Faults, Result};
 use crate::job::{Body, Job, JobTemplate, Property};
 use crate::template::erb::{Mention, MentionKind as Kind, Ruby};
 use crate::template::handlebars::{Declarations, Reads};
@@ -18,7 +18,10 @@ pub(super) fn of_jobs(jobs: &[Job], ruby: &Ruby) -> Result<Vec<JobMentions>> {
         .collect();
     let mut outlines = if erb.is_empty() { Vec::new() } else { ruby.outline(&erb)? }.into_iter();
     let mut of_template = |template: &JobTemplate| match &template.body {
-        Body::Erb(_) => outlines.next().unwrap_or(Ok(Vec::new())),
+        Body::Erb(erb) => {
+            let outlined = outlines.next().unwrap_or(Ok(Vec::new()))?;
+            Ok([erb.mentions(), outlined].concat())
+        }
         Body::Handlebars(checked, _) => {
             let ignored = checked.untested_properties().into_iter();
             let ignored = ignored.map(|(name, site)| Mention {
@@ -47,25 +50,35 @@ fn each<'a>(job: &'a Job, mentions: &'a JobMentions) -> impl Iterator<Item = (&'
 }
 
 fn placed(fault: Fault, template: &JobTemplate, mention: &Mention) -> Fault {
-    template.source.locate(fault, &template.source.file.moved(mention.line, 0))
+    template.source.locate_at_line(fault, mention.line)
 }
 
-/// `unmet` has the messages of the faults that rendering ran into. A name that is not declared is an error only if it
-/// is among those: elsewhere it may be in a branch that no deployment takes.
-pub(super) fn check(job: &Job, mentions: &JobMentions, unmet: &HashSet<String>) -> Faults {
+/// `unmet` has what rendering ran into. A name that is not declared is an error only if rendering could not do without
+/// it: elsewhere it may be in a branch that no deployment takes.
+pub(super) fn check(job: &Job, mentions: &JobMentions, unmet: &HashSet<fault::Kind>) -> Faults {
+    let (mut fatal_properties, mut fatal_links) = (HashSet::new(), HashSet::new());
+    for kind in unmet {
+        match kind {
+            fault::Kind::MissingProperty(names) if names.iter().all(|name| !job.spec.declares(name)) => {
+                fatal_properties.extend(names.iter().map(String::as_str));
+            }
+            fault::Kind::MissingLink(name) => drop(fatal_links.insert(&**name)),
+            _ => {}
+        }
+    }
     let mut faults: Faults = mentions.iter().filter_map(|outline| outline.clone().err()).flatten().collect();
     let mut seen = HashSet::new();
     for (template, mention @ Mention { kind, name, .. }) in each(job, mentions) {
-        let graded = |fault: Fault, what: &str| {
-            let is_reached = unmet.contains(&format!("can't find {what} '{name}'"));
-            Fault { severity: if is_reached { Severity::Error } else { Severity::Warning }, ..fault }
-        };
+        let graded =
+            |fault: Fault, fatal: &HashSet<&str>| if fatal.contains(&**name) { fault } else { fault.into_warning() };
         let fault = match kind {
-            Kind::NeedsProperty | Kind::TriesProperty => {
-                let note = "the director drops what a manifest gives for it";
-                job.spec.check_property(name).err().map(|fault| graded(fault.note(note), "property"))
+            Kind::NeedsProperty | Kind::TriesProperty if !job.spec.declares(name) => {
+                let fault = job.spec.undeclared_property(name, faults.len());
+                Some(graded(fault.note("the director drops what a manifest gives for it"), &fatal_properties))
             }
-            Kind::NeedsLink | Kind::TriesLink => job.spec.check_link(name).err().map(|fault| graded(fault, "link")),
+            Kind::NeedsLink | Kind::TriesLink => {
+                job.spec.check_link(name).err().map(|fault| graded(fault, &fatal_links))
+            }
             Kind::IgnoresValue => job.spec.properties.get(name).filter(|property| is_boolean(property)).map(|_| {
                 let fault =
                     Fault::warning(format!("this block runs when '{name}' is false too, since false is a value"));
@@ -103,25 +116,39 @@ fn unused_properties(job: &Job, mentions: &JobMentions) -> Faults {
     if mentions.iter().any(Result::is_err) || !job.faults.is_empty() {
         return Faults::new();
     }
-    let all = || each(job, mentions).map(|(_, mention)| mention);
-    let read = all().filter(|mention| matches!(mention.kind, Kind::NeedsProperty | Kind::TriesProperty | Kind::Text));
     let exported = job.spec.provides.iter().flat_map(|link| &link.properties).map(|exported| &exported.name);
     let computed_from = job.computed.values().flat_map(|computed| &computed.reads.properties);
-    let names: HashSet<_> = read.map(|mention| &mention.name).chain(exported).chain(computed_from).collect();
+    let mut names: HashSet<&str> = exported.chain(computed_from).map(String::as_str).collect();
+    let mut prefixes = HashSet::new();
+    for (_, Mention { kind, name, .. }) in each(job, mentions) {
+        match kind {
+            Kind::NeedsProperty | Kind::TriesProperty | Kind::Text => drop(names.insert(name)),
+            Kind::PropertyPath => drop(names.insert(job.spec.declared_start(name))),
+            Kind::PropertyPrefix => {
+                names.insert(name);
+                prefixes.insert(name.as_str());
+            }
+            _ => {}
+        }
+    }
     let used: HashSet<_> =
         names.into_iter().flat_map(|name| job.spec.overlapping(name)).map(|property| &property.name).collect();
-    let prefixes: HashSet<_> =
-        all().filter(|mention| mention.kind == Kind::PropertyPrefix).map(|mention| &mention.name).collect();
 
-    let is_unused = |property: &&Property| {
-        let says_deprecated = property.description().is_some_and(|text| text.to_lowercase().contains("deprecated"));
-        let may_be_read = prefixes.iter().any(|prefix| property.name.starts_with(*prefix) || property.overlaps(prefix));
-        !used.contains(&property.name) && property.deprecated.is_none() && !says_deprecated && !may_be_read
+    let is_unused = |Property { name, .. }: &Property| {
+        let may_be_read = (0..=name.len()).filter_map(|end| name.get(..end)).any(|start| prefixes.contains(start));
+        !used.contains(name) && !may_be_read
     };
-    let unused = job.spec.properties.values().filter(is_unused).map(|property| {
-        let fault = Fault::warning(format!("nothing reads property '{}', so setting it has no effect", property.name));
-        job.spec.fault(fault.rule("unused-property").help("remove it, or mark it 'deprecated'"), &property.at)
-    });
+    let is_deprecated = |property: &Property| {
+        property.deprecated.is_some()
+            || property.description().is_some_and(|text| text.to_lowercase().contains("deprecated"))
+    };
+    let unused = job.spec.properties.values().filter(|property| is_unused(property) && !is_deprecated(property)).map(
+        |property| {
+            let fault =
+                Fault::warning(format!("nothing reads property '{}', so setting it has no effect", property.name));
+            job.spec.fault(fault.rule("unused-property").help("remove it, or mark it 'deprecated'"), &property.at)
+        },
+    );
     unused.collect()
 }
 

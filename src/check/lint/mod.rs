@@ -56,7 +56,7 @@ pub fn lint(dir: &Path, allowances: &Allowances) -> Result<Findings> {
             );
             let mut faults = specs::check(job, dir);
             faults.extend(mentions::check(job, mentions, &rendered.unmet));
-            faults.extend(quoting::check(job));
+            faults.extend(quoting::check(job, mentions));
             faults.extend(rendered.faults);
             (faults, rendered.unrendered)
         })

@@ -1,13 +1,10 @@
 //! Finds values that can break the script, YAML or JSON that a template prints them into.
 
-use std::collections::HashMap;
-use std::sync::LazyLock;
-
-use fancy_regex::Regex;
-
+use super::mentions::JobMentions;
 use crate::check::output::Language;
 use crate::fault::{Fault, Faults};
 use crate::job::{Body, Job, JobTemplate, Property};
+use crate::template::erb::{Mention, MentionKind};
 use crate::yaml::{Node, Value};
 
 /// The last words of names whose values are free text, whatever their default.
@@ -75,30 +72,31 @@ const TAME_WORDS: &[&str] = &[
 const TAME_TYPES: [&str; 9] =
     ["boolean", "integer", "number", "port", "duration", "quantity", "ip", "cidr", "hostname"];
 
-pub(super) fn check(job: &Job) -> Faults {
-    job.templates
-        .iter()
-        .flat_map(|template| [check_template(job, template), text_after_dump(template)])
-        .flatten()
-        .collect()
+pub(super) fn check(job: &Job, mentions: &JobMentions) -> Faults {
+    let mut faults = Faults::new();
+    for (template, found) in job.templates.iter().zip(mentions) {
+        let found = found.as_deref().unwrap_or_default();
+        faults.extend(check_template(job, template, found));
+        faults.extend(text_after_dump(template, found));
+    }
+    faults
 }
 
 /// Whether a dumped document ends in the marker `...` depends on the values in it, so defaults may never show the fault.
-fn text_after_dump(template: &JobTemplate) -> Option<Fault> {
-    let text = String::from_utf8_lossy(&template.source.content);
-    let ends = text.match_indices(".to_yaml").filter_map(|(start, call)| {
-        let rest = text[start + call.len()..].trim_start_matches([' ', '-']).strip_prefix("%>")?;
-        let next_text =
-            rest.split("<%").next()?.lines().find(|line| !line.trim().is_empty() && !line.starts_with('#'))?;
-        (!next_text.starts_with("---")).then_some(start)
-    });
-    let start = ends.take(1).find(|_| Language::of(&template.destination, b"") == Language::Yaml)?;
+fn text_after_dump(template: &JobTemplate, mentions: &[Mention]) -> Option<Fault> {
+    if Language::of(&template.destination, b"") != Language::Yaml {
+        return None;
+    }
+    let goes_on = |dump: &&Mention| {
+        let next_line = dump.name.lines().find(|line| !line.trim().is_empty() && !line.starts_with('#'));
+        next_line.is_some_and(|line| !line.starts_with("---"))
+    };
+    let dump = mentions.iter().filter(|mention| mention.kind == MentionKind::DumpsYaml).find(goes_on)?;
     let fault = Fault::warning("text follows to_yaml, which ends the document if its last string ends in a blank line");
-    let at = template.source.file.moved(text[..start].split('\n').count(), 0);
-    Some(template.source.locate(fault.rule("document-end").help("build one hash, and dump it last"), &at))
+    Some(template.source.locate_at_line(fault.rule("document-end").help("build one hash, and dump it last"), dump.line))
 }
 
-fn check_template(job: &Job, template: &JobTemplate) -> Option<Fault> {
+fn check_template(job: &Job, template: &JobTemplate, mentions: &[Mention]) -> Option<Fault> {
     let language = Language::of(&template.destination, &template.source.content);
     let (rule, target, helpers) = match language {
         Language::Shell => ("unquoted-shell", "a script without shell quoting", ["{{sh …}}", "Shellwords.escape(…)"]),
@@ -107,8 +105,11 @@ fn check_template(job: &Job, template: &JobTemplate) -> Option<Fault> {
         Language::Monit | Language::Other => return None,
     };
     let text = String::from_utf8_lossy(&template.source.content);
-    let (prints, helper) = match &template.body {
-        Body::Erb(_) => (printed_by_erb(&text), helpers[1]),
+    let (prints, helper): (Vec<_>, _) = match &template.body {
+        Body::Erb(_) => {
+            let printed = mentions.iter().filter(|mention| mention.kind == MentionKind::PrintsProperty);
+            (printed.map(|mention| (mention.name.clone(), mention.line)).collect(), helpers[1])
+        }
         Body::Handlebars(checked, _) => {
             let own =
                 checked.printed_properties().into_iter().filter(|(_, site)| site.at.file == template.source.file.file);
@@ -131,31 +132,6 @@ fn check_template(job: &Job, template: &JobTemplate) -> Option<Fault> {
     let others: Vec<_> = others.iter().map(|(name, line)| format!("'{name}' on line {line}")).collect();
     let fault = if others.is_empty() { fault } else { fault.note(format!("so is {}", others.join(", "))) };
     Some(template.source.locate(fault, &template.source.file.moved(*line, 0)))
-}
-
-/// Each property that is printed directly, or through the variable of its `if_p` block, with the line.
-fn printed_by_erb(text: &str) -> Vec<(String, usize)> {
-    static USE: LazyLock<Regex> = LazyLock::new(|| {
-        let direct = r#"<%=\s*p[ (]\s*["']([\w.-]+)["'](?:\s*,\s*(?:"[^"]*"|'[^']*'|\w+))?\s*\)?\s*-?%>"#;
-        let binding = r#"if_p[ (]\s*["']([\w.-]+)["']\s*\)?\s*(?:do|\{)\s*\|\s*(\w+)\s*\|"#;
-        Regex::new(&format!(r"{direct}|{binding}|<%=\s*(\w+)\s*-?%>|\|\s*(\w+)[\w\s,]*\|"))
-            .expect("the pattern is valid")
-    });
-    let (mut prints, mut variables) = (Vec::new(), HashMap::new());
-    for (line, code) in (1..).zip(text.lines()).filter(|(_, code)| code.contains("<%") || code.contains("if_p")) {
-        for found in USE.captures_iter(code).flatten() {
-            match [1, 2, 3, 4, 5].map(|group| found.get(group).map(|part| part.as_str())) {
-                [Some(name), ..] => prints.push((name.to_owned(), line)),
-                [_, Some(name), Some(variable), ..] => drop(variables.insert(variable, name)),
-                [.., Some(variable), _] => {
-                    prints.extend(variables.get(variable).map(|name| ((*name).to_owned(), line)))
-                }
-                [.., Some(rebound)] => drop(variables.remove(rebound)),
-                _ => {}
-            }
-        }
-    }
-    prints
 }
 
 /// For each line, whether a value printed there is read as code. It is not in a comment or a quoted here-document, and

@@ -2,13 +2,13 @@
 //!
 //! The values are the inputs of the job's tests, then its defaults, then stand-ins for whatever is still missing.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::mentions::{self, JobMentions};
 use super::stand_ins::{self, MARK};
 use crate::check::output::{self, Language};
 use crate::check::test::Suite;
-use crate::fault::{Fault, Faults, Position};
+use crate::fault::{Fault, Faults, Kind, Position};
 use crate::job::{self, Body, Inputs, Job, Properties, RenderedFile, Renderer};
 use crate::release::Contents;
 use crate::template::erb::{Mention, MentionKind};
@@ -29,8 +29,8 @@ pub(super) struct Subject<'a> {
 #[derive(Default)]
 pub(super) struct Rendered {
     pub faults: Faults,
-    /// The message of every fault that rendering ran into.
-    pub unmet: HashSet<String>,
+    /// The kind of every fault that rendering ran into.
+    pub unmet: HashSet<Kind>,
     pub unrendered: Vec<Position>,
     /// The files that have been checked, and the destinations among them that had faults.
     checked: HashSet<RenderedFile>,
@@ -47,13 +47,13 @@ pub(super) fn check(subject: Subject, renderer: &Renderer) -> Rendered {
     let mut rendered = Rendered::default();
 
     for test in subject.suites.iter().filter(|suite| suite.job == job.spec.name).flat_map(|suite| &suite.tests) {
-        rendered.check(subject, &test.render(job, release, renderer).files, Values::Test);
+        rendered.check(subject, &test.render(job, &release.name, renderer).rendering.files, Values::Test);
     }
     let mut properties = job.bind(&Node::default(), &mut Faults::new());
     let (mut files, mut faults) = render(&properties);
     rendered.check(subject, &files, Values::Defaults);
     for _ in 0..ROUNDS {
-        rendered.unmet.extend(faults.iter().map(|fault| fault.message.clone()));
+        rendered.unmet.extend(faults.iter().map(|fault| fault.kind.clone()));
         if !add_stand_ins(job, &faults, &mut properties) {
             break;
         }
@@ -62,11 +62,18 @@ pub(super) fn check(subject: Subject, renderer: &Renderer) -> Rendered {
     let seen: HashSet<_> = rendered.checked.iter().map(|file| file.destination.clone()).collect();
     rendered.check(subject, files.iter().filter(|file| !seen.contains(&file.destination)), Values::StandIns);
 
-    let is_unrendered =
-        |destination: &String| !seen.contains(destination) && files.iter().all(|file| file.destination != *destination);
+    let written: HashSet<_> = files.iter().map(|file| &file.destination).collect();
+    let is_unrendered = |destination: &String| !seen.contains(destination) && !written.contains(destination);
     rendered.unrendered =
         job.templates.iter().filter(|t| is_unrendered(&t.destination)).map(|t| t.source.file.clone()).collect();
-    rendered.faults.extend(faults.into_iter().filter(is_templates_own).map(|fault| fault.rule("render")));
+    rendered.unmet.extend(faults.iter().map(|fault| fault.kind.clone()));
+    for fault in faults {
+        if is_templates_own(&fault) {
+            rendered.faults.push(fault.rule("render"));
+        } else if fault.rule == Some("computed-unseen") {
+            rendered.faults.push(fault);
+        }
+    }
     if job.has_erb() {
         rendered.faults.extend(varying(subject, &files, &render(&properties).0));
     }
@@ -75,8 +82,10 @@ pub(super) fn check(subject: Subject, renderer: &Renderer) -> Rendered {
 
 /// Gives a value to each declared property that the faults say is missing, and tells whether there was one.
 fn add_stand_ins(job: &Job, faults: &Faults, properties: &mut Properties) -> bool {
-    let missing =
-        faults.iter().filter_map(|fault| fault.message.strip_prefix("can't find property '")?.split('\'').next());
+    let missing = faults.iter().filter_map(|fault| match &fault.kind {
+        Kind::MissingProperty(names) => names.iter().find(|name| job.spec.declares(name)),
+        _ => None,
+    });
     let mut added = false;
     for name in missing {
         let Some(property) = job.spec.overlapping(name).next().filter(|p| p.name.len() <= name.len()) else { continue };
@@ -96,7 +105,7 @@ fn add_stand_ins(job: &Job, faults: &Faults, properties: &mut Properties) -> boo
 
 /// Whether no choice of values could have avoided this fault.
 fn is_templates_own(fault: &Fault) -> bool {
-    fault.message.starts_with("uninitialized constant") || fault.message.starts_with("the template was stopped")
+    matches!(fault.kind, Kind::UndefinedConstant | Kind::OutOfTime)
 }
 
 /// What a file was rendered with.
@@ -159,16 +168,16 @@ fn graded(fault: Fault, subject: Subject, file: &RenderedFile, values: Values) -
 
 /// The templates whose two renderings differ, other than those that a known call already explains.
 fn varying(subject: Subject, first: &[RenderedFile], second: &[RenderedFile]) -> Faults {
-    let differs = |destination: &str| {
-        let [first, second] = [first, second].map(|files| files.iter().find(|file| file.destination == destination));
-        first.is_some() && second.is_some() && first != second
-    };
+    let first: HashMap<_, _> = first.iter().map(|file| (&file.destination, &file.content)).collect();
+    let changed =
+        second.iter().filter(|file| first.get(&file.destination).is_some_and(|content| **content != file.content));
+    let changed: HashSet<_> = changed.map(|file| &file.destination).collect();
     let templates = subject.job.templates.iter().zip(subject.mentions);
     let unexplained = templates.filter(|(template, mentions)| {
         matches!(template.body, Body::Erb(_))
             && mentions.iter().flatten().all(|mention| mention.kind != MentionKind::Varies)
     });
-    let varying = unexplained.filter(|(template, _)| differs(&template.destination));
+    let varying = unexplained.filter(|(template, _)| changed.contains(&template.destination));
     varying
         .map(|(template, _)| mentions::varies("two renderings with the same values differ").at(&template.source.file))
         .collect()

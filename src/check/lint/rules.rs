@@ -3,7 +3,7 @@
 /// The rule of a fault that stops a build or a deploy, and has no rule of its own.
 pub(super) const OTHER: &str = "invalid";
 
-pub const RULES: [(&str, &str); 35] = [
+pub const RULES: [(&str, &str); 36] = [
     (OTHER, "a spec, template or test that a build or a director refuses"),
     ("syntax", "an ERB template that Ruby cannot parse"),
     ("unknown-key", "an unknown or misspelt key in a job's or a package's spec"),
@@ -16,6 +16,7 @@ pub const RULES: [(&str, &str); 35] = [
     ("computed-unseen", "an ERB template or a link that needs a computed or merged value"),
     ("invalid-default", "a default that fails its schema"),
     ("unstorable-default", "a default, such as a date, that the director cannot store"),
+    ("unenforced-required", "a required property in a job without the guard, which no director enforces"),
     ("secret-default", "a secret property with a default"),
     ("ignored-value", "if_p on a boolean, whose block runs for false too"),
     ("unlisted-template", "a file in templates/ that the spec omits"),

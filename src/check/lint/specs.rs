@@ -15,9 +15,10 @@ use crate::yaml::Node;
 pub(super) fn check(job: &Job, dir: &Path) -> Faults {
     let mut faults = job.build_faults();
     faults.extend(job.spec.refusals.clone());
+    faults.extend(job.build_warnings());
     faults.extend(job.check_defaults());
     faults.extend(job.missing_monit().map(|fault| fault.rule("monit")));
-    faults.extend(unknown_keys(&job.spec).map(|fault| fault.rule("unknown-key").quoting(&job.spec.source.content)));
+    faults.extend(unknown_keys(&job.spec).map(|fault| job.spec.source.quote(fault.rule("unknown-key"))));
     faults.extend(properties(&job.spec));
     faults.extend(destinations(&job.spec));
     faults.extend(unlisted_templates(job, dir));

@@ -86,7 +86,7 @@ fn check_shape(node: &Node, what: &str, shape: &Shape, faults: &mut Faults) {
                 return;
             }
             let names: Vec<_> = fields.iter().map(|(name, _)| *name).collect();
-            faults.extend(node.unknown_keys(what, &names).map(|fault| fault.note("bpm ignores it")));
+            faults.extend(node.unnamed_unknown_keys(what, &names).map(|fault| fault.note("bpm ignores it")));
             let missing = required.iter().filter(|key| node.get(key).is_none_or(|value| value.text() == Some("")));
             faults.extend(missing.map(|key| Fault::new(format!("{what} has no '{key}'")).at(&node.at)));
             for (name, shape) in *fields {

@@ -115,7 +115,7 @@ pub(super) fn check_script(file: &RenderedFile) -> Option<Fault> {
         bash.wait_with_output()
     };
     let output = match run() {
-        Ok(output) => Some(output).filter(|output| !output.status.success())?,
+        Ok(output) => output,
         Err(error) => {
             return Some(
                 Fault::warning(format!("not checked, since bash cannot be run: {error}")).rule("script-syntax"),
@@ -123,10 +123,17 @@ pub(super) fn check_script(file: &RenderedFile) -> Option<Fault> {
         }
     };
     let complaint = String::from_utf8_lossy(&output.stderr);
-    let first = complaint.lines().find(|line| !line.contains("warning:")).unwrap_or_default();
-    let (line, cause) =
-        first.split_once("line ").and_then(|(_, rest)| rest.split_once(": ")).unwrap_or(("0", "syntax error"));
-    let cause = cause.split(" `").next().unwrap_or_default();
+    // After a mistake within `[[ ]]`, bash complains and stops reading, yet exits with 0.
+    let first = complaint.lines().find(|line| !line.contains("warning:"));
+    if first.is_none() && output.status.success() {
+        return None;
+    }
+    let (line, cause) = first
+        .and_then(|first| first.split_once(": line ")?.1.split_once(": "))
+        .unwrap_or(("0", first.unwrap_or_default()));
+    let cause = cause.trim_start_matches("bash: ");
+    // Bash quotes the script from the first backtick on.
+    let cause = cause.split('`').next().map(str::trim).filter(|cause| !cause.is_empty()).unwrap_or("syntax error");
     Some(
         Fault::new(format!("bash cannot parse it: {cause}"))
             .at(&at.moved(line.parse().unwrap_or(0), 0))

@@ -1,9 +1,11 @@
 //! `job test`: YAML tests of a job's templates, kept in `spec/`.
 
+mod assertion;
 mod expect;
 mod junit;
 mod snapshot;
 mod suite;
+mod verdict;
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
@@ -15,7 +17,7 @@ pub use junit::junit;
 pub(super) use suite::{Suite, suites};
 
 use crate::fault::{Fault, Faults, Position, Result};
-use crate::job::{self, Inputs, Job, Origin, RenderedFile, Renderer};
+use crate::job::Renderer;
 use crate::release::Contents;
 use suite::Test;
 
@@ -39,46 +41,24 @@ pub struct TestResult {
 
 pub struct Report {
     pub results: Vec<TestResult>,
+    /// Of the jobs' specs.
+    pub warnings: Faults,
     /// By job. This is empty under a filter, when it would mislead.
     pub untested_properties: BTreeMap<String, Vec<String>>,
 }
-
-/// What came of rendering with a test's inputs.
-pub(super) struct Rendering {
-    pub files: Vec<RenderedFile>,
-    pub faults: Faults,
-    /// The places, in the spec's order, of the properties that the test set.
-    set: Vec<usize>,
-}
-
-impl Test {
-    pub(super) fn render(&self, job: &Job, release: &Contents, renderer: &Renderer) -> Rendering {
-        let mut faults = Faults::new();
-        let properties = job.bind(&self.inputs.props, &mut faults);
-        let links = job::links_from(&self.inputs.links, job, &mut faults);
-        let instance = job::made_up_instance(job, &release.name, TEST_VERSION);
-        let instance = job::override_instance(&instance, &self.inputs.instance, &mut faults);
-        let (files, found) =
-            renderer.render_what_it_can(job, &Inputs { properties: &properties, links: &links, spec: &instance });
-        faults.extend(found);
-        let set = (0..).zip(&properties.origins).filter(|(_, origin)| matches!(origin, Origin::Supplied(_)));
-        Rendering { files, faults, set: set.map(|(index, _)| index).collect() }
-    }
-}
-
-/// Whether macOS or Emacs left this file beside the user's own.
-fn is_litter(entry: &walkdir::DirEntry) -> bool {
-    [".DS_Store", "._", ".#"].iter().any(|start| entry.file_name().as_encoded_bytes().starts_with(start.as_bytes()))
-}
-
-/// `spec.release.version` in a test, so that building the release changes no result.
-const TEST_VERSION: &str = "1";
 
 pub fn run(dir: &Path, options: &Options, renderer: &Renderer) -> Result<Report> {
     let release = Contents::open(dir)?;
     let mut faults = Faults::new();
     let mut suites = suites(dir, &mut faults);
     suites.retain(|suite| options.jobs.is_empty() || options.jobs.contains(&suite.job));
+    if faults.is_empty() {
+        for job in options.jobs.iter().filter(|job| suites.iter().all(|suite| suite.job != **job)) {
+            faults.push(
+                Fault::new(format!("there is no test to run for job '{job}'")).suggesting(job, release.job_names()?),
+            );
+        }
+    }
     let names: BTreeMap<_, _> = suites.iter().map(|suite| (&suite.job, &suite.job_at)).collect();
     let read = |(name, at): (&String, &Position)| {
         let job = release.job(name).map_err(|faults| faults.map(|fault| fault.or_at(at)))?;
@@ -97,14 +77,13 @@ pub fn run(dir: &Path, options: &Options, renderer: &Renderer) -> Result<Report>
     }
     let run_one = |&(suite, test): &(&Suite, &Test)| {
         let started = Instant::now();
-        let rendering = test.render(&jobs[&suite.job], &release, renderer);
-        let mut snapshots = snapshot::Snapshots::new(suite, test, options.update_snapshots);
-        let failures = expect::check(test, &rendering, &mut snapshots);
+        let outcome = test.render(&jobs[&suite.job], &release.name, renderer);
+        let mut snapshots = snapshot::Snapshots::new(&suite.path, &test.name, options.update_snapshots);
+        let failures = outcome.failures(test, &mut snapshots);
         let (job, name, at) = (suite.job.clone(), test.name.clone(), test.at.clone());
-        (
-            TestResult { job, name, at, failures, snapshots_written: snapshots.written, time: started.elapsed() },
-            rendering.set,
-        )
+        let result =
+            TestResult { job, name, at, failures, snapshots_written: snapshots.written, time: started.elapsed() };
+        (result, outcome.supplied)
     };
     let (results, set): (Vec<_>, Vec<_>) = chosen.par_iter().map(run_one).unzip();
 
@@ -115,5 +94,6 @@ pub fn run(dir: &Path, options: &Options, renderer: &Renderer) -> Result<Report>
         (name.clone(), unset.map(|(_, property)| property.clone()).collect::<Vec<_>>())
     });
     let untested_properties = untested.filter(|(_, names)| !names.is_empty()).collect();
-    Ok(Report { results, untested_properties })
+    let warnings = jobs.values().flat_map(|job| job.spec.warnings.clone()).collect();
+    Ok(Report { results, warnings, untested_properties })
 }

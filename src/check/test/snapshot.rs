@@ -1,14 +1,13 @@
 //! Snapshots: rendered files kept byte for byte in `snapshots/SUITE/TEST/`, beside the test file.
 
+use std::collections::HashSet;
 use std::fs;
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::expect::diff;
-use super::is_litter;
-use super::suite::{Suite, Test};
+use super::assertion::diff;
 use crate::fault::{Fault, Faults, OrCannot, Result};
 use crate::files;
 use crate::job::RenderedFile;
@@ -30,6 +29,12 @@ pub(super) fn slug(name: &str) -> String {
     format!("{}-{:08x}", slug.chars().take(LONGEST_SLUG).collect::<String>(), checksum.sum())
 }
 
+/// Whether macOS or Emacs left this file beside the user's own.
+pub(super) fn is_litter(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    [".DS_Store", "._", ".#"].iter().any(|start| name.starts_with(start.as_bytes()))
+}
+
 pub(super) struct Snapshots {
     folder: PathBuf,
     update: bool,
@@ -37,14 +42,10 @@ pub(super) struct Snapshots {
 }
 
 impl Snapshots {
-    pub fn new(suite: &Suite, test: &Test, update: bool) -> Self {
-        let suite_name = suite.path.file_stem().unwrap_or_default().to_string_lossy();
+    pub fn new(suite: &Path, test_name: &str, update: bool) -> Self {
+        let suite_name = suite.file_stem().unwrap_or_default().to_string_lossy();
         let suite_name = suite_name.strip_suffix("_test").unwrap_or(&suite_name);
-        Self {
-            folder: suite.path.with_file_name("snapshots").join(suite_name).join(slug(&test.name)),
-            update,
-            written: 0,
-        }
+        Self { folder: suite.with_file_name("snapshots").join(suite_name).join(slug(test_name)), update, written: 0 }
     }
 
     pub fn check(&mut self, file: &RenderedFile) -> Result<()> {
@@ -80,10 +81,9 @@ impl Snapshots {
             .sort_by_file_name()
             .into_iter()
             .flatten()
-            .filter(|entry| entry.file_type().is_file() && !is_litter(entry));
-        for stale in
-            kept.filter(|entry| rendered.iter().all(|file| self.folder.join(&file.destination) != entry.path()))
-        {
+            .filter(|entry| entry.file_type().is_file() && !is_litter(entry.path()));
+        let written: HashSet<_> = rendered.iter().map(|file| self.folder.join(&file.destination)).collect();
+        for stale in kept.filter(|entry| !written.contains(entry.path())) {
             outcomes.push(if self.update {
                 fs::remove_file(stale.path()).or_cannot("remove", stale.path())
             } else {

@@ -81,6 +81,7 @@ pub(super) fn run(command: Command, output: &Output) -> Result<Outcome> {
             let (release, path) = (source.open()?, out.unwrap_or_else(|| format!("{job}.tgz").into()));
             let job = release.job(&job)?;
             let fingerprint = release.fingerprint(&job)?;
+            output.faults(&job.build_warnings());
             files::write_chosen(&path, &pack_job(&release.bundle_files(&job)?)?, 0o644)?;
             let as_json =
                 || json!({ "name": job.spec.name, "fingerprint": fingerprint, "tarball": path.to_string_lossy() });

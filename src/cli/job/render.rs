@@ -9,7 +9,7 @@ use crate::check::explain::{Explanation, ValueSource, explain};
 use crate::cli::Output;
 use crate::cli::output::{add_content, counted, table, with_heading};
 use crate::cli::variables::VariableArgs;
-use crate::fault::{Fault, Faults, Result};
+use crate::fault::{Fault, Faults, Kind, Result};
 use crate::job::{self, Inputs, RenderedFile, Renderer};
 use crate::template::{MASK, handlebars};
 use crate::yaml::{self, Node};
@@ -57,7 +57,8 @@ pub(in crate::cli) struct Arguments {
 /// The properties, the links and the instance, each null if not given.
 fn read_inputs(arguments: &Arguments, warnings: &mut Faults) -> Result<[Node; 3]> {
     let paths = arguments.props.iter().map(Some).chain([arguments.links.as_ref(), arguments.instance.as_ref()]);
-    let mut documents = Faults::gather(paths.map(|path| path.map_or(Ok(Node::default()), |path| yaml::read(path))))?;
+    let read = paths.map(|path| path.map_or(Ok(Node::default()), |path| yaml::read_authored(path, warnings)));
+    let mut documents = Faults::gather(read)?;
     arguments.variables.substitute(&mut documents, warnings)?;
     let (instance, links) = (documents.pop().unwrap_or_default(), documents.pop().unwrap_or_default());
     let (mut props, mut faults) = (Node::default(), Faults::new());
@@ -81,6 +82,7 @@ pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<()> {
         return Err(faults);
     };
 
+    faults.extend(job.spec.warnings.clone());
     let properties = job.bind(&props, &mut faults);
     let links = job::links_from(&links, &job, &mut faults);
     let instance =
@@ -102,7 +104,7 @@ pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<()> {
     }
 
     let (mut files, found) = renderer.render_what_it_can(&job, &inputs);
-    faults.extend(found);
+    faults.extend(found.advising(Kind::UnresolvedLink, "describe it in a file, and pass that with --links"));
     faults.extend(job.missing_monit().map(Fault::into_warning));
     output.faults(&settled(faults)?);
     output.faults(&renderer.ruby.notices());

@@ -37,7 +37,8 @@ pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<Outcome> {
     let options =
         Options { jobs: &arguments.jobs, filter: arguments.filter.as_deref(), update_snapshots: arguments.update };
     let renderer = Renderer::new(arguments.as_director);
-    let Report { results, untested_properties } = test::run(&arguments.dir, &options, &renderer)?;
+    let Report { results, warnings, untested_properties } = test::run(&arguments.dir, &options, &renderer)?;
+    output.faults(&warnings);
     if let Some(path) = &arguments.junit {
         files::write_chosen(path, test::junit(&results).as_bytes(), 0o644)?;
     }

@@ -40,7 +40,7 @@ impl Mask {
             public.extend(specs.map(|spec| text(&spec.source.content)).chain([text(&unit.bound.links_file.content)]));
             public.extend(instance_facts(unit).iter().flat_map(Value::texts));
             // A manual link has no AZ ids, and all of it is supplied.
-            let links = resolved.links.values().filter(|link| !link.az_ids.is_null());
+            let links = resolved.links.values().filter(|link| link.dns.is_some());
             public.extend(links.flat_map(|link| [&link.instances, &link.address]).flat_map(Value::texts));
             let nodes = resolved.supplied.iter().copied().chain([&*unit.bound.usage.properties]);
             supplied.extend(nodes.flat_map(|node| route::as_written(node).texts()));

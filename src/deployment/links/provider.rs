@@ -6,11 +6,11 @@ use serde_json::json;
 
 use super::{is_switched_off, link_fields, unknown_links};
 use crate::deployment::config::{Disks, Fields, JobUse};
-use crate::deployment::dns::row_number;
+use crate::deployment::dns::{DOMAIN, row_number};
 use crate::deployment::plan::PlannedGroup;
 use crate::fault::{Fault, Faults, Position};
 use crate::job::{Job, RenderedFile};
-use crate::template::Link;
+use crate::template::{Link, LinkDns};
 use crate::yaml::Value;
 
 pub(in crate::deployment) struct Provider<'p, 'a> {
@@ -93,7 +93,16 @@ impl<'p, 'a> Provider<'p, 'a> {
             instances: self.group.link_instances(network, &names, prefers_dns),
             properties: self.properties.clone(),
             address: names.all().into(),
-            az_ids: Value::map(az_ids),
+            dns: Some(LinkDns {
+                deployment: self.group.manifest.name.to_string(),
+                domain: DOMAIN,
+                instance_group: self.group.name().to_owned(),
+                network: self.group.config.networks[network].name.to_string(),
+                group: self.dns_group(),
+                uses_short_addresses: self.group.manifest.features.short_dns_addresses,
+                uses_link_names: self.group.manifest.features.link_dns_names,
+                az_ids: Some(Value::map(az_ids)),
+            }),
         }
     }
 

@@ -1,6 +1,8 @@
 //! Typed properties: the `properties_schema.json` that a director enforces, generated or written by hand.
 
+mod formats;
 mod generate;
+mod pattern;
 mod report;
 mod short_names;
 mod validator;
@@ -12,10 +14,12 @@ use serde_json::Value as Json;
 pub use generate::describe_schema;
 pub use short_names::SHORT_NAMES;
 
-use super::{Origin, Properties, Spec};
+use super::bind::{Origin, Properties};
+use super::spec::Spec;
 use crate::fault::{Fault, Faults};
 use crate::template::Source;
 use crate::yaml::{Node, Value};
+use report::Checked;
 use validator::Validator;
 
 const DRAFT: &str = "https://json-schema.org/draft/2020-12/schema";
@@ -50,7 +54,7 @@ impl Schemas {
     pub fn new(spec: &Spec, hand_written: Option<&Source>, faults: &mut Faults) -> Self {
         let typed = spec.properties.values().enumerate().filter_map(|(index, property)| {
             let expanded = generate::expand(property.schema.as_ref()?)
-                .map_err(|found| found.map(|f| f.quoting(&spec.source.content)));
+                .map_err(|found| found.map(|fault| spec.source.quote(fault)));
             Some((index, Schema::new(faults.keep(expanded)?)))
         });
         Self {
@@ -103,9 +107,9 @@ impl Schemas {
             let property = &spec.properties[*index];
             match (schema.validator(), properties.values.lookup(&property.name)) {
                 (Ok(validator), Some(value)) => {
-                    let path: Vec<_> = property.name.split('.').collect();
-                    faults
-                        .extend(validator.check(value).map(|found| report::fault(found, &path, value, spec, supplied)));
+                    let base: Vec<_> = property.name.split('.').collect();
+                    let checked = Checked { base: &base, value, spec, properties, supplied };
+                    faults.extend(validator.check(value).map(|found| checked.fault(found)));
                 }
                 (Ok(_), None) => {}
                 (Err(cause), _) => {
@@ -122,7 +126,8 @@ impl Schemas {
         let values: &Value = &properties.values;
         match schema.validator() {
             Ok(validator) => {
-                validator.check(values).map(|found| report::fault(found, &[], values, spec, supplied)).collect()
+                let checked = Checked { base: &[], value: values, spec, properties, supplied };
+                validator.check(values).map(|found| checked.fault(found)).collect()
             }
             Err(cause) => Fault::new(format!("the schema is not valid: {cause}")).at(&source.file).into(),
         }

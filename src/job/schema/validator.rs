@@ -1,14 +1,12 @@
 //! Validates as a director does: with Ruby's patterns, the extra type `certificate`, and symbols that are not strings.
 
-use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
-
-use fancy_regex::{Regex, RegexBuilder};
 use jsonschema::error::ValidationErrorKind;
 use jsonschema::{Draft, Keyword, ValidationError};
 use serde_json::{Value as Json, json};
 
 use super::each_schema;
+use super::formats::{Format, is_certificate};
+use super::pattern::{self, Pattern};
 use super::short_names::{MESSAGE_KEY, MESSAGE_START};
 use crate::yaml::Value;
 
@@ -47,22 +45,32 @@ impl Validator {
         let mut schema = schema.clone();
         // The library checks its own keywords against the standard, so ours go by other names.
         each_schema(&mut schema, &mut |keywords| {
-            for keyword in ["type", "pattern"] {
+            if let Some(Json::Object(by_pattern)) = keywords.get_mut("patternProperties") {
+                let entries = std::mem::take(by_pattern).into_iter();
+                *by_pattern = entries.map(|(written, schema)| (pattern::translated(&written), schema)).collect();
+            }
+            for keyword in ["type", "pattern", "format", "minLength", "maxLength"] {
                 let value = keywords.shift_remove(keyword);
                 keywords.extend(value.map(|value| (format!("director-{keyword}"), value)));
             }
         });
         let options = jsonschema::options()
             .with_draft(Draft::Draft202012)
-            .should_validate_formats(true)
             .with_keyword("director-type", |_, value, _| Ok(Box::new(Types::new(value)?)))
-            .with_keyword("director-pattern", |_, value, _| Ok(Box::new(Pattern::new(value)?)));
+            .with_keyword("director-pattern", |_, value, _| {
+                Ok(Box::new(TextRule::Pattern(built(value, Pattern::new)?)))
+            })
+            .with_keyword("director-format", |_, value, _| Ok(Box::new(TextRule::Format(built(value, Format::new)?))))
+            .with_keyword("director-minLength", |_, value, _| Ok(Box::new(TextRule::MinLength(length(value)?))))
+            .with_keyword("director-maxLength", |_, value, _| Ok(Box::new(TextRule::MaxLength(length(value)?))));
         Ok(Self { compiled: options.build(&schema).map_err(|error| error.to_string())?, schema })
     }
 
     pub fn check(&self, value: &Value) -> impl Iterator<Item = Violation> {
-        let marked =
-            value.map_scalars(&|scalar| if let Value::Symbol(_) = scalar { SYMBOL.into() } else { scalar.clone() });
+        let marked = value.map_scalars(&|scalar| match scalar {
+            Value::Symbol(name) => format!("{SYMBOL}{name}").into(),
+            other => other.clone(),
+        });
         self.compiled.iter_errors(&json!(marked)).map(|error| self.violation(&error)).collect::<Vec<_>>().into_iter()
     }
 
@@ -132,20 +140,13 @@ impl Types {
     }
 }
 
-fn is_certificate(text: &str) -> bool {
-    let blocks = pem::parse_many(text).unwrap_or_default();
-    let mut certificates = blocks.iter().filter(|block| block.tag().ends_with("CERTIFICATE")).peekable();
-    certificates.peek().is_some()
-        && certificates.all(|block| x509_parser::parse_x509_certificate(block.contents()).is_ok())
-}
-
 impl<'i> Keyword<'i> for Types {
     fn is_valid(&self, instance: &'i Json) -> bool {
         self.0.iter().any(|(name, _)| match (*name, instance) {
             ("null", Json::Null) | ("boolean", Json::Bool(_)) | ("number", Json::Number(_)) => true,
             ("array", Json::Array(_)) | ("object", Json::Object(_)) => true,
             ("integer", Json::Number(number)) => number.as_f64().is_some_and(|number| number.fract() == 0.0),
-            ("string", Json::String(text)) => text != SYMBOL,
+            ("string", Json::String(text)) => !text.starts_with(SYMBOL),
             ("certificate", Json::String(text)) => text.is_empty() || is_certificate(text),
             _ => false,
         })
@@ -157,47 +158,54 @@ impl<'i> Keyword<'i> for Types {
     }
 }
 
-type Compiled = Arc<OnceLock<Result<Regex, String>>>;
-
-/// The `pattern` keyword. Compiling one costs more than the rest of a run, so it waits for a string to test, and is
-/// shared by every property that has the same pattern.
-struct Pattern {
-    written: String,
-    compiled: Compiled,
+/// The keywords that apply only to strings, and so not to symbols.
+enum TextRule {
+    Pattern(Pattern),
+    Format(Format),
+    MinLength(usize),
+    MaxLength(usize),
 }
 
-impl Pattern {
-    fn new(value: &Json) -> Result<Self, ValidationError<'static>> {
-        static SHARED: LazyLock<Mutex<HashMap<String, Compiled>>> = LazyLock::new(Mutex::default);
-        let written = value.as_str().ok_or_else(|| ValidationError::schema("a pattern must be a string"))?.to_owned();
-        fancy_regex::Expr::parse_tree(&written)
-            .map_err(|error| ValidationError::schema(format!("bad pattern: {error}")))?;
-        let compiled =
-            SHARED.lock().unwrap_or_else(PoisonError::into_inner).entry(written.clone()).or_default().clone();
-        Ok(Self { written, compiled })
-    }
+fn built<T>(value: &Json, build: fn(&str) -> Result<T, String>) -> Result<T, ValidationError<'static>> {
+    let text = value.as_str().ok_or_else(|| ValidationError::schema("a pattern or a format must be a string"))?;
+    build(text).map_err(ValidationError::schema)
+}
 
-    fn matches(&self, text: &str) -> Result<bool, String> {
-        // In Ruby `^` and `$` always match at each line, and the flag `m` is what others call `s`.
-        let compile =
-            || RegexBuilder::new(&self.written.replace("(?m", "(?s")).oniguruma_mode(true).multi_line(true).build();
-        let regex = self.compiled.get_or_init(|| compile().map_err(|error| error.to_string())).as_ref()?;
-        regex.is_match(text).map_err(|error| error.to_string())
+fn length(value: &Json) -> Result<usize, ValidationError<'static>> {
+    let whole = value.as_f64().filter(|number| *number >= 0.0 && number.fract() == 0.0);
+    whole.map(|number| number as usize).ok_or_else(|| ValidationError::schema("a length must be a whole number"))
+}
+
+impl TextRule {
+    fn complaint(&self, text: &str) -> Option<String> {
+        match self {
+            Self::Pattern(pattern) => match pattern.matches(text) {
+                Ok(true) => None,
+                Ok(false) => Some(format!("must match {}", pattern.written)),
+                Err(cause) => Some(format!("cannot be tested against {}: {cause}", pattern.written)),
+            },
+            Self::Format(format) if !format.accepts(text) => Some(format!("must have the format '{}'", format.name)),
+            Self::MinLength(least) if text.chars().count() < *least => {
+                Some(format!("must have a length of at least {least}"))
+            }
+            Self::MaxLength(most) if text.chars().count() > *most => {
+                Some(format!("must have a length of at most {most}"))
+            }
+            Self::Format(_) | Self::MinLength(_) | Self::MaxLength(_) => None,
+        }
     }
 }
 
-impl<'i> Keyword<'i> for Pattern {
+impl<'i> Keyword<'i> for TextRule {
     fn is_valid(&self, instance: &'i Json) -> bool {
         self.validate(instance).is_ok()
     }
 
     fn validate(&self, instance: &'i Json) -> Result<(), ValidationError<'i>> {
-        match instance.as_str().filter(|text| *text != SYMBOL).map(|text| self.matches(text)) {
-            None | Some(Ok(true)) => Ok(()),
-            Some(Ok(false)) => Err(ValidationError::custom(format!("must match {}", self.written))),
-            Some(Err(cause)) => {
-                Err(ValidationError::custom(format!("cannot be tested against {}: {cause}", self.written)))
-            }
+        let text = instance.as_str().filter(|text| !text.starts_with(SYMBOL));
+        match text.and_then(|text| self.complaint(text)) {
+            Some(complaint) => Err(ValidationError::custom(complaint)),
+            None => Ok(()),
         }
     }
 }

@@ -8,23 +8,27 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use super::marshal::Marshal;
-use crate::fault::Fault;
-use crate::template::{MAX_OUTPUT_BYTES, TIME_LIMIT};
+use crate::fault::{Fault, Kind};
+use crate::template::failure::{MAX_OUTPUT_BYTES, TIME_LIMIT, out_of_time};
 
-const SCRIPTS: [(&str, &str); 3] = [
-    ("libraries.rb", include_str!("libraries.rb")),
-    ("director.rb", include_str!("director.rb")),
-    ("worker.rb", include_str!("worker.rb")),
+pub(super) const MEMORY_LIMIT: usize = 1 << 30;
+
+const SCRIPTS: [(&str, &str); 4] = [
+    ("libraries.rb", include_str!("worker/libraries.rb")),
+    ("director.rb", include_str!("worker/director.rb")),
+    ("inputs.rb", include_str!("worker/inputs.rb")),
+    ("worker.rb", include_str!("worker/worker.rb")),
 ];
 
 /// Loaded only when a template, a fault, lint or an old Ruby needs them.
-const LAZY_SCRIPTS: [(&str, &str); 6] = [
-    ("links", include_str!("links.rb")),
-    ("structs", include_str!("structs.rb")),
-    ("diagnosis", include_str!("diagnosis.rb")),
-    ("outline", include_str!("outline.rb")),
-    ("active_support", include_str!("active_support.rb")),
-    ("older_ruby", include_str!("older_ruby.rb")),
+const LAZY_SCRIPTS: [(&str, &str); 7] = [
+    ("members", include_str!("worker/members.rb")),
+    ("links", include_str!("worker/links.rb")),
+    ("structs", include_str!("worker/structs.rb")),
+    ("diagnosis", include_str!("worker/diagnosis.rb")),
+    ("outline", include_str!("worker/outline.rb")),
+    ("active_support", include_str!("worker/active_support.rb")),
+    ("older_ruby", include_str!("worker/older_ruby.rb")),
 ];
 
 const BOOTSTRAP: &str = r#"abort "this is Ruby #{RUBY_VERSION}" if (RUBY_VERSION.split(".").map(&:to_i) <=> [3, 1]) < 0
@@ -70,17 +74,18 @@ impl Process {
         });
         let (child, socket) = started.map_err(|error| {
             Fault::new(format!("ERB templates need Ruby, and '{}' cannot be run: {error}", program.display()))
+                .kind(Kind::NoRuby)
                 .help(INSTALL_RUBY)
         })?;
         let mut process = Self { child, socket, program, has_answered: false };
         let mut greeting = Marshal::new();
-        greeting.array(4);
+        greeting.array(5);
         for scripts in [&SCRIPTS[..], &LAZY_SCRIPTS] {
             scripts
                 .iter()
                 .fold(greeting.array(scripts.len()), |list, (name, code)| list.array(2).text(name).text(code));
         }
-        greeting.number(TIME_LIMIT.as_secs() as usize).number(MAX_OUTPUT_BYTES);
+        greeting.number(TIME_LIMIT.as_secs() as usize).number(MAX_OUTPUT_BYTES).number(MEMORY_LIMIT);
         process.write(&greeting.finish())?;
         Ok(process)
     }
@@ -112,7 +117,7 @@ impl Process {
         let _ = self.child.kill();
         let ended = self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
         if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) {
-            return crate::template::out_of_time();
+            return out_of_time();
         }
         // The worker closes stderr before it sees any value, so this can only be about starting up.
         let mut complaint = String::new();
@@ -121,9 +126,9 @@ impl Process {
         }
         match complaint.trim() {
             "" => Fault::new(format!("Ruby stopped before it had finished ({ended})")),
-            complaint => {
-                Fault::new(format!("'{}' cannot render ERB: {complaint}", self.program.display())).help(INSTALL_RUBY)
-            }
+            complaint => Fault::new(format!("'{}' cannot render ERB: {complaint}", self.program.display()))
+                .kind(Kind::NoRuby)
+                .help(INSTALL_RUBY),
         }
     }
 }

@@ -10,9 +10,13 @@ use super::tree::{Computed, Expr, LoopSlots, Slot, Statement, Template, Test};
 use crate::template::SPEC_FIELDS;
 use crate::yaml::{Value, ruby_float};
 
+/// The time that Ruby takes to compile one block grows faster than the square of its branches, so a long template is
+/// cut into blocks of about this many.
+const BRANCHES_PER_BLOCK: usize = 100;
+
 impl Template {
     pub fn to_erb(&self) -> String {
-        let mut ruby = Ruby { code: String::new(), line: 1, helpers: Vec::new(), reads_spec: false };
+        let mut ruby = Ruby { code: String::new(), line: 1, helpers: Vec::new(), reads_spec: false, branches: 0 };
         for name in self.computed_needed() {
             self.computed.get(name).into_iter().for_each(|computed| ruby.computed(name, computed));
         }
@@ -24,7 +28,8 @@ impl Template {
             inputs += &format!("props = {}; computed = {{}}; ", ruby.call("as_written", ["raw_properties".to_owned()]));
         }
         if ruby.reads_spec {
-            let field = ruby.call("as_written", ["spec[key]".to_owned()]);
+            let field = ruby.call("unwrapped", ["spec.public_send(key)".to_owned()]);
+            let field = ruby.call("as_written", [field]);
             inputs += &format!("instance = %w[{}].to_h {{ |key| [key, {field}] }}; ", SPEC_FIELDS.join(" "));
         }
         format!("<% {}{inputs}{}%><%= out %>", helpers::ruby_definitions(&ruby.helpers), ruby.code)
@@ -36,6 +41,8 @@ struct Ruby {
     line: usize,
     helpers: Vec<&'static str>,
     reads_spec: bool,
+    /// How many branches the Ruby block that is being written has so far.
+    branches: usize,
 }
 
 fn variable(slot: Slot) -> String {
@@ -62,13 +69,13 @@ impl Ruby {
 
     /// A lambda that stores the property's value, and then replaces itself with one that does nothing.
     fn computed(&mut self, name: &str, computed: &Computed) {
-        let name = string(name);
+        let (name, outer_branches) = (string(name), std::mem::take(&mut self.branches));
         let supplied = self.call("property", ["props".to_owned(), name.clone()]);
         self.push(&format!("computed[{name}] = lambda do; supplied = {supplied}"));
         if !computed.merges {
             self.push("next unless supplied.nil?");
         }
-        self.statements(&computed.setup, "out");
+        computed.setup.iter().for_each(|statement| self.statement(statement, "out"));
         let value = self.expression(&computed.value);
         self.push(&format!("value = {value}"));
         if computed.merges {
@@ -77,51 +84,69 @@ impl Ruby {
         }
         let store = self.call("store", ["props".to_owned(), name.clone(), "value".to_owned()]);
         self.push(&format!("{store}; computed[{name}] = -> {{}}; end"));
+        self.branches = outer_branches;
     }
 
     fn statements(&mut self, statements: &[Statement], out: &str) {
+        // The count of the block around those that start here.
+        let mut outer_branches = None;
+        let mut follows_capture = false;
         for statement in statements {
-            match statement {
-                Statement::Text { text, from_partial: true } => self.push(&format!("{out} << {}", string(text))),
-                Statement::Text { text, from_partial: false } => {
-                    for line in text.split_inclusive('\n') {
-                        self.push(&format!("{out} << {}", string(line)));
-                        self.go_to_line(self.line + usize::from(line.ends_with('\n')));
-                    }
+            // A block would hide a captured text from the statement that uses it.
+            if self.branches > BRANCHES_PER_BLOCK && !follows_capture {
+                self.push(if outer_branches.is_some() { "end; tap do" } else { "tap do" });
+                outer_branches.get_or_insert(self.branches);
+                self.branches = 0;
+            }
+            self.statement(statement, out);
+            follows_capture = matches!(statement, Statement::Capture { .. });
+        }
+        if let Some(branches) = outer_branches {
+            self.push("end");
+            self.branches = branches;
+        }
+    }
+
+    fn statement(&mut self, statement: &Statement, out: &str) {
+        match statement {
+            Statement::Text { text, from_partial: true } => self.push(&format!("{out} << {}", string(text))),
+            Statement::Text { text, from_partial: false } => {
+                for line in text.split_inclusive('\n') {
+                    self.push(&format!("{out} << {}", string(line)));
+                    self.go_to_line(self.line + usize::from(line.ends_with('\n')));
                 }
-                Statement::Print { site, value } => {
-                    self.go_to_line(site.line);
-                    let value = self.expression(value);
-                    let printed = self.call("print", [value]);
-                    self.push(&format!("{out} << {printed}"));
+            }
+            Statement::Print { site, value } => {
+                self.go_to_line(site.line);
+                let value = self.expression(value);
+                let printed = self.call("print", [value]);
+                self.push(&format!("{out} << {printed}"));
+            }
+            Statement::Branch { site, test, subjects, body, otherwise } => {
+                self.go_to_line(site.line);
+                for (subject, slot) in subjects {
+                    let subject = self.expression(subject);
+                    self.push(&format!("{} = {subject}", variable(*slot)));
                 }
-                Statement::Branch { site, test, subjects, body, otherwise } => {
-                    self.go_to_line(site.line);
-                    for (subject, slot) in subjects {
-                        let subject = self.expression(subject);
-                        self.push(&format!("{} = {subject}", variable(*slot)));
-                    }
-                    if *test == Test::Always {
-                        self.statements(body, out);
-                        continue;
-                    }
-                    let tests: Vec<_> = subjects.iter().map(|(_, slot)| self.test(*test, variable(*slot))).collect();
-                    self.push(&format!("if {}", tests.join(" && ")));
-                    self.statements(body, out);
-                    if !otherwise.is_empty() {
-                        self.push("else");
-                        self.statements(otherwise, out);
-                    }
-                    self.push("end");
+                if *test == Test::Always {
+                    return self.statements(body, out);
                 }
-                Statement::Each { site, over, slots, body, otherwise } => {
-                    self.go_to_line(site.line);
-                    self.each(over, *slots, body, otherwise, out);
+                let tests: Vec<_> = subjects.iter().map(|(_, slot)| self.test(*test, variable(*slot))).collect();
+                self.push(&format!("if {}", tests.join(" && ")));
+                self.statements(body, out);
+                if !otherwise.is_empty() {
+                    self.push("else");
+                    self.statements(otherwise, out);
                 }
-                Statement::Capture { slot, body } => {
-                    self.push(&format!("{} = +\"\"", variable(*slot)));
-                    self.statements(body, &variable(*slot));
-                }
+                self.push("end");
+            }
+            Statement::Each { site, over, slots, body, otherwise } => {
+                self.go_to_line(site.line);
+                self.each(over, *slots, body, otherwise, out);
+            }
+            Statement::Capture { slot, body } => {
+                self.push(&format!("{} = +\"\"", variable(*slot)));
+                self.statements(body, &variable(*slot));
             }
         }
     }
@@ -142,6 +167,7 @@ impl Ruby {
     }
 
     fn test(&mut self, test: Test, value: String) -> String {
+        self.branches += 1;
         match test {
             Test::Always => "true".to_owned(),
             Test::Set => format!("!{value}.nil?"),

@@ -14,8 +14,10 @@ use crate::template::Source;
 
 /// What a job's spec declares, which is all that its templates may name.
 pub trait Declarations {
-    /// Whether `name` is a declared property, a parent of one, or a path into one. If not, the fault.
-    fn check_property(&self, name: &str) -> std::result::Result<(), Fault>;
+    /// Whether `name` is a declared property, a parent of one, or a path into one.
+    fn has_property(&self, name: &str) -> bool;
+    /// The fault of reading a name that is not, after so many `earlier_faults`.
+    fn undeclared_property(&self, name: &str, earlier_faults: usize) -> Fault;
     fn check_link(&self, name: &str) -> std::result::Result<(), Fault>;
     /// The computed properties that reading `name` needs.
     fn computed_within(&self, name: &str) -> Vec<String>;
@@ -77,15 +79,15 @@ impl<'a> Environment<'a> {
         if let Some(parsed) = partials.parsed.get(&key) {
             return Ok(parsed.clone());
         }
-        let Source { file, content } =
-            partials.files.get(name).cloned().map_or_else(|| (self.load_partial)(name), Ok)?;
-        partials.files.insert(name.to_owned(), Source { file: file.clone(), content: content.clone() });
+        let written = partials.files.get(name).cloned().map_or_else(|| (self.load_partial)(name), Ok)?;
+        partials.files.insert(name.to_owned(), written.clone());
+        let Source { file, content, .. } = written;
 
         // A byte order mark belongs to the start of a file, and a partial lands in the middle of one.
         let lines = file.text(&content)?.trim_start_matches('\u{feff}').split_inclusive('\n');
         let text: String = lines.flat_map(|line| [if line.trim().is_empty() { "" } else { indent }, line]).collect();
-        let (source, mut faults) = (Source { file, content: text.as_bytes().into() }, Faults::new());
-        let locate = |fault, spot: Spot| source.locate(fault, &source.file.moved(spot.line, spot.column));
+        let (source, mut faults) = (Source::new(file, text.as_bytes()), Faults::new());
+        let locate = |fault, spot: Spot| source.locate(fault, &spot.within(&source.file));
         let partial = Rc::new(Partial { elements: syntax::parse(&text, &locate, &mut faults), source, faults });
         Ok(partials.parsed.entry(key).or_insert(partial).clone())
     }

@@ -7,7 +7,8 @@ use super::resolve::Resolver;
 use super::tree::{Expr, Site, Test};
 use super::{helpers, syntax};
 use crate::fault::Fault;
-use crate::template::{LINK_INSTANCE_FIELDS, SPEC_FIELDS, missing_link, missing_property};
+use crate::template::failure::{missing_link, missing_property};
+use crate::template::{LINK_INSTANCE_FIELDS, SPEC_FIELDS};
 use crate::yaml::Value;
 
 /// The helpers that evaluate only the arguments they need, or that the spec checks.
@@ -172,7 +173,9 @@ impl Resolver<'_> {
 
     pub(super) fn property(&mut self, name: &Operand, site: &Site) -> Operand {
         let outcome = name.name("a property").and_then(|name| {
-            self.environment.declarations.check_property(name)?;
+            if !self.environment.declarations.has_property(name) {
+                return Err(self.environment.declarations.undeclared_property(name, self.faults.len()));
+            }
             let computed = self.environment.declarations.computed_within(name);
             self.reads.properties.insert(name.to_owned());
             self.reads.computed.extend(computed.iter().cloned());
@@ -228,7 +231,7 @@ impl Resolver<'_> {
             (_, _, [first, ..]) => {
                 let fault = Fault::new(format!("unknown name '{first}'"));
                 let property = keys.join(".");
-                return Err(if self.environment.declarations.check_property(&property).is_ok() {
+                return Err(if self.environment.declarations.has_property(&property) {
                     fault.help(format!("to read the property, write (p \"{property}\")"))
                 } else {
                     fault.suggesting(first, names().map(|(name, _)| &**name).chain(["spec"]))

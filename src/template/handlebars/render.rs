@@ -1,17 +1,25 @@
 //! Renders a checked template with no Ruby. `compile.rs` must give the same bytes, or the same first fault.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::time::Instant;
 
-use super::helpers::{self, runtime};
+use super::helpers::{self, Helper, runtime};
 use super::tree::{Computed, ComputedSet, Expr, LoopSlots, Site, Statement, Template};
-use crate::fault::{Fault, Faults, Result};
-use crate::template::redact::Wording;
-use crate::template::{Context, MAX_OUTPUT_BYTES, Redactor, SPEC_FIELDS, TIME_LIMIT, out_of_time, too_much_output};
+use crate::fault::{Fault, Faults, Kind, Result};
+use crate::template::failure::{MAX_OUTPUT_BYTES, TIME_LIMIT, out_of_time, too_much_output};
+use crate::template::redact::{Redactor, Wording};
+use crate::template::{Context, SPEC_FIELDS};
 use crate::yaml::Value;
 
-/// How many turns of a loop pass between looks at the clock.
-const TURNS_PER_CHECK: usize = 1024;
+/// How much work one rendering may do. A step is a tag, a call, a turn of a loop, or a small part of what is built.
+/// Unlike a clock, this ends a runaway template the same way on every machine, and before it can fill the memory.
+const MAX_STEPS: usize = 10_000_000;
+
+/// How many steps pass between looks at the clock.
+const STEPS_PER_CHECK: usize = 256;
+
+/// A fault within a loop is placed and compared on every turn.
+const STEPS_PER_FAULT: usize = 20;
 
 type Outcome<T> = std::result::Result<T, Box<Fault>>;
 
@@ -46,11 +54,16 @@ struct Run<'a> {
     /// The context's properties, and the computed ones that have been needed so far.
     properties: Value,
     done: HashSet<&'a str>,
+    // These are made when first read, since that may copy a large value, and a loop reads it many times.
     spec: Option<Value>,
+    read_properties: HashMap<&'a str, Value>,
+    read_links: HashMap<&'a str, Value>,
+    /// By the file whose words it leaves alone.
+    redactors: HashMap<&'a str, Redactor>,
     /// Each with the template's own line.
     faults: indexmap::IndexSet<(usize, Fault)>,
     started: Instant,
-    turns: usize,
+    steps: usize,
     stopped: bool,
 }
 
@@ -62,9 +75,12 @@ impl<'a> Run<'a> {
             properties: context.properties.clone(),
             done: HashSet::new(),
             spec: None,
+            read_properties: HashMap::new(),
+            read_links: HashMap::new(),
+            redactors: HashMap::new(),
             faults: indexmap::IndexSet::new(),
             started: Instant::now(),
-            turns: 0,
+            steps: 0,
             stopped: false,
         }
     }
@@ -75,12 +91,14 @@ impl<'a> Run<'a> {
                 _ if self.stopped => return,
                 Statement::Text { text, .. } => {
                     out.push_str(text);
+                    self.steps += 1;
                     continue;
                 }
                 Statement::Capture { slot, body } => {
                     let mut captured = String::new();
                     self.statements(body, slots, &mut captured);
                     slots[*slot] = captured.into();
+                    self.steps += helpers::steps(&slots[*slot]);
                     continue;
                 }
                 Statement::Print { site, value } => {
@@ -104,6 +122,7 @@ impl<'a> Run<'a> {
                 }
             };
             if let Err(fault) = outcome {
+                self.steps += STEPS_PER_FAULT;
                 self.faults.insert((site.line, site.locate(*fault)));
             }
         }
@@ -131,13 +150,32 @@ impl<'a> Run<'a> {
     }
 
     fn within_limits(&mut self, out: &str) -> Outcome<()> {
-        self.turns += 1;
-        let is_late = self.turns.is_multiple_of(TURNS_PER_CHECK) && self.started.elapsed() > TIME_LIMIT;
-        self.stopped = is_late || out.len() > MAX_OUTPUT_BYTES;
-        if self.stopped { Err(Box::new(if is_late { out_of_time() } else { too_much_output() })) } else { Ok(()) }
+        if out.len() > MAX_OUTPUT_BYTES {
+            return Err(self.stop(too_much_output()));
+        }
+        self.spend(1)
     }
 
-    fn evaluate(&mut self, expr: &'a Expr, slots: &[Value], site: &Site) -> Outcome<Value> {
+    fn spend(&mut self, steps: usize) -> Outcome<()> {
+        let is_due = (self.steps + steps) / STEPS_PER_CHECK > self.steps / STEPS_PER_CHECK;
+        self.steps += steps;
+        if self.steps > MAX_STEPS {
+            let fault = Fault::new(format!("the template was stopped at the limit of {MAX_STEPS} steps"));
+            return Err(self.stop(fault.kind(Kind::OutOfTime).help("look for loops within loops")));
+        }
+        if is_due && self.started.elapsed() > TIME_LIMIT {
+            return Err(self.stop(out_of_time()));
+        }
+        Ok(())
+    }
+
+    fn stop(&mut self, fault: Fault) -> Box<Fault> {
+        self.stopped = true;
+        Box::new(fault)
+    }
+
+    fn evaluate(&mut self, expr: &'a Expr, slots: &[Value], site: &'a Site) -> Outcome<Value> {
+        self.spend(1)?;
         match expr {
             Expr::Literal(value) => Ok(value.clone()),
             Expr::Variable(slot) => Ok(slots[*slot].clone()),
@@ -147,9 +185,16 @@ impl<'a> Run<'a> {
             }
             Expr::Property { name, computed } => {
                 computed.iter().try_for_each(|name| self.compute(name))?;
-                plain(runtime::property(&self.properties, name))
+                if !self.read_properties.contains_key(name.as_str()) {
+                    self.read_properties.insert(name, plain(runtime::property(&self.properties, name))?);
+                }
+                Ok(self.read_properties[name.as_str()].clone())
             }
-            Expr::Link(name) => Ok(self.context.links.get(name).map(|link| link.to_value()).unwrap_or_default()),
+            Expr::Link(name) => {
+                // A director reads a dot in the name as a step into a map, and so finds no such link.
+                let read = || self.context.links.get(name).filter(|_| !name.contains('.')).map(|link| link.to_value());
+                Ok(self.read_links.entry(name).or_insert_with(|| read().into()).clone())
+            }
             Expr::Missing(fault) => Err(fault.clone()),
             Expr::Either(test, options) => match self.evaluate(&options[0], slots, site)? {
                 first if runtime::passes(*test, &first) => Ok(first),
@@ -165,23 +210,33 @@ impl<'a> Run<'a> {
                     return Ok(helpers::lookup(&slots[*slot], key));
                 }
                 let values = arguments.iter().map(|argument| self.evaluate(argument, slots, site));
-                let outcome = helper.run(&values.collect::<Outcome<Vec<_>>>()?);
-                plain(if helper.name == "fail" { outcome.map_err(|text| self.scrubbed(&text, site)) } else { outcome })
+                let values = values.collect::<Outcome<Vec<_>>>()?;
+                self.call(helper, &values, site)
             }
         }
     }
 
-    fn scrubbed(&self, message: &str, site: &Site) -> String {
-        Redactor::of(self.context).scrub(message, &String::from_utf8_lossy(&site.source.content), Wording::Template)
+    fn call(&mut self, helper: &Helper, arguments: &[Value], site: &'a Site) -> Outcome<Value> {
+        match helper.run(arguments) {
+            Ok(value) if helper.only_selects() => Ok(value),
+            Ok(value) => self.spend(helpers::steps(&value)).map(|()| value),
+            Err(message) if helper.name == "fail" => {
+                let redactor = self.redactors.entry(&site.source.file.file);
+                let redactor = redactor.or_insert_with(|| Redactor::of(self.context, &[&site.source.content]));
+                plain(Err(redactor.scrub(&message, Wording::Template)))
+            }
+            Err(message) => plain(Err(message)),
+        }
     }
 
     fn compute(&mut self, name: &str) -> Outcome<()> {
         let unsound = || Box::new(Fault::new(format!("the computed default of '{name}' has faults")));
         let (name, computed) = self.computed.get_key_value(name).ok_or_else(unsound)?;
-        let supplied = self.properties.lookup(name).map(runtime::as_written);
+        let supplied = self.properties.lookup(name);
         if self.done.contains(name.as_str()) || (supplied.is_some() && !computed.merges) {
             return Ok(());
         }
+        let supplied = supplied.map(runtime::as_written);
         let (mut slots, faults_before) = (vec![Value::Null; computed.slots], std::mem::take(&mut self.faults));
         self.statements(&computed.setup, &mut slots, &mut String::new());
         if let Some((_, fault)) = std::mem::replace(&mut self.faults, faults_before).into_iter().next() {

@@ -5,16 +5,10 @@ use handlebars::template::HelperTemplate;
 use super::environment::Environment;
 use super::expression::{Operand, Shape};
 use super::helpers;
-use super::syntax::{self, Block, Element, MAX_NESTING, Spot};
+use super::syntax::{self, Block, Element, MAX_NESTING, Size, Spot};
 use super::tree::{Expr, LoopSlots, Reads, Site, Slot, Statement, Test};
 use crate::fault::{Fault, Faults, Position};
 use crate::template::Source;
-
-/// How many tags and runs of text a template may have, once its partials are expanded.
-const MAX_ELEMENTS: usize = 200_000;
-
-/// How many bytes of text a template may have, once its partials are expanded.
-const MAX_TEXT_BYTES: usize = 64 << 20;
 
 const BLOCKS: [&str; 7] = ["if", "unless", "each", "with", "let", "if_p", "if_link"];
 
@@ -38,8 +32,7 @@ pub(super) struct Resolver<'a> {
     source: Source,
     /// The partials being expanded, outermost first, each with the line that includes it.
     including: Vec<(String, usize)>,
-    elements: usize,
-    text_bytes: usize,
+    size: Size,
 }
 
 type Resolved<T> = Result<T, Fault>;
@@ -55,8 +48,7 @@ impl<'a> Resolver<'a> {
             pinned: None,
             source: source.clone(),
             including: Vec::new(),
-            elements: 0,
-            text_bytes: 0,
+            size: Size::default(),
         }
     }
 
@@ -75,22 +67,19 @@ impl<'a> Resolver<'a> {
     fn site(&self, spot: Spot) -> Site {
         let pinned = self.pinned.clone().filter(|_| self.including.is_empty());
         let line = if self.pinned.is_some() { 1 } else { self.including.first().map_or(spot.line, |(_, line)| *line) };
-        Site { source: self.source.clone(), at: pinned.unwrap_or(self.source.file.moved(spot.line, spot.column)), line }
+        Site { source: self.source.clone(), at: pinned.unwrap_or(spot.within(&self.source.file)), line }
     }
 
     fn statements(&mut self, elements: &[Element]) -> Vec<Statement> {
         let mut statements = Vec::new();
         for element in elements {
-            self.elements += 1;
-            if self.elements > MAX_ELEMENTS || self.text_bytes > MAX_TEXT_BYTES {
-                let limit = format!("{MAX_ELEMENTS} parts or {} MiB", MAX_TEXT_BYTES >> 20);
-                let fault = Fault::new(format!("with its partials, the template is over the limit of {limit}"));
+            element.add_to(&mut self.size);
+            if let Err(fault) = self.size.check() {
                 self.faults.push(fault.at(&self.source.file));
                 break;
             }
             let (spot, outcome) = match element {
                 Element::Text(text) => {
-                    self.text_bytes += text.len();
                     let from_partial = self.pinned.is_some() || !self.including.is_empty();
                     statements.push(Statement::Text { text: text.clone(), from_partial });
                     continue;

@@ -6,17 +6,48 @@ use std::vec;
 use handlebars::template::{HelperTemplate, Parameter, TemplateElement};
 
 use super::tokens::{self, Tag, TagKind, Token};
-use crate::fault::{Fault, Faults};
+use crate::fault::{Fault, Faults, Position};
 
 /// How deeply blocks and partials may nest, and brackets within one tag.
 pub const MAX_NESTING: usize = 64;
 
 const MAX_TAG_BYTES: usize = 16 << 10;
 
+/// How large a template is. With its partials expanded, it may be no more than [`Size::MAX`].
+#[derive(Clone, Copy, Default)]
+pub struct Size {
+    /// Tags and runs of text.
+    pub parts: usize,
+    pub tag_bytes: usize,
+    pub text_bytes: usize,
+}
+
+impl Size {
+    const MAX: Self = Self { parts: 100_000, tag_bytes: 1 << 20, text_bytes: 64 << 20 };
+
+    pub fn check(self) -> Result<(), Fault> {
+        let Self { parts, tag_bytes, text_bytes } = Self::MAX;
+        if self.parts <= parts && self.tag_bytes <= tag_bytes && self.text_bytes <= text_bytes {
+            return Ok(());
+        }
+        let limit = format!("{parts} parts, {} MiB in tags or {} MiB of text", tag_bytes >> 20, text_bytes >> 20);
+        Err(Fault::new(format!("with its partials, the template is over the limit of {limit}")))
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Spot {
     pub line: usize,
     pub column: usize,
+    pub width: usize,
+    /// How many bytes the tag holds.
+    pub bytes: usize,
+}
+
+impl Spot {
+    pub fn within(self, file: &Position) -> Position {
+        file.moved(self.line, self.column).spanning(self.width)
+    }
 }
 
 #[derive(Debug)]
@@ -25,6 +56,18 @@ pub enum Element {
     Expression(Spot, Box<HelperTemplate>),
     Block(Block),
     Partial { spot: Spot, name: String, arguments: Box<HelperTemplate>, indent: String },
+}
+
+impl Element {
+    pub fn add_to(&self, size: &mut Size) {
+        size.parts += 1;
+        match self {
+            Self::Text(text) => size.text_bytes += text.len(),
+            Self::Expression(spot, _) | Self::Block(Block { spot, .. }) | Self::Partial { spot, .. } => {
+                size.tag_bytes += spot.bytes;
+            }
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -40,7 +83,14 @@ pub struct Block {
 
 /// Parses as much as it can. `locate` places each fault.
 pub fn parse(text: &str, locate: &dyn Fn(Fault, Spot) -> Fault, faults: &mut Faults) -> Vec<Element> {
-    let mut parser = Parser { tokens: tokens::split(text).into_iter().peekable(), locate, faults };
+    let tokens = tokens::split(text, Size::MAX.parts);
+    // Parsing is slow, so what is too large is refused first.
+    let tag_bytes = tokens.iter().map(|token| if let Token::Tag(tag) = token { tag.content.len() } else { 0 }).sum();
+    if let Err(fault) = (Size { parts: tokens.len(), tag_bytes, text_bytes: 0 }).check() {
+        faults.push(locate(fault, Spot { line: 0, column: 0, width: 0, bytes: 0 }));
+        return Vec::new();
+    }
+    let mut parser = Parser { tokens: tokens.into_iter().peekable(), locate, faults };
     let mut elements = parser.elements(0);
     while let Some(Token::Tag(stray)) = parser.tokens.next() {
         let what = if stray.kind == TagKind::Else { "else".to_owned() } else { format!("/{}", stray.content) };
@@ -57,7 +107,7 @@ struct Parser<'a> {
 }
 
 fn spot(tag: &Tag) -> Spot {
-    Spot { line: tag.line, column: tag.column }
+    Spot { line: tag.line, column: tag.column, width: tag.width, bytes: tag.content.len() }
 }
 
 fn first_word(content: &str) -> &str {
@@ -86,7 +136,7 @@ impl<'a> Parser<'a> {
                 Token::Unclosed(line, column) => {
                     let fault = Fault::new("this tag is never closed")
                         .help(r"close its quotes and braces, or write \{{ for text");
-                    self.report(fault, Spot { line, column });
+                    self.report(fault, Spot { line, column, width: 2, bytes: 0 });
                     None
                 }
                 Token::Tag(tag) => match tag.kind {

@@ -20,6 +20,8 @@ pub struct Tag<'a> {
     pub content: &'a str,
     pub line: usize,
     pub column: usize,
+    /// In characters, up to the end of its first line.
+    pub width: usize,
     /// The white space before a tag that has a line to itself.
     pub indent: &'a str,
 }
@@ -34,7 +36,8 @@ pub enum Token<'a> {
 
 const BLANKS: [char; 2] = [' ', '\t'];
 
-pub fn split(source: &str) -> Vec<Token<'_>> {
+/// Stops as soon as there are more than `most` tokens.
+pub fn split(source: &str, most: usize) -> Vec<Token<'_>> {
     let (mut tokens, mut text, mut done) = (Vec::new(), String::new(), 0);
     let mut place = Place { offset: 0, line: 1, column: 1 };
     while let Some(start) = source[done..].find("{{").map(|found| done + found) {
@@ -71,7 +74,11 @@ pub fn split(source: &str) -> Vec<Token<'_>> {
         if !text.is_empty() {
             tokens.push(Token::Text(std::mem::take(&mut text)));
         }
-        tokens.push(Token::Tag(Tag { kind, content, line: place.line, column: place.column, indent }));
+        let width = source[start..start + length].chars().take_while(|c| *c != '\n').count();
+        tokens.push(Token::Tag(Tag { kind, content, line: place.line, column: place.column, width, indent }));
+        if tokens.len() > most {
+            return tokens;
+        }
     }
     text += &source[done..];
     tokens.extend((!text.is_empty()).then_some(Token::Text(text)));

@@ -136,6 +136,12 @@ pub struct Computed {
 pub type ComputedSet = IndexMap<String, Computed>;
 
 impl Template {
+    /// The properties that it reads, itself or through computed ones.
+    pub fn properties_needed(&self) -> impl Iterator<Item = &str> {
+        let computed = self.computed_needed().into_iter().filter_map(|name| self.computed.get(name));
+        self.reads.properties.iter().chain(computed.flat_map(|computed| &computed.reads.properties)).map(String::as_str)
+    }
+
     /// The computed properties that this template needs, and those that they need.
     pub fn computed_needed(&self) -> IndexSet<&str> {
         let mut needed: IndexSet<&str> = self.reads.computed.iter().map(String::as_str).collect();

@@ -86,13 +86,14 @@ pub fn merge(maps: &[Value]) -> Value {
 pub fn merged(earlier: &Value, later: &Value) -> Value {
     let Value::Map(later) = later else { return later.clone() };
     let mut entries = earlier.as_map().cloned().unwrap_or_default();
-    for (key, value) in later.iter() {
-        if value.as_map().is_some_and(|mark| mark.len() == 1 && mark.get("remove") == Some(&Value::Bool(true))) {
-            entries.shift_remove(key);
-        } else {
-            let place = entries.entry(key.clone()).or_default();
-            *place = merged(place, value);
-        }
+    entries.retain(|key, _| !later.get(key).is_some_and(is_removal));
+    for (key, value) in later.iter().filter(|(_, value)| !is_removal(value)) {
+        let place = entries.entry(key.clone()).or_default();
+        *place = merged(place, value);
     }
     Value::Map(Arc::new(entries))
+}
+
+fn is_removal(value: &Value) -> bool {
+    value.as_map().is_some_and(|mark| mark.len() == 1 && mark.get("remove") == Some(&Value::Bool(true)))
 }

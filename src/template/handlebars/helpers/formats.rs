@@ -6,16 +6,25 @@ use base64::Engine;
 
 use super::Takes::{Any, Map, Text};
 use super::runtime::{as_text, print};
-use super::{Helper, Outcome, collections, entries_of, items_of, text, text_of};
+use super::{Helper, Outcome, collections, entries_of, items_of, size, text, text_of};
 use crate::yaml::Value;
 
 pub const HELPERS: &[Helper] = &[
-    Helper::new("json", &[Any], |a| Ok(json(&a[0]).into())),
-    Helper::new("yaml", &[Any], |a| Ok(yaml(&a[0]).into())),
+    Helper::new("json", &[Any], |a| written(json, &a[0])),
+    Helper::new("yaml", &[Any], |a| written(yaml, &a[0])),
     Helper::new("sh", &[Text], |a| sh(text_of(&a[0]))),
     Helper::new("base64", &[Text], |a| Ok(base64::engine::general_purpose::STANDARD.encode(text_of(&a[0])).into())),
     Helper::new("flags", &[Map], flags).repeating(),
 ];
+
+/// Text that is escaped can be six times as long, so what cannot fit is refused before it is written.
+fn written(write: fn(&Value) -> String, value: &Value) -> Outcome {
+    let mut bytes = 0;
+    value.each_scalar(&mut |scalar| {
+        bytes += text_of(scalar).chars().map(|c| if c < ' ' { 6 } else { 1 }).sum::<usize>()
+    });
+    size::text_fits(bytes).map(|()| write(value).into())
+}
 
 /// Compact JSON that is also YAML, for which some more characters are escaped than JSON alone asks.
 pub fn json(value: &Value) -> String {

@@ -13,6 +13,7 @@ use std::collections::HashSet;
 pub(super) use collections::{lookup, merged};
 pub use formats::{json, json_string, yaml};
 pub use logic::equal;
+pub(super) use size::steps;
 
 use super::tree::Expr;
 use crate::fault::Fault;
@@ -70,6 +71,11 @@ impl Helper {
 
     const fn last_is_optional(self) -> Self {
         Self { needs: self.needs - 1, ..self }
+    }
+
+    /// Whether its result is an argument, or a part of one, so that a call costs the same whatever its size.
+    pub(super) fn only_selects(&self) -> bool {
+        self.takes.is_empty() || self.name == "lookup"
     }
 
     pub(super) fn run(&self, arguments: &[Value]) -> Outcome {

@@ -25,6 +25,13 @@ h_as_written = lambda do |value|
   value.respond_to?(:each_pair) ? value.each_pair.to_h { |key, item| [key.to_s, h_as_written.(item)] } : value
 end
 
+# The `spec` of `bosh create-env` answers to the names of its fields and to nothing else, so this reads the table that
+# its structs, like a director's, keep them in.
+h_unwrapped = lambda do |value|
+  next value.map(&h_unwrapped) if value.is_a?(Array)
+  value.instance_variable_get(:@table)&.transform_values(&h_unwrapped) || value
+end
+
 h_property = lambda do |root, name|
   name.split(".").inject(root) do |value, key|
     next value&.[](key) if value.nil? || value.is_a?(Hash) || value.is_a?(String)

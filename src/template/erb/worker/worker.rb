@@ -17,13 +17,14 @@ module Boshpack
       @runs = 0
     end
 
-    def render(context)
+    def render(inputs)
       prepare unless @code
+      context = inputs.context_for_next_template
       @runs += 1
       # Line 0 is ERB's comment that gives the encoding.
-      return eval(@code, context.template_binding, @file, 0) if @runs == 1 || @defines
+      return eval(@code, context.get_binding, @file, 0) if @runs == 1 || @defines
 
-      @block ||= eval("#{@code.sub(/\A(#.*\n)+/) { "#{_1}proc { " }}\n}", context.template_binding, @file, 0)
+      @block ||= eval("#{@code.sub(/\A(#.*\n)+/) { "#{_1}proc { " }}\n}", context.get_binding, @file, 0)
       context.instance_exec(&@block)
     end
 
@@ -39,11 +40,10 @@ module Boshpack
 
   # Answers requests on a socket. Each reply is a kind, a line number and some bytes.
   class Worker
-    MEMORY_LIMIT = 4 << 30
-
-    def initialize(socket, scripts, time_limit, output_limit)
+    def initialize(socket, scripts, time_limit, output_limit, memory_limit)
       @time_limit = time_limit
       @output_limit = output_limit
+      @memory_limit = memory_limit
       @templates = {}
       @links = {}
       @socket = socket.tap { _1.close_on_exec = true }
@@ -68,7 +68,7 @@ module Boshpack
       $stdin.reopen(File::NULL)
       $stderr.reopen(File::NULL, "w")
       trap("INT", "SYSTEM_DEFAULT")
-      Process.setrlimit(:DATA, MEMORY_LIMIT)
+      Process.setrlimit(:DATA, @memory_limit)
     rescue SystemCallError
       # The limit is lower already, or this system has no such limit.
     end
@@ -97,35 +97,33 @@ module Boshpack
     end
 
     def outline(source)
-      Libraries.load_script("outline")
+      %w[members outline].each { |script| Libraries.load_script(script) }
       reply("O", 0, Outline.new(Template.compile(source)).to_s)
     rescue SyntaxError, ArgumentError => e
       Libraries.load_script("diagnosis")
       reply("S", *Diagnosis.explain(e))
     end
 
-    def render_job(properties, instance, links, templates)
+    def render_job(properties, instance, computed, links, templates)
       Libraries.load_script("links") unless links.empty?
-      links = links.to_h do |name, id, bytes|
-        @links[id] ||= Shared.new(bytes) { |instances, *| instances.map { |fields| LinkInstance.new(fields) } }
-        [name, @links[id].tap(&:restore)]
-      end
-      context = Context.new(Shared.new(properties), Shared.new(instance), links)
-      templates.each_with_index do |(id, *definition), place|
-        context = context.for_next_template unless place.zero?
-        reply("O", 0, render(@templates[id] ||= Template.new(*definition), context))
-      end
+      links = links.to_h { |name, id, *definition| [name, @links[id] ||= SharedLink.new(*definition)] }
+      inputs = Inputs.new(properties, instance, computed, links)
+      templates.each { |id, *definition| reply("O", 0, render(@templates[id] ||= Template.new(*definition), inputs)) }
     end
 
-    def render(template, context)
-      output = timed { template.render(context) }.to_s
+    def render(template, inputs)
+      output = timed { template.render(inputs) }.to_s
       return report("B") if output.bytesize > @output_limit
 
       Boshpack.differences(template.code.b, output.b).each { reply("N", 0, _1) } if RUBY_VERSION < "4"
       output
+    rescue NoMemoryError
+      GC.enable
+      GC.start
+      report("M")
     rescue Exception => e # rubocop:disable Lint/RescueException -- a director reports every kind too
       Libraries.load_script("diagnosis")
-      Diagnosis.new(template).faults(e) { timed(1) { template.render(context.for_next_template) } }.each { report(*_1) }
+      Diagnosis.new(template).faults(e) { timed(1) { template.render(inputs) } }.each { report(*_1) }
       ""
     end
 

@@ -23,6 +23,17 @@ module Boshpack
       "erb" => %w[ERB], "resolv" => %w[Resolv], "fileutils" => %w[FileUtils], "timeout" => %w[Timeout]
     }.freeze
 
+    # A template that has one of these words gets members.rb.
+    MEMBERS = %w[
+      copy_property set_property sort_property validate_properties_format openstruct create_evaluation_link
+      BackCompatOpenStruct EvaluationFailed EvaluationLink EvaluationLinkInstance InvalidPropertyType
+      ManualLinkDnsEncoder PropertyHelper self methods private_methods public_methods instance_methods @links
+      @dns_encoder
+    ].freeze
+
+    # One that has one of these may read any instance variable.
+    REFLECTION = %w[instance_variables instance_variable_get instance_variable_defined?].freeze
+
     BUNDLED = %w[ostruct base64].freeze
 
     BY_WORD = PROMISED.merge(INCIDENTAL).flat_map { |library, words| words.product([library]) }.to_h.freeze
@@ -31,6 +42,9 @@ module Boshpack
       attr_accessor :scripts
 
       def load_for(words)
+        reflects = words.intersect?(REFLECTION)
+        load_script("members") if reflects || words.intersect?(MEMBERS)
+        Inputs.named.concat(Inputs::LAZY.keys.select { |variable| reflects || words.include?(variable.name) }).uniq!
         words.filter_map { |word| BY_WORD[word] }.uniq.each do |library|
           require library
         rescue LoadError

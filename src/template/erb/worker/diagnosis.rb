@@ -43,10 +43,14 @@ module Boshpack
     def describe(error, line)
       return ["S", *Diagnosis.explain(error)] if error.is_a?(SyntaxError) && line.zero?
       return ["T", line] if error.is_a?(OutOfTime)
+      return ["U", line, error.message] if error.is_a?(ComputedProperty)
       return ["L", line, error.name.to_s] if error.is_a?(UnknownLink)
       return ["E", line, undefined(error)] if error.is_a?(NameError) && error.message.b.start_with?("undefined")
 
-      [raised_by_author?(error, line) ? "R" : "E", line, error.message.sub("Boshpack::Context::", "")]
+      message = error.message.sub("Boshpack::EvaluationContext::", "")
+      return ["C", line, message] if error.instance_of?(NameError) && message.b.start_with?("uninitialized constant")
+
+      [raised_by_author?(error, line) ? "R" : "E", line, message]
     end
 
     def raised_by_author?(error, line)
@@ -59,7 +63,7 @@ module Boshpack
     # Older Rubies print the receiver itself, which may be a secret.
     def undefined(error)
       case error.receiver
-      when Context then "undefined variable or method '#{error.name}'"
+      when EvaluationContext then "undefined variable or method '#{error.name}'"
       when nil then "undefined method '#{error.name}' for nil"
       when Module then "undefined method '#{error.name}' for #{error.receiver}"
       else "undefined method '#{error.name}' for #{error.receiver.class}"

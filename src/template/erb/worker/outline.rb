@@ -1,5 +1,6 @@
 module Boshpack
-  # Lists what a template's code mentions, a line for each: the kind, the line number and the name.
+  # Lists the methods and libraries that a template's code uses, a line for each: the kind, the line number and the
+  # name. Properties and links are found without Ruby, by scan/.
   class Outline
     VARYING = {
       nil => %i[rand srand], Time: %i[now], Date: %i[today], DateTime: %i[now], Random: %i[rand bytes urandom],
@@ -39,12 +40,11 @@ module Boshpack
       children = node.children
       case node.type
       when :FCALL, :VCALL then bare_call(node, children[0], arguments(children[1]))
-      when :CALL, :QCALL then return if call(node, children[0], children[1], children[2])
+      when :CALL, :QCALL then call(node, children[0], children[1], children[2])
       when :DEFINED then add(:defines_method, node, children[0].children[0]) if node?(children[0], :VCALL)
       when :ITER then block(*children)
       when :DEFN then add(:defines_method, node, children[0])
       when :CONST then library(node, children[0])
-      when :STR then add(:text, node, children[0]) if children[0].b.match?(/\A[\w.-]+\z/)
       end
       children.each { |child| visit(child) if node?(child) }
     end
@@ -62,11 +62,6 @@ module Boshpack
 
     def bare_call(node, name, given)
       case name
-      when :p then read(given.one? && !node?(given[0], :LIST) ? :needs_property : :tries_property, arguments(given[0]))
-      when :if_p then read(:tries_property, given)
-      when :link then link(:needs_link, given[0])
-      when :if_link then link(:tries_link, given[0])
-      when :properties, :raw_properties then add(:property_prefix, node, "")
       when :require then @required << given[0].children[0] if node?(given[0], :STR)
       when *VARYING[nil] then add(:varies, node, name)
       else add(:calls_method, node, name) unless provided?(name)
@@ -75,20 +70,12 @@ module Boshpack
 
     def provided?(name)
       Libraries::BY_WORD.key?(name.to_s) ||
-        [Context, Module].any? { |owner| owner.method_defined?(name) || owner.private_method_defined?(name) }
+        [EvaluationContext, Module].any? { |owner| owner.method_defined?(name) || owner.private_method_defined?(name) }
     end
 
-    # Returns true where there is nothing more to find below the call.
     def call(node, receiver, name, list)
-      return true if name == :<< && node?(receiver, :LVAR, :DVAR) && receiver.children[0] == :_erbout && text?(list)
-
       library(node, name)
       add(:varies, node, name) if varies?(receiver, name, arguments(list))
-      read(:tries_property, arguments(list)) if name == :else_if_p && chained_from_job?(receiver)
-      link(:tries_link, arguments(list)[0]) if name == :else_if_link
-      path = property_path(node)
-      add(:property_prefix, node, path[0...-1].join(".")) if path
-      path && arguments(list).empty?
     end
 
     # Shuffling is repeatable when it is given its own generator, as `random:`.
@@ -96,37 +83,6 @@ module Boshpack
       return given.none? { |argument| node?(argument, :HASH) } if %i[sample shuffle shuffle!].include?(name)
 
       node?(receiver, :CONST) && VARYING[receiver.children[0]]&.include?(name)
-    end
-
-    def text?(list) = node?(arguments(list)[0], :CALL) && arguments(list)[0].children[1] == :freeze
-
-    # The fields of a chain such as `properties.db.port.to_s`, of which the last may be a method.
-    def property_path(node)
-      return (node.children[0] == :properties ? [] : nil) if node?(node, :VCALL)
-      return unless node?(node, :CALL, :QCALL)
-
-      receiver, name, list = node.children
-      return [] if name == :properties && node?(receiver, :VCALL) && receiver.children[0] == :spec
-
-      property_path(receiver)&.push(name) if list.nil?
-    end
-
-    def chained_from_job?(node)
-      return node.children[0] != :p if node?(node, :FCALL)
-
-      node?(node, :ITER, :CALL) && node.children[1] != :if_p && chained_from_job?(node.children[0])
-    end
-
-    def read(kind, names)
-      names.each do |name|
-        next add(kind, name, name.children[0]) if node?(name, :STR)
-
-        add(:property_prefix, name, node?(name, :DSTR) ? name.children[0] : "")
-      end
-    end
-
-    def link(kind, name)
-      add(kind, name, name.children[0]) if node?(name, :STR)
     end
 
     def block(call, scope)

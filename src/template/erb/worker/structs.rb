@@ -39,6 +39,8 @@ module Boshpack
 
       def [](name) = fill(name.to_sym) && super
 
+      def ==(other) = other.respond_to?(:to_h) && to_h == other.to_h
+
       def dig(name, *) = fill(name.to_sym) && super
 
       %i[to_h marshal_dump each_pair inspect to_s instance_variable_get encode_with].each do |whole|
