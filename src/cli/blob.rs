@@ -57,7 +57,7 @@ pub(super) fn run(command: Command, output: &Output) -> Result<Outcome> {
     let progress = Progress::new(output);
     let (status, blobs) = match command {
         Command::List { folder } => {
-            let blobs = blob::list(&folder.dir)?;
+            let blobs = blob::list(progress.session(&folder.dir, true))?;
             output.result(|| blobs_json(&blobs), || blobs_table(&blobs))?;
             return Ok(Outcome::Success);
         }

@@ -15,7 +15,6 @@ use std::process::ExitCode;
 use clap::{Args, ColorChoice, CommandFactory, Parser, Subcommand};
 
 use crate::fault::{Fault, Result};
-use crate::files;
 use output::Output;
 
 /// Builds BOSH releases, and renders and checks their jobs and deployments with no director.
@@ -108,7 +107,6 @@ pub fn main() -> ExitCode {
 }
 
 fn run(command: Command, options: &GlobalOptions, output: &Output) -> Result<Outcome> {
-    files::allow_many_open();
     if let Some(threads) = options.parallel {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.get()).build_global();
         pool.map_err(|error| Fault::new(format!("cannot start {threads} threads: {error}")))?;

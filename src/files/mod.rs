@@ -12,7 +12,6 @@ use std::thread;
 use std::time::Duration;
 
 use rustix::fs::{AtFlags, CWD};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tempfile::TempPath;
 
 use crate::fault::{Fault, Faults, OrCannot, Result};
@@ -24,17 +23,6 @@ pub const MAX_DOCUMENT_BYTES: u64 = 64 << 20;
 
 /// How the name of a file that is still being written starts.
 pub const TEMPORARY_PREFIX: &str = ".boshpack-tmp-";
-
-/// A build holds the archive of each job and package open. Call this before any thread starts.
-pub fn allow_many_open() {
-    const WANTED: u64 = 10_240;
-    // The usual soft limit is 256 or 1,024.
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    let wanted = maximum.map_or(WANTED, |most| most.min(WANTED));
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: current.map(|now| now.max(wanted)), maximum });
-    // Once there are threads, Linux stalls for milliseconds each time that it doubles the table of open files.
-    let _ = rustix::io::fcntl_dupfd_cloexec(io::stderr(), wanted.min(2048) as i32 - 1);
-}
 
 /// Reads a document. The path `-` is standard input.
 pub fn read(path: &Path) -> Result<Vec<u8>> {

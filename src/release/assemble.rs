@@ -57,8 +57,12 @@ pub(super) fn write_tarball(workspace: &Workspace, manifest: &Manifest, parts: &
         _ => {}
     }
     let license = parts.iter().find(|part| part.artifact.kind == Kind::License).map(|part| &part.archive);
-    let loose = license.map(|archive| unpack(archive.reader(), "the license", &Budget::for_size(archive.size)));
-    let loose = loose.transpose()?.unwrap_or_default();
+    let loose = match license {
+        Some(archive) => {
+            unpack(archive.open().or_cannot("write", path)?, "the license", &Budget::for_size(archive.size))?
+        }
+        None => BundleFiles::new(),
+    };
 
     let mut atomic = AtomicFile::create(&fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()), 0o644)?;
     let filled = atomic.file().try_clone().and_then(|file| fill(workspace, file, manifest, &text, parts, &loose));
@@ -81,7 +85,7 @@ fn fill(
     let mut writer = Writer::new(file, compression, Names::Bare)?;
     writer.bytes(Path::new(RELEASE_MANIFEST), false, text.as_bytes())?;
     for Part { artifact, archive } in parts {
-        let content = Tap(archive.reader(), |bytes: &[u8]| meter(bytes.len() as u64));
+        let content = Tap(archive.open()?, |bytes: &[u8]| meter(bytes.len() as u64));
         writer.file(Path::new(&artifact.member()), false, archive.size, content)?;
     }
     for (name, file) in loose.iter().filter(|(name, _)| name.starts_with("LICENSE") || name.starts_with("NOTICE")) {

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
 
 use walkdir::WalkDir;
 
@@ -13,12 +14,12 @@ use super::record::blobs::{self, BLOBS_FILE, Blob};
 use super::source::{Content, Hash, Pin, Source};
 use super::store::in_parallel;
 use super::workspace::{Session, Workspace, check_is_release};
-use crate::fault::{Fault, OrCannot, Position, Result};
+use crate::fault::{Fault, Faults, OrCannot, Position, Result};
 use crate::files::AtomicFile;
 
-pub fn list(dir: &Path) -> Result<Vec<Blob>> {
-    check_is_release(dir)?;
-    blobs::read(dir)
+pub fn list(session: Session) -> Result<Vec<Blob>> {
+    check_is_release(session.dir)?;
+    session.report.showing_warnings(|warnings| blobs::read(session.dir, warnings))
 }
 
 /// Copies `file` to `blobs/NAME` and records it. Adding the same bytes again keeps the uploaded object.
@@ -26,7 +27,7 @@ pub fn add(session: Session, file: &Path, name: &str) -> Result<Blob> {
     Workspace::run(session, |workspace| {
         let path = Blob::path_for(name, &Position::default())?;
         let _lock = workspace.lock()?;
-        let listed = blobs::read(workspace.dir)?;
+        let listed = workspace.blobs()?;
         let old = listed.iter().find(|blob| blob.path == path);
         if let Some(other) = listed
             .iter()
@@ -61,7 +62,7 @@ pub fn add(session: Session, file: &Path, name: &str) -> Result<Blob> {
             at: Position::default(),
         });
         if old != Some(&blob) {
-            blobs::record(workspace.dir, &blob)?;
+            blobs::record(workspace.dir, [&blob])?;
         }
         workspace.known.put(&stamp, Some(&blob.digest), hashed.sha256);
         Ok(blob)
@@ -73,7 +74,7 @@ pub fn remove(session: Session, name: &str) -> Result<Option<Blob>> {
     let workspace = Workspace::open(session)?;
     let path = Blob::path_for(name, &Position::default())?;
     let _lock = workspace.lock()?;
-    let listed = blobs::read(workspace.dir)?;
+    let listed = workspace.blobs()?;
     let Some(blob) = listed.iter().find(|blob| blob.path == path) else {
         // Scripts written for bosh count on this being no error.
         let warning =
@@ -100,7 +101,7 @@ fn examine(workspace: &Workspace, blob: &Blob) -> Result<(Source, Option<Hash>)>
 /// Downloads each blob that is absent or differs from its record, and gives those. No file is deleted.
 pub fn sync(session: Session) -> Result<Vec<Blob>> {
     Workspace::run(session, |workspace| {
-        let listed = blobs::read(workspace.dir)?;
+        let listed = workspace.blobs()?;
         warn_of_strays(workspace, &listed);
         let fetched = in_parallel(&listed, |blob| {
             let pin = Pin::Blob(blob.clone());
@@ -145,18 +146,40 @@ fn warn_of_strays(workspace: &Workspace, listed: &[Blob]) {
 pub fn upload(session: Session) -> Result<Vec<Blob>> {
     Workspace::run(session, |workspace| {
         let _lock = workspace.lock()?;
-        let mut waiting = blobs::read(workspace.dir)?;
+        let mut waiting = workspace.blobs()?;
         waiting.retain(|blob| blob.object_id.is_none());
-        let recording = Mutex::new(());
-        in_parallel(&waiting, |blob| {
-            let (source, hash) = examine(workspace, blob)?;
-            let (Content::Disk(file), Some(hash)) = (&source.content, hash) else { return Err(source.not_fetched()) };
-            source.checked(workspace, hash)?;
-            let what = (&*format!("blob '{}'", blob.name), file.stamp.size);
-            let id = workspace.blobstore()?.put(workspace.report, what, || file.open())?;
-            let blob = Blob { object_id: Some(id), size: file.stamp.size, ..blob.clone() };
-            let _turn = recording.lock();
-            blobs::record(workspace.dir, &blob).map(|()| blob)
+        let (finished, unrecorded) = mpsc::channel();
+        thread::scope(|scope| {
+            let recorder = scope.spawn(|| record_as_they_come(workspace.dir, unrecorded));
+            let uploads = in_parallel(&waiting, |blob| {
+                let blob = upload_one(workspace, blob)?;
+                // If the recorder has stopped, it will say why.
+                let _ = finished.send(blob.clone());
+                Ok(blob)
+            });
+            drop(finished);
+            let mut faults = Faults::new();
+            let uploaded = faults.keep(uploads).unwrap_or_default();
+            faults.keep(recorder.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            faults.or(uploaded)
         })
     })
+}
+
+fn upload_one(workspace: &Workspace, blob: &Blob) -> Result<Blob> {
+    let (source, hash) = examine(workspace, blob)?;
+    let (Content::Disk(file), Some(hash)) = (&source.content, hash) else { return Err(source.not_fetched()) };
+    source.checked(workspace, hash)?;
+    let (what, size) = (format!("blob '{}'", blob.name), file.stamp.size);
+    let id = workspace.blobstore()?.put(workspace.report, &what, size, || file.open())?;
+    Ok(Blob { object_id: Some(id), size, ..blob.clone() })
+}
+
+/// A write costs as much as the file is long, so each takes in all that finished during the one before.
+fn record_as_they_come(release_dir: &Path, uploaded: Receiver<Blob>) -> Result<()> {
+    while let Ok(first) = uploaded.recv() {
+        let batch: Vec<Blob> = std::iter::once(first).chain(uploaded.try_iter()).collect();
+        blobs::record(release_dir, &batch)?;
+    }
+    Ok(())
 }

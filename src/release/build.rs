@@ -73,6 +73,7 @@ fn manifest(workspace: &Workspace, name: String, checkout: &Checkout, parts: &[P
         commit_hash: checkout.commit.clone(),
         uncommitted_changes: !checkout.changes.is_empty(),
         no_compression: workspace.config.no_compression()?,
+        is_compiled: false,
         artifacts: parts.iter().map(|part| part.artifact.clone()).collect(),
     })
 }

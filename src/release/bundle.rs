@@ -18,6 +18,11 @@ pub(super) const JOB_MANIFEST: &str = "job.MF";
 /// A job is held in memory whole.
 const MAX_UNPACKED_BYTES: u64 = 128 << 20;
 
+/// For all the jobs of one release, packed and unpacked, where they are held in memory together.
+pub(super) fn jobs_budget() -> Budget {
+    Budget::fixed(256 << 20, "for all of a release's jobs")
+}
+
 /// The tarball of a job, as a release holds it.
 pub fn pack_job(files: &BundleFiles) -> Result<Vec<u8>> {
     let pack = || -> io::Result<Vec<u8>> {

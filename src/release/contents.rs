@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::bundle::unpack;
+use super::bundle::{jobs_budget, unpack};
 use super::fingerprint::job_fingerprint;
 use super::history::History;
 use super::inventory::items_of_folder;
@@ -29,6 +29,8 @@ pub struct Contents {
     pub name: String,
     /// For a folder, the highest version built so far, or the one that a first build would get.
     pub version: String,
+    /// Of what is written in a folder's `config/final.yml` and has no effect.
+    pub warnings: Faults,
     held: Held,
 }
 
@@ -58,31 +60,38 @@ impl Contents {
         let first_version = || Version::next_dev(None, None).to_string();
         if path.is_dir() {
             check_is_release(path)?;
-            let name = Config::read(path)?.name()?.unwrap_or_else(|| name_of_folder(path));
+            let mut warnings = Faults::new();
+            let name = Config::read(path, &mut warnings)?.name()?.unwrap_or_else(|| name_of_folder(path));
             // An index in the middle of a merge should not stop a job from rendering.
             let newest = History::read(path, &name).ok().and_then(|history| history.newest());
             let version = newest.map_or_else(first_version, |(version, _)| version.to_string());
-            return Ok(Self { name, version, held: Held::Folder(path.to_owned()) });
+            return Ok(Self { name, version, warnings, held: Held::Folder(path.to_owned()) });
         }
         let Some(tarball) = Tarball::open_unless_job(path)? else {
             let ((file, size), origin) = (open_file(path)?, path.display().to_string());
             let files = unpack(file, &origin, &Budget::for_size(size))?;
             let name = Job::from_bundle(&origin, files.clone())?.spec.name.to_string();
-            return Ok(Self { name, version: first_version(), held: Held::Job { origin, files } });
+            return Ok(Self {
+                name,
+                version: first_version(),
+                warnings: Faults::new(),
+                held: Held::Job { origin, files },
+            });
         };
-        let (mut jobs, budget) = (BTreeMap::new(), Budget::for_size(tarball.size));
+        let (mut jobs, budget) = (BTreeMap::new(), jobs_budget());
         tarball.each(
             |artifact| artifact.kind == Kind::Job,
             false,
-            &budget,
+            &Budget::for_size(tarball.size),
             |artifact, mut entry| {
+                budget.spend(entry.size, &tarball.origin(artifact))?;
                 let bytes = files::read_limited(&mut entry, Path::new(&tarball.origin(artifact)))?;
                 jobs.insert(artifact.name.clone(), (artifact.clone(), bytes));
                 Ok(())
             },
         )?;
         let (name, version) = (tarball.manifest.name.clone(), tarball.manifest.version.clone());
-        Ok(Self { name, version, held: Held::Release { tarball, jobs, budget } })
+        Ok(Self { name, version, warnings: Faults::new(), held: Held::Release { tarball, jobs, budget } })
     }
 
     /// In order.

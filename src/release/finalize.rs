@@ -109,11 +109,9 @@ impl Published {
             if workspace.offline {
                 return Err(Fault::new(format!("{artifact} is new, and cannot be uploaded offline")).into());
             }
-            let what = (&*artifact.to_string(), archive.size);
-            Ok(Self {
-                part,
-                new_id: Some(workspace.blobstore()?.put(workspace.report, what, || Ok(archive.reader()))?),
-            })
+            let id =
+                workspace.blobstore()?.put(workspace.report, &artifact.to_string(), archive.size, || archive.open())?;
+            Ok(Self { part, new_id: Some(id) })
         })
     }
 

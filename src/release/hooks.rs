@@ -39,7 +39,7 @@ pub(super) fn parcel(release_name: &str, chosen: Option<&Path>) -> Result<Parcel
     let sources = vec![
         Source::new(
             BINARY_NAME,
-            Content::Held(Held { bytes, executable: true, counts_as: (digest, Mode::Executable) }),
+            Content::Held(Held { bytes, executable: true, counts_as: (digest, Mode::Executable), is_linked: false }),
         ),
         Source::new("packaging", Content::Held(Held::new(PACKAGING.into(), false).ignoring_mode())),
     ];

@@ -91,14 +91,16 @@ fn choose(workspace: &Workspace, parcel: &Parcel, policy: Policy) -> Result<Step
         })?;
         return Ok(Step::Fetch(artifact, build));
     }
-    let may_be_cached = !policy.rebuild && workspace.cache.has_group(&parcel.name);
+    // What a script made for a dev build, perhaps with other settings, is not for publishing.
+    let must_run_script = policy.is_final && parcel.pre_packaging.is_some();
+    let may_be_cached = !policy.rebuild && !must_run_script && parcel.was_packed_before(workspace);
     let needs_network = !policy.rebuild && parcel.sources.iter().any(Source::is_absent);
     // With nothing to look up, the fingerprint can wait for the one pass that packs the files.
     if !(may_be_cached || needs_network || policy.is_final) || parcel.sources.iter().any(Source::is_unknowable) {
         return Ok(Step::Pack);
     }
     let artifact = parcel.artifact(&parcel.members(workspace)?);
-    let cached = may_be_cached.then(|| workspace.cache.named(&parcel.name, &parcel.cache_key(&artifact))).flatten();
+    let cached = if may_be_cached { parcel.cached(workspace, &artifact) } else { None };
     if (policy.is_final || (needs_network && cached.is_none()))
         && let Some(build) = index::find_build(workspace.dir, Stage::Final, &artifact)?
     {

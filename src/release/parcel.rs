@@ -98,7 +98,7 @@ impl Parcel {
     }
 
     /// What the cache calls its tarball: the fingerprint, and all that changes the bytes but not the fingerprint.
-    pub fn cache_key(&self, artifact: &Artifact) -> String {
+    fn cache_key(&self, artifact: &Artifact) -> String {
         let mut held_files = Crc::new();
         for source in self.sources.iter().filter(|_| self.kind != Kind::Job) {
             if let Content::Held(held) = &source.content {
@@ -108,6 +108,23 @@ impl Parcel {
         }
         let (compression, fingerprint) = (self.compression, &artifact.fingerprint);
         hex::encode(sha256(format!("{PACKING_FORMAT} {fingerprint} {compression:?} {}", held_files.sum())))
+    }
+
+    /// Whether [`Self::cached`] may find anything. This needs no fingerprint.
+    pub fn was_packed_before(&self, workspace: &Workspace) -> bool {
+        match self.pre_packaging {
+            None => workspace.cache.has_group(&self.name),
+            Some(_) => workspace.pre_packaged().has_any(&self.name),
+        }
+    }
+
+    /// The tarball that an earlier build packed from the same files.
+    pub fn cached(&self, workspace: &Workspace, artifact: &Artifact) -> Option<Archive> {
+        let key = self.cache_key(artifact);
+        match self.pre_packaging {
+            None => workspace.cache.named(&self.name, &key),
+            Some(_) => workspace.cache.find(&workspace.pre_packaged().find(&self.name, &key)?),
+        }
     }
 
     /// Packs it into the cache. The fingerprint is of the very bytes that were packed.
@@ -124,7 +141,10 @@ impl Parcel {
         };
         let (archive, _) = workspace.cache.keep(writer.finish().map_err(cannot_pack)?)?;
         let artifact = self.artifact(&members);
-        workspace.cache.name(&self.name, &self.cache_key(&artifact), &archive);
+        match self.pre_packaging {
+            None => workspace.cache.name(&self.name, &self.cache_key(&artifact), &archive),
+            Some(_) => workspace.pre_packaged().record(&self.name, &self.cache_key(&artifact), &archive.digest())?,
+        }
         workspace.report.detail(format!("Packed {artifact}"));
         Ok((artifact, archive))
     }
@@ -146,11 +166,13 @@ impl Parcel {
                 Content::Disk(file) => source.read(file, workspace, meter, cannot_pack, |content| {
                     destination.file(path, file.executable, file.stamp.size, content)
                 })?,
-                Content::Link(target) => {
-                    destination.link(path, target).map_err(cannot_pack)?;
+                Content::Link { target, is_packed } => {
+                    if *is_packed {
+                        destination.link(path, target).map_err(cannot_pack)?;
+                    }
                     source.hash(workspace, meter)?
                 }
-                Content::Held(Held { bytes, executable, counts_as }) => {
+                Content::Held(Held { bytes, executable, counts_as, .. }) => {
                     destination.file(path, *executable, source.size(), &mut &**bytes).map_err(cannot_pack)?;
                     Ok(counts_as.0)
                 }

@@ -8,9 +8,8 @@ use rayon::prelude::*;
 use super::digest::sha256;
 use super::fingerprint::Mode;
 use super::hooks;
-use super::package::{self, Downloads, PackageSpec};
+use super::package::{self, BlobList, Downloads, PackageSpec};
 use super::parcel::Parcel;
-use super::record::blobs;
 use super::record::manifest::Kind;
 use super::source::{Content, Held, Source};
 use super::workspace::{Session, Workspace};
@@ -27,6 +26,7 @@ pub struct PackageOptions {
 /// Jobs, then packages, then the licence, as a manifest lists them.
 pub(super) fn parcels(workspace: &Workspace, release_name: &str, options: &PackageOptions) -> Result<Vec<Parcel>> {
     let (specs, mut faults) = PackageSpec::read_all(workspace.dir);
+    specs.iter().for_each(|spec| workspace.report.warn_of_all(spec.warnings.clone()));
     // A name that seems to be missing may be that of a spec which could not be read.
     let all_specs = faults.is_empty().then_some(&specs[..]);
     faults.extend(all_specs.map(PackageSpec::check_together).unwrap_or_default());
@@ -53,26 +53,22 @@ pub(super) fn parcels(workspace: &Workspace, release_name: &str, options: &Packa
 }
 
 fn bundles(workspace: &Workspace, release_name: &str, packages: Option<&[PackageSpec]>) -> (Vec<Bundle>, Faults) {
-    let read = |name: &String| {
-        let mut faults = Faults::new();
-        let job = faults.keep(Job::read(workspace.dir, name));
-        let bundle = job.as_ref().and_then(|job| faults.keep(job.bundle(release_name)));
-        faults
-            .extend(job.zip(packages).into_iter().flat_map(|(job, specs)| PackageSpec::missing_for(&job.spec, specs)));
-        (bundle, faults)
-    };
     let mut faults = Faults::new();
     let names = faults.keep(job::names(workspace.dir)).unwrap_or_default();
-    let (bundles, found): (Vec<_>, Vec<_>) = names.par_iter().map(read).unzip();
-    faults.extend(found.into_iter().flatten());
-    let bundles: Vec<Bundle> = bundles.into_iter().flatten().collect();
-    bundles.iter().flat_map(|bundle| bundle.warnings.iter()).for_each(|warning| workspace.report.warn(warning.clone()));
+    let jobs: Vec<_> = names.par_iter().map(|name| Job::read(workspace.dir, name)).collect();
+    let jobs: Vec<Job> = jobs.into_iter().filter_map(|job| faults.keep(job)).collect();
+    let bundles: Vec<_> = jobs.par_iter().map(|job| job.bundle(release_name)).collect();
+    let bundles: Vec<Bundle> = bundles.into_iter().filter_map(|bundle| faults.keep(bundle)).collect();
+    if let Some(packages) = packages {
+        faults.extend(PackageSpec::missing_for(jobs.iter().map(|job| &job.spec), packages));
+    }
+    bundles.iter().for_each(|bundle| workspace.report.warn_of_all(bundle.warnings.clone()));
     (bundles, faults)
 }
 
 /// The outer fault is that of the release's list of blobs.
 fn packages(workspace: &Workspace, specs: &[PackageSpec], downloads: &Downloads) -> Result<Vec<Result<Parcel>>> {
-    let blobs = blobs::read(workspace.dir)?;
+    let blobs = BlobList::read(workspace)?;
     Ok(specs.par_iter().map(|spec| package::list(workspace, spec, &blobs, downloads)).collect())
 }
 
@@ -90,7 +86,7 @@ fn license(workspace: &Workspace) -> Result<Option<Parcel>> {
         } else if let Ok(target) = fs::read_link(&path) {
             workspace.report.warn(Fault::warning("this link leads to no file, so it is packed empty").in_file(&path));
             let counts_as = (sha256(target.as_os_str().as_encoded_bytes()), Mode::Ignored);
-            let held = Held { bytes: Vec::new().into(), executable: false, counts_as };
+            let held = Held { bytes: Vec::new().into(), executable: false, counts_as, is_linked: true };
             sources.push(Source::new(name, Content::Held(held)));
         }
     }

@@ -9,6 +9,7 @@ use super::package::LOCK_FILE;
 use super::record::blobs::BLOBS_FILE;
 use super::record::config::Config;
 use super::record::{check_name, scalar};
+use super::report::Report;
 use super::workspace::check_is_release;
 use crate::fault::{Fault, OrCannot, Position, Result};
 use crate::files;
@@ -32,8 +33,9 @@ const PACKAGING: &str = r#"set -euo pipefail
 "#;
 
 /// Makes whatever `dir` lacks of a release, and gives the release's name and what was made.
-pub fn init(dir: &Path, name: Option<&str>, with_git: bool) -> Result<(String, Vec<PathBuf>)> {
-    let name = Config::read(dir)?.name()?.or(name.map(str::to_owned)).unwrap_or_else(|| name_of_folder(dir));
+pub fn init(dir: &Path, name: Option<&str>, with_git: bool, report: &dyn Report) -> Result<(String, Vec<PathBuf>)> {
+    let config = report.showing_warnings(|warnings| Config::read(dir, warnings))?;
+    let name = config.name()?.or(name.map(str::to_owned)).unwrap_or_else(|| name_of_folder(dir));
     check_name("release", &name, &Position::default())
         .map_err(|faults| faults.map(|fault| fault.note("choose another with --name")))?;
     let mut made = Vec::new();

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fs;
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::time::SystemTime;
@@ -14,9 +14,10 @@ use super::fingerprint::{Member, Mode};
 use super::package::Download;
 use super::record::blobs::Blob;
 use super::report::Meter;
-use super::store::{self, fetch_url};
+use super::store::{self, Attempt, Direction, Failure, Transfer, fetch_url};
 use super::workspace::Workspace;
 use crate::fault::{Fault, Faults, OrCannot, Result};
+use crate::files::AtomicFile;
 
 /// A file's SHA-256, or the digest that it has instead of its pinned one.
 pub(super) type Hash = std::result::Result<Sha256, Digest>;
@@ -32,7 +33,11 @@ pub(super) struct Source {
 #[derive(Clone)]
 pub(super) enum Content {
     Disk(DiskFile),
-    Link(PathBuf),
+    Link {
+        target: PathBuf,
+        /// One that lies behind a packed link only counts in the fingerprint.
+        is_packed: bool,
+    },
     Held(Held),
     /// Pinned, and not yet fetched.
     Absent,
@@ -45,11 +50,18 @@ pub(super) struct Held {
     pub executable: bool,
     /// What stands for it in the fingerprint. That is nearly always its own digest and mode.
     pub counts_as: (Sha256, Mode),
+    /// It was read through a link, whose text stands for it.
+    pub is_linked: bool,
 }
 
 impl Held {
     pub fn new(bytes: Vec<u8>, executable: bool) -> Self {
-        Self { counts_as: (sha256(&bytes), Mode::of_file(executable)), bytes: bytes.into(), executable }
+        Self {
+            counts_as: (sha256(&bytes), Mode::of_file(executable)),
+            bytes: bytes.into(),
+            executable,
+            is_linked: false,
+        }
     }
 
     pub fn ignoring_mode(self) -> Self {
@@ -82,20 +94,20 @@ impl Pin {
     /// Downloads the file to its location. `make_way` runs once the right bytes are here.
     pub fn fetch(&self, workspace: &Workspace, make_way: impl FnOnce() -> Result<()>) -> Result<DiskFile> {
         let location = self.location(workspace);
-        let (report, place) = (workspace.report, (&*location, self.digest()));
         let (atomic, sha256) = match self {
             Self::Blob(blob) => {
                 let what = format!("blob '{}'", blob.name);
                 let id = blob.object_id.as_deref().ok_or_else(|| never_uploaded(blob))?;
                 workspace.may_fetch(&what)?;
                 let blobstore = workspace.blobstore()?;
-                store::download(report, (&what, Some(blob.size)), place, |out| blobstore.get(id, out))?
+                self.download(workspace, &what, Some(blob.size), |transfer, out| blobstore.get(transfer, id, out))?
             }
             Self::Download(download) => {
                 let what = format!("'{}' from {}", download.path.display(), download.shown_url());
                 workspace.may_fetch(&what)?;
                 workspace.cache.note_growth();
-                let fetched = store::download(report, (&what, None), place, |out| fetch_url(&download.url, out));
+                let fetched =
+                    self.download(workspace, &what, None, |transfer, out| fetch_url(transfer, &download.url, out));
                 fetched.map_err(|faults| faults.map(|fault| fault.at(&download.at)))?
             }
         };
@@ -103,6 +115,30 @@ impl Pin {
         let stamp = finish_our_own(atomic, &location)?;
         workspace.known.put(&stamp, Some(self.digest()), sha256);
         Ok(DiskFile { location, stamp, executable: false })
+    }
+
+    /// A file that is ready to be put in place, once `get` has given bytes with the right digest.
+    fn download(
+        &self,
+        workspace: &Workspace,
+        what: &str,
+        size: Option<u64>,
+        get: impl Fn(&Transfer, &mut dyn Write) -> Attempt<()>,
+    ) -> Result<(AtomicFile, Sha256)> {
+        Transfer::run(workspace.report, Direction::Download, what, size, |transfer| {
+            let mut atomic = AtomicFile::create(&self.location(workspace), 0o644)?;
+            let mut hasher = Hasher::checking(Some(self.digest()));
+            let mut out = Tap(atomic.file(), |bytes: &[u8]| {
+                hasher.update(bytes);
+                (transfer.meter)(bytes.len() as u64);
+            });
+            get(transfer, &mut out)?;
+            let hashed = hasher.finish();
+            if hashed.digest != *self.digest() {
+                return Err(Failure::wrong_bytes(&hashed.digest, self.digest()));
+            }
+            Ok((atomic, hashed.sha256))
+        })
     }
 
     /// The fault of a file that has another digest than its record.
@@ -157,6 +193,10 @@ impl Source {
         matches!(self.content, Content::Absent)
     }
 
+    pub fn is_packed(&self) -> bool {
+        !matches!(self.content, Content::Link { is_packed: false, .. })
+    }
+
     /// Whether not even its part in the fingerprint can be had without fetching it.
     pub fn is_unknowable(&self) -> bool {
         self.is_absent() && self.expected().and_then(Digest::as_sha256).is_none()
@@ -166,7 +206,7 @@ impl Source {
         match &self.content {
             Content::Disk(file) => file.stamp.size,
             Content::Held(held) => held.bytes.len() as u64,
-            Content::Link(_) | Content::Absent => 0,
+            Content::Link { .. } | Content::Absent => 0,
         }
     }
 
@@ -174,7 +214,7 @@ impl Source {
     pub fn known_digest(&self, workspace: &Workspace) -> Option<Sha256> {
         match &self.content {
             Content::Disk(file) => workspace.known.get(&file.stamp, self.expected()),
-            Content::Link(target) => Some(sha256(target.as_os_str().as_bytes())),
+            Content::Link { target, .. } => Some(sha256(target.as_os_str().as_bytes())),
             Content::Held(held) => Some(held.counts_as.0),
             Content::Absent => self.expected()?.as_sha256(),
         }
@@ -183,7 +223,7 @@ impl Source {
     pub fn member(&self, digest: Sha256) -> Member {
         let mode = match &self.content {
             Content::Disk(file) => Mode::of_file(file.executable),
-            Content::Link(_) => Mode::Symlink,
+            Content::Link { .. } => Mode::Symlink,
             Content::Held(held) => held.counts_as.1,
             Content::Absent => Mode::Plain,
         };

@@ -1,17 +1,18 @@
 //! `package vendor`: takes a package and all that it depends on from another release, by fingerprint.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs;
 use std::path::Path;
 
 use super::finalize::Published;
 use super::history::History;
 use super::make::Part;
-use super::package::LOCK_FILE;
+use super::package::{LOCK_FILE, PRE_PACKAGING, PackageSpec};
+use super::record::index::{self, Stage};
 use super::record::manifest::{Artifact, Kind, Manifest};
 use super::record::{check_name, scalar};
 use super::store::in_parallel;
-use super::workspace::{Session, Workspace};
+use super::workspace::{STATE_FOLDER, Session, Workspace};
 use crate::fault::{Fault, Faults, OrCannot, Position, Result};
 use crate::files;
 
@@ -19,12 +20,15 @@ use crate::files;
 pub fn vendor(session: Session, package: &str, source: &Path, prefix: Option<&str>) -> Result<Vec<Artifact>> {
     Workspace::run(session, |workspace| {
         let mut origin = Workspace::open(Session { dir: source, ..session })?;
-        let (_, manifest) = History::read(source, &origin.release_name(None)?)?.newest().ok_or_else(|| {
+        let (_, manifest_path) = History::read(source, &origin.release_name(None)?)?.newest().ok_or_else(|| {
             Fault::new(format!("no release has been built in {}", source.display()))
                 .help(format!("run `boshpack release build --dir {}` first", source.display()))
         })?;
-        let manifest = Manifest::read(&manifest)?;
+        let manifest = Manifest::read(&manifest_path)?;
         let originals = with_dependencies(&manifest, package)?;
+        if manifest_path.starts_with(source.join(STATE_FOLDER)) {
+            check_scripts_ran_in(&origin, &originals)?;
+        }
         workspace.report.status(format!("Vendoring from {} {}", manifest.name, manifest.version));
 
         // The other release's archives come through our own handle on the cache, which notices damage and growth.
@@ -42,11 +46,29 @@ pub fn vendor(session: Session, package: &str, source: &Path, prefix: Option<&st
     })
 }
 
+/// Vendoring publishes a dev build's packages, and boshpack 0.1 let one hold what a script made for another release.
+fn check_scripts_ran_in(origin: &Workspace, packages: &[&Artifact]) -> Result<()> {
+    let (specs, _) = PackageSpec::read_all(origin.dir);
+    let with_script = specs.iter().filter(|spec| spec.folder.join(PRE_PACKAGING).is_file());
+    let with_script: HashSet<&str> = with_script.map(|spec| spec.name.as_str()).collect();
+    let mut faults = Faults::new();
+    for package in packages.iter().filter(|package| with_script.contains(package.name.as_str())) {
+        let is_final = index::find_build(origin.dir, Stage::Final, package)?.is_some();
+        if !is_final && !origin.pre_packaged().holds(&package.name, &package.parsed_digest()?) {
+            let folder = origin.dir.display();
+            let fault = Fault::new(format!("nothing shows that the {PRE_PACKAGING} of {package} was run in {folder}"));
+            faults.push(fault.help(format!("run `boshpack release build --dir {folder}` first")));
+        }
+    }
+    faults.or(())
+}
+
 fn with_dependencies<'a>(manifest: &'a Manifest, package: &'a str) -> Result<Vec<&'a Artifact>> {
+    let by_name: HashMap<&str, &Artifact> = manifest.of_kind(Kind::Package).map(|p| (p.name.as_str(), p)).collect();
     let mut found = BTreeMap::new();
     let mut wanted = vec![package];
     while let Some(name) = wanted.pop() {
-        let artifact = manifest.of_kind(Kind::Package).find(|artifact| artifact.name == name).ok_or_else(|| {
+        let artifact = *by_name.get(name).ok_or_else(|| {
             Fault::new(format!("{} {} has no package '{name}'", manifest.name, manifest.version))
                 .suggesting(name, manifest.of_kind(Kind::Package).map(|artifact| &artifact.name))
         })?;

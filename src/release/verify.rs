@@ -72,7 +72,9 @@ pub(super) fn into_cache(tarball: &Tarball, workspace: &Workspace) -> Result<Vec
         },
     ));
     let jobs = parts.par_iter().filter(|part| part.artifact.kind == Kind::Job);
-    let each = jobs.map(|part| checks.contents(&part.artifact, part.archive.reader()));
+    let each = jobs.map(|Part { artifact, archive }| {
+        checks.contents(artifact, archive.open().or_cannot("read", tarball.origin(artifact))?)
+    });
     faults.keep(Faults::gather(each.collect::<Vec<_>>()));
     parts.sort_by(|left, right| left.artifact.cmp(&right.artifact));
     faults.or(parts)
@@ -94,15 +96,15 @@ fn references(manifest: &Manifest) -> Faults {
         {
             faults.push(Fault::new(format!("{artifact} does not name its stemcell as OS/VERSION")));
         }
-        faults.extend(artifact.needs.iter().filter_map(|need| absent_package(manifest, artifact, need)));
+        let absent = artifact.needs.iter().filter(|need| !packages.contains_key(need.as_str()));
+        faults.extend(absent.map(|need| absent_package(artifact, need)));
     }
     faults.extend(graph::cycles(&packages).iter().map(|cycle| graph::cycle_fault(cycle)));
     faults
 }
 
-fn absent_package(manifest: &Manifest, artifact: &Artifact, need: &str) -> Option<Fault> {
-    let is_absent = manifest.packages().all(|package| package.name != need);
-    is_absent.then(|| Fault::new(format!("{artifact} needs package '{need}', which is not in the release")))
+fn absent_package(artifact: &Artifact, need: &str) -> Fault {
+    Fault::new(format!("{artifact} needs package '{need}', which is not in the release"))
 }
 
 /// Only SHA-256 fingerprints are worked out again. Many older ones followed other recipes.
@@ -114,11 +116,13 @@ struct Checks<'a> {
     tarball: &'a Tarball,
     report: &'a dyn Report,
     budget: Budget,
+    packages: HashSet<&'a str>,
 }
 
 impl<'a> Checks<'a> {
     fn new(tarball: &'a Tarball, report: &'a dyn Report) -> Self {
-        Self { tarball, report, budget: Budget::for_size(tarball.size) }
+        let packages = tarball.manifest.packages().map(|package| package.name.as_str()).collect();
+        Self { tarball, report, budget: Budget::for_size(tarball.size), packages }
     }
 
     fn digest(&self, artifact: &Artifact, expected: &Digest, found: &Digest) -> Result<()> {
@@ -149,9 +153,11 @@ impl<'a> Checks<'a> {
             if job.spec.name != artifact.name {
                 faults.push(fault(format!("{artifact} calls itself '{}' in job.MF", job.spec.name)));
             }
-            let unlisted = job.spec.packages.iter().filter(|package| !artifact.needs.contains(&package.name));
-            faults
-                .extend(unlisted.filter_map(|package| absent_package(&self.tarball.manifest, artifact, &package.name)));
+            // Those that the manifest lists too have been checked already.
+            let listed: HashSet<&str> = artifact.needs.iter().map(String::as_str).collect();
+            let needs = job.spec.packages.iter().map(|package| package.name.as_str());
+            let absent = needs.filter(|need| !listed.contains(need) && !self.packages.contains(need));
+            faults.extend(absent.map(|need| absent_package(artifact, need)));
             faults.extend(job.faults.iter().chain(job.spec.refusals.iter()).cloned().chain(job.missing_monit()));
         }
         faults.or(())
@@ -166,7 +172,10 @@ impl<'a> Checks<'a> {
         if is_current(&artifact.fingerprint) && found != artifact.fingerprint && !counts_by_sources {
             let warning =
                 Fault::warning(format!("the files of {artifact} do not give its fingerprint")).in_file(origin);
-            self.report.warn(warning.note("that is as it should be only if the package has a pre_packaging script"));
+            self.report.warn(warning.note(
+                "that is as it should be only if the package has a pre_packaging script, or a linked folder with a \
+                 link in it",
+            ));
         }
         Ok(())
     }

@@ -4,12 +4,13 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use super::digest::{self, Digest};
+use super::digest::{self, Digest, Tap};
+use super::record::blobs::{self, Blob};
 use super::record::config::Config;
 use super::record::index::{self, Build, Stage};
 use super::record::manifest::Artifact;
 use super::report::Report;
-use super::store::{Archive, Blobstore, Cache, KnownDigests};
+use super::store::{Archive, Blobstore, Cache, Direction, Failure, KnownDigests, PrePackaged, Transfer};
 use crate::fault::{Fault, Faults, OrCannot, Result};
 use crate::files;
 
@@ -53,7 +54,8 @@ impl<'a> Workspace<'a> {
         check_is_release(dir)?;
         let cache = Cache::open()?;
         let known = KnownDigests::at(cache.digests_path(dir));
-        Ok(Self { dir, offline, report, config: Config::read(dir)?, cache, known, blobstore: OnceLock::new() })
+        let config = report.showing_warnings(|warnings| Config::read(dir, warnings))?;
+        Ok(Self { dir, offline, report, config, cache, known, blobstore: OnceLock::new() })
     }
 
     /// Does `work`, a second time if the cache turned out to be damaged, and then tidies the cache.
@@ -99,8 +101,19 @@ impl<'a> Workspace<'a> {
         Ok(folder)
     }
 
+    pub fn pre_packaged(&self) -> PrePackaged {
+        PrePackaged::within(&self.dir.join(STATE_FOLDER))
+    }
+
+    pub fn blobs(&self) -> Result<Vec<Blob>> {
+        self.report.showing_warnings(|warnings| blobs::read(self.dir, warnings))
+    }
+
     pub fn blobstore(&self) -> Result<&Blobstore> {
-        let connect = || Blobstore::new(&self.config.blobstore(self.dir)?, self.dir);
+        let connect = || {
+            let config = self.report.showing_warnings(|warnings| self.config.blobstore(self.dir, warnings))?;
+            Blobstore::new(&config, self.dir, self.report)
+        };
         self.blobstore.get_or_init(connect).as_ref().map_err(Faults::clone)
     }
 
@@ -134,8 +147,15 @@ impl<'a> Workspace<'a> {
             ))
             .help("it comes from a dev build; build that again")
         })?;
-        self.may_fetch(&artifact.to_string())?;
-        self.blobstore()?.get_archive(self.report, &self.cache, &artifact.to_string(), id, &digest)
+        let what = artifact.to_string();
+        self.may_fetch(&what)?;
+        let blobstore = self.blobstore()?;
+        Transfer::run(self.report, Direction::Download, &what, None, |transfer| {
+            let mut new = self.cache.start(Some(&digest))?;
+            blobstore.get(transfer, id, &mut Tap(&mut new, |bytes: &[u8]| (transfer.meter)(bytes.len() as u64)))?;
+            let (archive, found) = self.cache.keep(new)?;
+            if found == digest { Ok(archive) } else { Err(Failure::wrong_bytes(&found, &digest)) }
+        })
     }
 
     fn import_from_bosh(&self, digest: &Digest) -> Option<Archive> {

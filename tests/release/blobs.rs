@@ -126,11 +126,12 @@ fn sha1_records_are_checked_and_offline_names_all_that_is_missing() {
 #[test]
 fn a_blobstore_is_set_up_only_for_a_transfer_and_names_what_it_cannot_do() {
     let project = release();
-    let options = "bucket_name: b, host: 127.0.0.1, port: 9, assume_role_arn: role, regoin: x";
+    let options = "bucket_name: b, host: 127.0.0.1, port: 9, signature_version: 2, regoin: x";
     project.file("config/final.yml", format!("name: demo\nblobstore: {{provider: s3, options: {{{options}}}}}"));
     project.file("config/private.yml", "blobstore: {options: {secret_access_key: hunter2, access_key_id: [hunter2]}}");
     project.blob("app/a", "a").build("");
-    let run = project.run("blob upload").fails_with(&["'assume_role_arn' is not supported", "did you mean 'region'?"]);
+    let run =
+        project.run("blob upload").fails_with(&["'signature_version' is not supported", "did you mean 'region'?"]);
     run.never_shows("hunter2");
 
     project.file("config/final.yml", "blobstore: {provider: s3, options: {bucket_name: b, host: 127.0.0.1, port: 9}}");

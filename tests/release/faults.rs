@@ -320,3 +320,53 @@ fn a_closed_stdout_does_not_spoil_a_build() {
     Run::of(project.command(BOSHPACK).args(["release", "build", "--tarball", "out.tgz"]).stdout(writer)).succeeds();
     project.run("release verify out.tgz").succeeds();
 }
+
+#[test]
+fn every_command_works_on_more_packages_than_it_may_have_open_files() {
+    const PACKAGES: usize = 150;
+    let project = release();
+    let names: Vec<String> = (0..PACKAGES).map(|number| format!("p{number}")).collect();
+    let mut records = String::new();
+    for name in &names {
+        project.package(name, &format!("files: [{name}]")).file(&format!("blobs/{name}"), name);
+        project.file(&format!("jobs/{name}/spec"), format!("name: {name}")).file(&format!("jobs/{name}/monit"), "");
+        records += &format!("{name}: {{sha: 'sha256:{}'}}\n", crate::fixture::sha256(name));
+    }
+    project.file("config/blobs.yml", records).package("top", &format!("dependencies: [{}]", names.join(", ")));
+    project.file("../other/config/final.yml", project.read("config/final.yml"));
+    let limited = |line: &str| {
+        let script = format!("ulimit -n 64; exec \"$0\" --parallel 4 {line}");
+        Run::of(project.command("sh").args(["-c", &script, BOSHPACK])).succeeds();
+    };
+    for line in [
+        "blob upload",
+        "release build",
+        "release build --tarball ../dev.tgz",
+        "release finalize ../dev.tgz",
+        "release build --final",
+        "release verify ../dev.tgz",
+        "release diff ../dev.tgz .",
+        "package vendor top . --dir ../other",
+        "release build --dir ../other",
+    ] {
+        limited(line);
+    }
+    project.remove(project.cache()).remove("blobs");
+    limited("release build releases/demo/demo-1.yml");
+    limited("blob sync");
+}
+
+#[test]
+fn a_build_survives_losing_its_archives_to_another_command_or_to_the_user() {
+    // One thread packs the job and `app` before it runs this script.
+    let rival = format!("BOSHPACK_CACHE_LIMIT_MIB=0 '{BOSHPACK}' release build --dir \"$RELEASE_DIR/../other\"");
+    for (script, is_redone) in [(&*rival, false), ("rm \"$HOME\"/.cache/boshpack/archives/*", true)] {
+        let project = release();
+        project.file("../other/config/final.yml", "name: other").file("../other/LICENSE", "other");
+        let once = format!("set -e\n[ -e \"$HOME/ran\" ] || {script}\ntouch \"$HOME/ran\"\n");
+        project.package("last", "").file("packages/last/pre_packaging", once);
+        let run = project.run("release build --parallel 1 --tarball out.tgz").succeeds();
+        assert_eq!(run.stderr.contains("making its files again"), is_redone, "{}", run.stderr);
+        project.run("release verify out.tgz").succeeds();
+    }
+}

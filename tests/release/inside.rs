@@ -188,3 +188,61 @@ package lib: added
     );
     assert_eq!(project.run("release diff ../new.tgz . --exit-code").succeeds().stdout, "");
 }
+
+/// As a director exports it: no licence, no package that no job needs, and no list of a job's packages.
+fn export(members: &Entries, stemcell: &str) -> Vec<u8> {
+    let mut members = members.clone();
+    let mut manifest: serde_json::Value = serde_yaml::from_slice(&members["release.MF"].content).unwrap();
+    let fields = manifest.as_object_mut().unwrap();
+    let mut packages = fields.remove("packages").unwrap();
+    packages.as_array_mut().unwrap().retain(|package| package["name"] != "unused");
+    members.retain(|name, _| name.starts_with("jobs/"));
+    for package in packages.as_array_mut().unwrap() {
+        let compiled = tar_of([(&"bin".to_owned(), &plain(stemcell))]);
+        package["sha1"] = format!("sha256:{}", sha256(&compiled)).into();
+        package["stemcell"] = stemcell.into();
+        members.insert(format!("compiled_packages/{}.tgz", package["name"].as_str().unwrap()), plain(compiled));
+    }
+    fields.insert("compiled_packages".into(), packages);
+    fields.remove("license");
+    fields["jobs"][0].as_object_mut().unwrap().remove("packages");
+    members.insert("release.MF".into(), plain(manifest.to_string()));
+    tar_of(&members)
+}
+
+#[test]
+fn a_release_does_not_differ_from_its_export_and_diff_says_what_it_could_not_compare() {
+    let project = release();
+    project.package("lib", "").package("unused", "").package("app", "files: ['app/*']\ndependencies: [lib]");
+    let members = entries(&project.bytes(&project.build("--tarball ../source.tgz")));
+    project.file("../noble.tgz", export(&members, "noble/1")).file("../jammy.tgz", export(&members, "jammy/1"));
+    for pair in ["../source.tgz ../noble.tgz", "../noble.tgz ../source.tgz", ". ../noble.tgz"] {
+        let run = project.run(&format!("release diff {pair} --exit-code")).succeeds().never_shows("hold the same");
+        assert_eq!(run.says(&["package app, package lib", "package unused, license"]).stdout, "");
+    }
+    let result = project.run("release diff . ../noble.tgz --json").json();
+    assert_eq!(result["not_compared"].as_array().unwrap().len(), 4);
+    project.run("release diff ../noble.tgz ../noble.tgz --exit-code").succeeds().says(&["hold the same"]);
+    project
+        .run("release diff ../jammy.tgz ../noble.tgz --exit-code")
+        .exits(1)
+        .prints(&["stemcell: jammy/1 -> noble/1"]);
+
+    project.file("jobs/web/spec", project.read("jobs/web/spec").replace("[app]", "[app, unused]"));
+    let run = project.run("release diff ../noble.tgz .").succeeds();
+    assert_eq!(
+        run.stdout,
+        "job web: changed\n  package unused: added\n  file job.MF: changed\npackage unused: added\n"
+    );
+}
+
+#[test]
+fn diff_sees_other_script_output_under_one_fingerprint() {
+    let project = release();
+    project.file("packages/app/pre_packaging", "cp \"$RELEASE_DIR/outside\" .\n");
+    project.file("outside", "one").build("--tarball ../one.tgz");
+    project.file("outside", "two").build("--tarball ../two.tgz --rebuild");
+    let run = project.run("release diff ../one.tgz ../two.tgz --exit-code").exits(1);
+    run.prints(&["its fingerprint is the same", "file outside: changed"]);
+    project.run("release diff ../one.tgz .").succeeds().says(&["output of pre_packaging"]).never_shows("hold the same");
+}

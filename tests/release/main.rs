@@ -3,17 +3,23 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod authored;
 mod blobs;
 mod bucket;
 mod building;
 mod cache;
+mod cloud;
+mod credentials;
 mod downloads;
 mod faults;
 mod finals;
 mod fixture;
 mod inside;
+mod links;
+mod pre_packaging;
 mod properties;
 mod recorded;
+mod requests;
 mod s3;
 mod secrets;
 mod terminal;

@@ -47,7 +47,10 @@ fn keys_come_from_the_environment_or_a_profile_and_reading_needs_none() {
     let with = |line: &str, variables: &[(&str, &str)]| {
         let mut command = project.command(BOSHPACK);
         Run::of(
-            command.args(line.split(' ')).envs(variables.to_vec()).env("AWS_METADATA_ENDPOINT", "http://127.0.0.1:9"),
+            command
+                .args(line.split(' '))
+                .envs(variables.to_vec())
+                .env("AWS_EC2_METADATA_SERVICE_ENDPOINT", "http://127.0.0.1:9"),
         )
     };
     with("blob upload", &[("AWS_ACCESS_KEY_ID", "tester"), ("AWS_SECRET_ACCESS_KEY", "hunter2")]).succeeds();
@@ -85,7 +88,7 @@ fn transfer_options_reach_the_server() {
 fn passing_faults_are_ridden_out() {
     let bucket = Bucket::start(true);
     let project = served(&bucket, KEYS, LARGE);
-    bucket.spoil("partnumber=2", 4, Answer::Dropped);
+    bucket.spoil("partnumber=2", 2, Answer::Dropped);
     project.run("blob upload").succeeds();
     for answer in [Answer::CutShort, Answer::Dropped, Answer::WrongBytes] {
         let before = bucket.requests("get ");

@@ -54,9 +54,9 @@ fn a_blobstores_keys_stay_in_the_private_file() {
 }
 
 #[test]
-fn a_scripts_trace_names_the_variables_that_it_uses() {
+fn a_scripts_output_names_the_variables_that_it_prints() {
     let (project, token) = (release(), format!("it's-{MARKER}"));
-    let script = "true --header \"Authorization: $API_TOKEN\" \"$HOME\"\n";
+    let script = "echo --header \"Authorization: $API_TOKEN\" \"$HOME\"\n";
     project.file("packages/app/pre_packaging", script);
     run(&project, "release build", &token).succeeds().says(&["$API_TOKEN", project.home().to_str().unwrap()]);
     // Wherever the shown end of the output starts, it is not within a secret.

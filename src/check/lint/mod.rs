@@ -45,6 +45,8 @@ pub fn lint(dir: &Path, allowances: &Allowances) -> Result<Findings> {
     if !faults.has_errors() {
         faults.extend(packages::missing_files(dir, &packages));
     }
+    faults.extend(release.warnings.clone());
+    faults.extend(crate::release::dropped_from_config(dir));
     let suites = super::test::suites(dir, &mut faults);
     let per_job: Vec<_> = jobs
         .par_iter()

@@ -17,11 +17,12 @@ const PACKAGE_KEYS: [&str; 8] =
 /// `faults` are those of the packages that could not be read. Their names are not known, so nothing is called missing.
 pub(super) fn check(packages: &[PackageSpec], jobs: &[Job], mut faults: Faults) -> Faults {
     if faults.is_empty() {
-        let missing = jobs.iter().flat_map(|job| PackageSpec::missing_for(&job.spec, packages));
+        let missing = PackageSpec::missing_for(jobs.iter().map(|job| &job.spec), packages);
         let references = PackageSpec::check_together(packages).into_iter().chain(missing);
         faults.extend(references.map(|fault| fault.rule("package-reference")));
     }
     for package in packages {
+        faults.extend(package.warnings.clone());
         let unknown = package.document.unknown_keys(&format!("package '{}'", package.name), &PACKAGE_KEYS);
         faults.extend(unknown.map(|fault| fault.rule("unknown-key")));
     }

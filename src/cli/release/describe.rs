@@ -1,14 +1,13 @@
-//! Manifests, file lists and differences, as text and as JSON.
+//! Manifests and file lists, as text and as JSON.
 
 use std::path::{Path, PathBuf};
 
-use serde_json::{Map, Value as Json, json};
+use serde_json::{Value as Json, json};
 
 use crate::cli::Output;
 use crate::cli::output::{counted, table};
 use crate::fault::Result;
-use crate::release::diff::{Difference, FileDifference, Pair, PropertyDifference};
-use crate::release::{Artifact, Digest, Item, Kind, Manifest, Member, Mode};
+use crate::release::{Artifact, Digest, Item, Kind, Manifest, Member, Mode, Unseen};
 
 pub(super) const COMMIT_ADVICE: &str = "commit .final_builds/ and releases/";
 
@@ -76,7 +75,7 @@ pub(super) fn manifest_text(manifest: &Manifest) -> String {
     text
 }
 
-fn mode_name(mode: Mode) -> Option<&'static str> {
+pub(super) fn mode_name(mode: Mode) -> Option<&'static str> {
     match mode {
         Mode::Plain => Some("0644"),
         Mode::Executable => Some("0755"),
@@ -86,14 +85,14 @@ fn mode_name(mode: Mode) -> Option<&'static str> {
 }
 
 /// A path from someone else's tarball may hold control characters.
-fn printable(path: &Path) -> String {
+pub(super) fn printable(path: &Path) -> String {
     path.to_string_lossy().chars().map(|c| if c.is_control() { '?' } else { c }).collect()
 }
 
 pub(super) fn items_json(items: &[Item]) -> Json {
     let file = |Member { path, digest, mode }: &Member| json!({ "path": path.to_string_lossy(), "mode": mode_name(*mode), "digest": Digest::Sha256(*digest).to_string() });
-    let each = items.iter().map(|Item { artifact, files, .. }| {
-        let files = files.as_ref().map(|files| files.iter().map(file).collect::<Json>());
+    let each = items.iter().map(|Item { artifact, files, unseen, .. }| {
+        let files = if *unseen == Some(Unseen::Vendored) { Json::Null } else { files.iter().map(file).collect() };
         json!({ "kind": artifact.kind.noun(), "name": artifact.name, "fingerprint": artifact.fingerprint, "files": files })
     });
     each.collect()
@@ -101,75 +100,13 @@ pub(super) fn items_json(items: &[Item]) -> Json {
 
 pub(super) fn items_text(items: &[Item]) -> String {
     let mut text = String::new();
-    for Item { artifact, files, .. } in items {
-        let vendored = if files.is_none() { " (vendored)" } else { "" };
+    for Item { artifact, files, unseen, .. } in items {
+        let vendored = if *unseen == Some(Unseen::Vendored) { " (vendored)" } else { "" };
         text += &format!("{} {} {}{vendored}\n", artifact.kind.noun(), artifact.name, artifact.fingerprint);
-        for Member { path, digest, mode } in files.iter().flatten() {
+        for Member { path, digest, mode } in files {
             text +=
                 &format!("  {:4} {} {}\n", mode_name(*mode).unwrap_or("-"), hex::encode(&digest[..6]), printable(path));
         }
     }
     text
-}
-
-pub(super) fn diff_json(differences: &[Difference]) -> Json {
-    let file = |FileDifference { path, mode, content_changed }: &FileDifference| {
-        json!({
-            "path": path.to_string_lossy(),
-            "change": mode.change(),
-            "content_changed": content_changed,
-            "old_mode": mode.old.and_then(mode_name),
-            "new_mode": mode.new.and_then(mode_name),
-        })
-    };
-    let property = |PropertyDifference { name, default }: &PropertyDifference| json!({ "name": name, "change": default.change(), "old_default": default.old, "new_default": default.new });
-    let need = |(name, pair): &(String, Pair<()>)| json!({ "name": name, "change": pair.change() });
-    let describe = |difference: &Difference| {
-        json!({
-            "name": difference.name,
-            "change": difference.fingerprint.change(),
-            "old_fingerprint": difference.fingerprint.old,
-            "new_fingerprint": difference.fingerprint.new,
-            difference.kind.needs_key(): difference.needs.iter().map(need).collect::<Json>(),
-            "files": difference.files.as_ref().map(|files| files.iter().map(file).collect::<Json>()),
-            "properties": difference.properties.iter().map(property).collect::<Json>(),
-        })
-    };
-    let of_kind = |kind: Kind| differences.iter().filter(move |difference| difference.kind == kind).map(describe);
-    let mut fields: Map<_, _> =
-        [Kind::Job, Kind::Package].map(|kind| (kind.key().to_owned(), of_kind(kind).collect())).into_iter().collect();
-    fields.insert(Kind::License.key().to_owned(), json!(of_kind(Kind::License).next()));
-    fields.into()
-}
-
-pub(super) fn diff_text(differences: &[Difference]) -> String {
-    let mut lines = Vec::new();
-    for Difference { kind, name, fingerprint, needs, files, properties } in differences {
-        let subject = if *kind == Kind::License { name.clone() } else { format!("{} {name}", kind.noun()) };
-        lines.push(format!("{subject}: {}", fingerprint.change()));
-        let need = if *kind == Kind::Job { "package" } else { "dependency" };
-        lines.extend(needs.iter().map(|(name, pair)| format!("  {need} {name}: {}", pair.change())));
-        match files {
-            None => lines.push("  its files are not known on one side, where it is vendored or compiled".into()),
-            Some(files) => lines
-                .extend(files.iter().map(|file| format!("  file {}: {}", printable(&file.path), file_change(file)))),
-        }
-        for PropertyDifference { name, default } in properties {
-            lines.push(match (&default.old, &default.new) {
-                (Some(old), Some(new)) => format!("  property {name}: default {} -> {}", json!(old), json!(new)),
-                (None, Some(new)) if !new.is_null() => format!("  property {name}: added, with default {}", json!(new)),
-                _ => format!("  property {name}: {}", default.change()),
-            });
-        }
-    }
-    lines.into_iter().map(|line| line + "\n").collect()
-}
-
-fn file_change(file: &FileDifference) -> String {
-    match (file.mode.old.and_then(mode_name), file.mode.new.and_then(mode_name)) {
-        (Some(old), Some(new)) if old != new => {
-            format!("{}mode {old} -> {new}", if file.content_changed { "changed, and " } else { "" })
-        }
-        _ => file.mode.change().to_owned(),
-    }
 }

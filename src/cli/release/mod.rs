@@ -1,6 +1,7 @@
 //! The `release` commands.
 
 mod describe;
+mod diff;
 pub(super) mod progress;
 
 use std::path::PathBuf;
@@ -132,7 +133,7 @@ pub(super) fn run(command: Command, output: &Output) -> Result<Outcome> {
     let progress = Progress::new(output);
     match command {
         Command::Init { folder, name, git } => {
-            let (name, made) = release::scaffold::init(&folder.dir, name.as_deref(), git)?;
+            let (name, made) = release::scaffold::init(&folder.dir, name.as_deref(), git, &progress)?;
             if made.is_empty() {
                 output.status(format!("{} already holds the release '{name}'", folder.dir.display()));
             }
@@ -163,12 +164,9 @@ pub(super) fn run(command: Command, output: &Output) -> Result<Outcome> {
             )?;
         }
         Command::Diff { old, new, exit_code, offline } => {
-            let differences = release::diff::diff(progress.session(&old, offline), progress.session(&new, offline))?;
-            if differences.is_empty() {
-                output.status("The releases hold the same jobs, packages and license");
-            }
-            output.result(|| describe::diff_json(&differences), || describe::diff_text(&differences))?;
-            if exit_code && !differences.is_empty() {
+            let comparison = release::diff::diff(progress.session(&old, offline), progress.session(&new, offline))?;
+            diff::print(&comparison, output)?;
+            if exit_code && !comparison.differences.is_empty() {
                 return Ok(Outcome::Findings);
             }
         }

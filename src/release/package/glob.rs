@@ -7,9 +7,10 @@ use std::str::Chars;
 const MAX_PATTERN_BYTES: usize = 4096;
 const MAX_ALTERNATIVES: usize = 1024;
 const MAX_BRACE_DEPTH: usize = 32;
+const MAX_EXPANDED_LENGTH: usize = 128 << 10;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-enum Token {
+pub(super) enum Token {
     Char(char),
     AnyChar,
     Star,
@@ -24,24 +25,45 @@ enum Token {
 
 /// What one folder or file name must be.
 #[derive(Clone, Debug, PartialEq, Eq)]
-enum Name {
+pub(super) enum Name {
     Literal(String),
-    Wildcard(Vec<Token>),
+    /// The text ahead of the first wildcard, and the rest.
+    Wildcard(String, Vec<Token>),
     /// `**`: any number of folders, or as the last step, everything below.
     Deep,
 }
 
+impl Name {
+    /// What every name that it accepts starts with.
+    pub fn prefix(&self) -> &str {
+        match self {
+            Self::Literal(text) | Self::Wildcard(text, _) => text,
+            Self::Deep => "",
+        }
+    }
+
+    pub fn accepts(&self, name: &str) -> bool {
+        match self {
+            Self::Literal(wanted) => wanted == name,
+            Self::Wildcard(prefix, tokens) => name.strip_prefix(prefix).is_some_and(|rest| fits(tokens, rest)),
+            Self::Deep => true,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
-struct Step {
-    name: Name,
+pub(super) struct Step {
+    pub name: Name,
     /// The same for alternatives that have made the same choices in all the steps before.
-    origin: u64,
+    pub origin: u64,
 }
 
 /// A pattern with its braces multiplied out.
 #[derive(Clone, Debug)]
 pub struct Glob {
-    alternatives: Vec<Vec<Step>>,
+    pub(super) alternatives: Vec<Vec<Step>>,
+    /// How many characters the alternatives have in all.
+    pub(super) expanded_length: usize,
 }
 
 impl Glob {
@@ -51,17 +73,33 @@ impl Glob {
             return Err(format!("is over the limit of {MAX_PATTERN_BYTES} bytes"));
         }
         let (alternatives, _) = sequence(&mut clean(pattern)?.chars(), 0)?;
-        Ok(Self { alternatives: alternatives.iter().map(|tokens| steps(tokens)).collect() })
+        let expanded_length = total_length(&alternatives);
+        Ok(Self { alternatives: alternatives.iter().map(|tokens| steps(tokens)).collect(), expanded_length })
     }
 
-    /// Where matching starts, at the top folder. `id` comes back with each match.
-    pub(super) fn cursors(&self, id: usize) -> impl Iterator<Item = Cursor<'_>> {
-        self.alternatives.iter().map(move |steps| Cursor { id, rest: steps })
+    /// Every path that it names starts with exactly one of these.
+    pub(super) fn prefixes(&self) -> Vec<String> {
+        let prefix = |steps: &Vec<Step>| {
+            let literals = steps.iter().take_while(|step| matches!(step.name, Name::Literal(_))).count();
+            steps.iter().take(literals + 1).map(|step| step.name.prefix()).collect::<Vec<_>>().join("/")
+        };
+        let mut prefixes: Vec<String> = self.alternatives.iter().map(prefix).collect();
+        prefixes.sort();
+        prefixes.dedup_by(|later, earlier| later.starts_with(earlier.as_str()));
+        prefixes
     }
+}
 
-    /// Whether the pattern names the file at `path`.
-    pub fn matches(&self, path: &str) -> bool {
-        Matcher::new(self.cursors(0)).matching(path, false).next().is_some()
+fn total_length(readings: &[Vec<Token>]) -> usize {
+    readings.iter().flatten().map(Token::length).sum()
+}
+
+impl Token {
+    fn length(&self) -> usize {
+        match self {
+            Self::Class { ranges, .. } => 1 + ranges.len(),
+            _ => 1,
+        }
     }
 }
 
@@ -81,18 +119,25 @@ fn clean(pattern: &str) -> Result<String, String> {
 /// Reads to the end of the pattern or, within braces, of one alternative. Gives every reading and what ended it.
 fn sequence(chars: &mut Chars, depth: usize) -> Result<(Vec<Vec<Token>>, Option<char>), String> {
     let too_many = || format!("has over {MAX_ALTERNATIVES} alternatives");
+    let too_long = || format!("has over {MAX_EXPANDED_LENGTH} characters with its braces multiplied out");
     let mut readings = vec![Vec::new()];
+    let mut length = 0;
     while let Some(c) = chars.next() {
         let token = match c {
             ',' | '}' if depth > 0 => return Ok((readings, Some(c))),
             '{' if depth == MAX_BRACE_DEPTH => return Err(format!("nests braces over {MAX_BRACE_DEPTH} deep")),
             '{' => {
-                let mut options = Vec::new();
+                let (mut options, length_before) = (Vec::new(), length);
+                length = 0;
                 loop {
                     let (more, end) = sequence(chars, depth + 1)?;
+                    length += more.len() * length_before + (total_length(&more) + more.len()) * readings.len();
                     options.extend(more);
                     if options.len() * readings.len() > MAX_ALTERNATIVES {
                         return Err(too_many());
+                    }
+                    if length > MAX_EXPANDED_LENGTH {
+                        return Err(too_long());
                     }
                     if end.ok_or("has a '{' with no '}'")? == '}' {
                         break;
@@ -115,6 +160,10 @@ fn sequence(chars: &mut Chars, depth: usize) -> Result<(Vec<Vec<Token>>, Option<
             '/' => Token::Slash,
             _ => Token::Char(c),
         };
+        length += token.length() * readings.len();
+        if length > MAX_EXPANDED_LENGTH {
+            return Err(too_long());
+        }
         readings.iter_mut().for_each(|tokens| tokens.push(token.clone()));
     }
     Ok((readings, None))
@@ -145,16 +194,20 @@ fn steps(tokens: &[Token]) -> Vec<Step> {
     let (mut steps, mut before) = (Vec::<Step>::new(), DefaultHasher::new());
     for part in tokens.split(|token| *token == Token::Slash) {
         let tokens: Vec<Token> = part.iter().filter(|token| !matches!(token, Token::Brace(_))).cloned().collect();
-        let literal = tokens.iter().map(|token| if let Token::Char(c) = token { Some(*c) } else { None }).collect();
-        let name = match literal {
-            Some(name) => Name::Literal(name),
-            // Straight after one `**`, bosh reads another as `*`.
-            None if part == [Token::Star, Token::Star] && steps.last().is_none_or(|last| last.name != Name::Deep) => {
-                Name::Deep
-            }
+        let prefix: String =
+            tokens.iter().map_while(|token| if let Token::Char(c) = token { Some(*c) } else { None }).collect();
+        let rest = &tokens[prefix.chars().count()..];
+        // Straight after one `**`, bosh reads another as `*`.
+        let follows_deep = steps.last().is_some_and(|last| last.name == Name::Deep);
+        let name = if rest.is_empty() {
+            Name::Literal(prefix)
+        } else if part == [Token::Star, Token::Star] && !follows_deep {
+            Name::Deep
+        } else if rest.ends_with(&[Token::Star]) && !part.ends_with(&[Token::Star]) {
             // It never tries the empty alternative in `*{,x}`.
-            None if tokens.ends_with(&[Token::Star]) && !part.ends_with(&[Token::Star]) => Name::Literal(String::new()),
-            None => Name::Wildcard(tokens),
+            Name::Literal(String::new())
+        } else {
+            Name::Wildcard(prefix, rest.to_vec())
         };
         steps.push(Step { name, origin: before.finish() });
         part.hash(&mut before);
@@ -189,88 +242,5 @@ fn fits(mut tokens: &[Token], mut name: &str) -> bool {
         } else {
             return false;
         }
-    }
-}
-
-/// What is left of one alternative of one pattern, part of the way down a path.
-#[derive(Clone, Copy)]
-pub(super) struct Cursor<'a> {
-    id: usize,
-    rest: &'a [Step],
-}
-
-impl Cursor<'_> {
-    fn accepts(&self, name: &str) -> bool {
-        match &self.rest[0].name {
-            Name::Literal(wanted) => wanted == name,
-            Name::Wildcard(tokens) => fits(tokens, name),
-            Name::Deep => true,
-        }
-    }
-}
-
-/// Any number of patterns, as they stand within one folder.
-#[derive(Clone)]
-pub(super) struct Matcher<'a>(Vec<Cursor<'a>>);
-
-impl<'a> Matcher<'a> {
-    pub fn new(cursors: impl IntoIterator<Item = Cursor<'a>>) -> Self {
-        let mut all = Vec::new();
-        for cursor in cursors {
-            all.push(cursor);
-            if let [Step { name: Name::Deep, .. }, rest @ ..] = cursor.rest
-                && !rest.is_empty()
-            {
-                all.push(Cursor { rest, ..cursor });
-            }
-        }
-        all.sort_by_key(|cursor| cursor.rest.as_ptr());
-        all.dedup_by_key(|cursor| cursor.rest.as_ptr());
-        Self(all)
-    }
-
-    /// The patterns within the folder `name`, if any can match there.
-    pub fn inside(&self, name: &str) -> Option<Self> {
-        let deeper = self.0.iter().filter_map(|cursor| match cursor.rest {
-            [Step { name: Name::Deep, .. }, ..] => Some(*cursor),
-            [_, rest @ ..] if !rest.is_empty() && cursor.accepts(name) => Some(Cursor { rest, ..*cursor }),
-            _ => None,
-        });
-        Some(Self::new(deeper)).filter(|matcher| !matcher.0.is_empty())
-    }
-
-    /// The patterns that end at `name`. A final `**` passes over a link that is `dangling`.
-    pub fn ending_at(&self, name: &str, dangling: bool) -> impl Iterator<Item = usize> {
-        // Where one alternative ends at a name and another would go on into it, as in `{*,*/*}`, bosh only goes on.
-        let is_overtaken = move |cursor: &Cursor| {
-            let is_rival = |other: &&Cursor| other.id == cursor.id && other.rest[0].origin == cursor.rest[0].origin;
-            self.0.iter().filter(is_rival).any(|other| other.rest.len() > 1 && other.accepts(name))
-        };
-        let ends = move |cursor: &&Cursor| match cursor.rest {
-            [Step { name: Name::Deep, .. }] => !dangling,
-            [_] => cursor.accepts(name) && !is_overtaken(cursor),
-            _ => false,
-        };
-        self.0.iter().filter(ends).map(|cursor| cursor.id)
-    }
-
-    /// The patterns that name the file at `path`, which may be some folders down.
-    pub fn matching(&self, path: &str, dangling: bool) -> impl Iterator<Item = usize> + use<> {
-        let mut names = path.split('/');
-        let file = names.next_back().unwrap_or_default();
-        let folder = names.try_fold(self.clone(), |matcher, name| matcher.inside(name));
-        folder.iter().flat_map(|matcher| matcher.ending_at(file, dangling)).collect::<Vec<_>>().into_iter()
-    }
-
-    /// The only names that can match here, if no wildcard calls for listing the folder.
-    pub fn only_names(&self) -> Option<Vec<&'a str>> {
-        let literal =
-            |cursor: &Cursor<'a>| if let Name::Literal(name) = &cursor.rest[0].name { Some(&**name) } else { None };
-        let mut names: Vec<&str> = self.0.iter().map(literal).collect::<Option<_>>()?;
-        // Braces can hide these from `clean`, and no folder lists them.
-        names.retain(|name| !matches!(*name, "" | "." | "..") && !name.contains(['/', '\0']));
-        names.sort_unstable();
-        names.dedup();
-        Some(names)
     }
 }

@@ -1,14 +1,16 @@
 //! Lists the files of one package: from `src/`, from the blobs, from its downloads, and its own two scripts.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 
 use super::download::{Mirror, packaging_that_fetches};
-use super::glob::Matcher;
-use super::walk::{Outcome, Walk};
+use super::matcher::matches_among;
+use super::selection::{Outcome, Selection};
+use super::walk;
 use super::{Downloads, PACKAGING, PRE_PACKAGING, PackageSpec, Pattern, is_powershell, saved_on_windows};
 use crate::archive::Compression;
 use crate::fault::{Fault, Faults, OrCannot, Position, Result};
@@ -23,10 +25,57 @@ use crate::release::record::manifest::Kind;
 use crate::release::source::{Content, Held, Pin, Source};
 use crate::release::workspace::Workspace;
 
+/// A release's blobs, arranged for matching against every package's patterns.
+pub(in crate::release) struct BlobList {
+    /// In the order of `paths`.
+    records: Vec<Blob>,
+    paths: Vec<String>,
+    folder: PathBuf,
+    /// The files in `blobs/`, in order. Only the explaining of a fault needs them.
+    on_disk: OnceLock<Vec<String>>,
+}
+
+impl BlobList {
+    pub fn read(workspace: &Workspace) -> Result<Self> {
+        let mut records = workspace.blobs()?;
+        records.sort_by(|left, right| left.path.as_os_str().cmp(right.path.as_os_str()));
+        let paths = records.iter().map(|blob| blob.path.to_string_lossy().into_owned()).collect();
+        Ok(Self { records, paths, folder: workspace.dir.join("blobs"), on_disk: OnceLock::new() })
+    }
+
+    /// Blobs are matched by their records, so that one which is not here cannot be passed over.
+    fn chosen_by(&self, spec: &PackageSpec, outcomes: &[Outcome]) -> Vec<&Blob> {
+        let mut chosen = BTreeSet::new();
+        for (pattern, outcome) in spec.files.iter().zip(outcomes) {
+            let matched = matches_among(&pattern.glob, &self.paths);
+            outcome.matched.fetch_or(!matched.is_empty(), Ordering::Relaxed);
+            chosen.extend(matched);
+        }
+        if !chosen.is_empty() {
+            for index in spec.excluded_files.iter().flat_map(|pattern| matches_among(&pattern.glob, &self.paths)) {
+                chosen.remove(&index);
+            }
+        }
+        chosen.into_iter().map(|index| &self.records[index]).collect()
+    }
+
+    fn file_matching(&self, pattern: &Pattern) -> Option<&str> {
+        let on_disk = self.on_disk.get_or_init(|| {
+            let files = walkdir::WalkDir::new(&self.folder).into_iter().flatten().filter(|e| e.file_type().is_file());
+            let name =
+                |file: walkdir::DirEntry| Some(file.path().strip_prefix(&self.folder).ok()?.to_str()?.to_owned());
+            let mut names: Vec<String> = files.filter_map(name).collect();
+            names.sort();
+            names
+        });
+        matches_among(&pattern.glob, on_disk).first().map(|index| on_disk[*index].as_str())
+    }
+}
+
 pub(in crate::release) fn list(
     workspace: &Workspace,
     spec: &PackageSpec,
-    blobs: &[Blob],
+    blobs: &BlobList,
     downloads: &Downloads,
 ) -> Result<Parcel> {
     let parcel = |sources| Parcel::new(Kind::Package, &spec.name, spec.dependency_names(), sources);
@@ -58,7 +107,7 @@ pub(in crate::release) fn read_named_file(workspace: &Workspace, path: &Path) ->
             .note("the file behind it is packed, but a director that has seen this fingerprint ignores edits to it")
             .help("replace the link with a copy"),
     );
-    Ok(Held { counts_as: (sha256(target.as_os_str().as_bytes()), Mode::Ignored), ..held })
+    Ok(Held { counts_as: (sha256(target.as_os_str().as_bytes()), Mode::Ignored), is_linked: true, ..held })
 }
 
 fn packaging_and_downloads(workspace: &Workspace, spec: &PackageSpec, how: &Downloads) -> Result<Vec<Source>> {
@@ -91,25 +140,10 @@ fn packaging_and_downloads(workspace: &Workspace, spec: &PackageSpec, how: &Down
     Ok(sources)
 }
 
-fn matcher(patterns: &[Pattern]) -> Matcher<'_> {
-    Matcher::new(patterns.iter().enumerate().flat_map(|(id, pattern)| pattern.glob.cursors(id)))
-}
-
-fn matched_files(workspace: &Workspace, spec: &PackageSpec, blobs: &[Blob]) -> Result<Vec<Source>> {
+fn matched_files(workspace: &Workspace, spec: &PackageSpec, blobs: &BlobList) -> Result<Vec<Source>> {
     let outcomes: Vec<Outcome> = spec.files.iter().map(|_| Outcome::default()).collect();
-    let (wanted, excluded) = (matcher(&spec.files), matcher(&spec.excluded_files));
-    let walk = Walk { root: &workspace.dir.join("src"), outcomes: &outcomes, linked_entries: 0.into() };
-    let mut sources = walk.run(wanted.clone(), excluded.clone())?;
-
-    // Blobs are matched by their records, so that one which is not here cannot be passed over.
-    let mut chosen: Vec<&Blob> = Vec::new();
-    for blob in blobs {
-        let path = blob.path.to_string_lossy();
-        let hits = wanted.matching(&path, false).inspect(|id| outcomes[*id].matched.store(true, Ordering::Relaxed));
-        if hits.count() > 0 && excluded.matching(&path, false).next().is_none() {
-            chosen.push(blob);
-        }
-    }
+    let mut sources = walk::files_below(&workspace.dir.join("src"), Selection::of(spec), &outcomes, workspace.report)?;
+    let mut chosen = blobs.chosen_by(spec, &outcomes);
     if !chosen.is_empty() {
         let mut taken: HashSet<&Path> = sources.iter().map(|source| &*source.path).collect();
         chosen.retain(|blob| taken.insert(&blob.path));
@@ -119,7 +153,7 @@ fn matched_files(workspace: &Workspace, spec: &PackageSpec, blobs: &[Blob]) -> R
 
     for (pattern, outcome) in spec.files.iter().zip(&outcomes) {
         if !outcome.matched.load(Ordering::Relaxed) {
-            faults.push(matches_nothing(workspace, spec, pattern, outcome.behind_link.get()));
+            faults.push(matches_nothing(workspace, spec, pattern, outcome, blobs));
         }
     }
     for source in
@@ -132,17 +166,19 @@ fn matched_files(workspace: &Workspace, spec: &PackageSpec, blobs: &[Blob]) -> R
     faults.or(sources)
 }
 
-fn matches_nothing(workspace: &Workspace, spec: &PackageSpec, pattern: &Pattern, link: Option<&PathBuf>) -> Fault {
-    let Pattern { text, at, glob } = pattern;
+fn matches_nothing(
+    workspace: &Workspace,
+    spec: &PackageSpec,
+    pattern: &Pattern,
+    outcome: &Outcome,
+    blobs: &BlobList,
+) -> Fault {
+    let Pattern { text, at, .. } = pattern;
     let fault = Fault::new(format!("the pattern '{text}' of package '{}' matches no file", spec.name)).at(at);
-    let blobs = workspace.dir.join("blobs");
-    let on_disk =
-        walkdir::WalkDir::new(&blobs).sort_by_file_name().into_iter().flatten().filter(|e| e.file_type().is_file());
-    let mut names = on_disk.filter_map(|entry| Some(entry.path().strip_prefix(&blobs).ok()?.to_str()?.to_owned()));
-    if let Some(link) = link {
+    if let Some(link) = outcome.behind_link.get() {
         let why = format!("src/{} is a symbolic link, and bosh packs no file behind a linked folder", link.display());
         fault.note(why).help("name the folder that the link points to, or put a copy there")
-    } else if let Some(name) = names.find(|name| glob.matches(name)) {
+    } else if let Some(name) = blobs.file_matching(pattern) {
         let why = format!("blobs/{name} is not listed in config/blobs.yml");
         fault.note(why).help(format!("run `boshpack blob add blobs/{name} {name}`"))
     } else if let Some(folder) = empty_folder_above(workspace, text) {
@@ -169,7 +205,8 @@ fn clashes(spec: &PackageSpec, sources: &[Source], embedded: bool) -> Vec<Fault>
         return Vec::new();
     }
     let fetched = spec.downloads.iter().filter(|_| !embedded).map(|download| &*download.path);
-    let mut paths: Vec<&Path> = sources.iter().map(|source| &*source.path).chain(fetched).collect();
+    let mut paths: Vec<&Path> =
+        sources.iter().filter(|source| source.is_packed()).map(|source| &*source.path).chain(fetched).collect();
     // Folder by folder, a path sorts just before those beneath it.
     paths.sort();
     let clashing = paths.windows(2).filter(|pair| pair[1].starts_with(pair[0])).map(|pair| pair[0]);

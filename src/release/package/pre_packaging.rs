@@ -1,9 +1,8 @@
 //! Runs a package's `pre_packaging` script in a copy of its files, and packs what the script leaves.
 
-use std::cmp::Reverse;
 use std::env;
 use std::fs::{self, File, Permissions};
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::process::CommandExt;
 use std::path::{self, Path, PathBuf};
@@ -11,6 +10,7 @@ use std::process::{Command, ExitStatus, Stdio};
 
 use walkdir::WalkDir;
 
+use super::script_output::ScriptOutput;
 use super::{PRE_PACKAGING, saved_on_windows};
 use crate::archive::Writer;
 use crate::fault::{Fault, OrCannot, Position, Result};
@@ -23,14 +23,15 @@ use crate::release::parcel::{Destination, Parcel};
 use crate::release::report::Meter;
 use crate::release::workspace::Workspace;
 
-/// How much of the end of a script's output a message shows.
-const SHOWN_BYTES: usize = 4 << 10;
-
-/// Far more is masked than is shown, so that what is shown cannot start within a secret.
-const MASKED_BYTES: u64 = 1 << 20;
-
-/// Shorter values, such as `true` and `root`, turn up in any output.
-const SHORTEST_MASKED: usize = 6;
+/// What bash runs ahead of the script, from its standard input. A trace shows each command with its variables filled
+/// in and quoted anew, so even the script's own `set -x` goes nowhere. A command that fails is named as it is written.
+const PRELUDE: &str = r#"exec 0</dev/null 98>&2 99>/dev/null
+export BASH_XTRACEFD=99
+trap 'echo "line $LINENO failed: $BASH_COMMAND" >&98' ERR
+BASH_ENV=$BOSHPACK_BASH_ENV
+unset BOSHPACK_BASH_ENV
+if [ -r "$BASH_ENV" ]; then . "$BASH_ENV"; else unset BASH_ENV; fi
+"#;
 
 /// Gives the members of the package as they were before the script ran: those make its fingerprint.
 pub(in crate::release) fn pre_package(
@@ -52,8 +53,14 @@ pub(in crate::release) fn pre_package(
     workspace.report.status(format!("Running {PRE_PACKAGING} of package '{}'", parcel.name));
     let (status, output) = run(script, &staging.folder, workspace.dir).or_cannot("run bash on", script)?;
     if !status.success() {
-        let fault = Fault::new(format!("{PRE_PACKAGING} of package '{}' failed ({status})", parcel.name));
-        return Err(fault.in_file(script).note(format!("its output ends:\n{output}")).into());
+        let what = format!("{PRE_PACKAGING} of package '{}'", parcel.name);
+        let fault = if is_full(&staging.folder) {
+            Fault::new(format!("{what} failed, and the disk that holds {} is full", parent.display()))
+                .help("make room there, or move the cache with XDG_CACHE_HOME")
+        } else {
+            Fault::new(format!("{what} failed ({status})")).in_file(script)
+        };
+        return Err(fault.note(format!("its output ends:\n{output}")).into());
     }
     workspace.report.detail(output);
 
@@ -74,40 +81,34 @@ pub(in crate::release) fn pre_package(
     Ok(members)
 }
 
-/// Runs the script as bosh does, and gives the end of its output.
+fn is_full(folder: &Path) -> bool {
+    // Some file systems do not count their files.
+    rustix::fs::statvfs(folder).is_ok_and(|disk| disk.f_bavail == 0 || (disk.f_files > 0 && disk.f_favail == 0))
+}
+
+/// Runs the script as bosh does but for the trace, and gives the end of its output.
 fn run(script: &Path, folder: &Path, release_dir: &Path) -> io::Result<(ExitStatus, String)> {
     // This shell's input ends when we do, however that comes about, and it then takes the script's processes along.
     let mut watchdog = Command::new("bash");
     watchdog.args(["-c", "read -r _; kill -KILL 0"]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
     let mut watchdog = watchdog.process_group(0).spawn()?;
 
-    let mut output = tempfile::tempfile_in(folder.parent().unwrap_or(folder))?;
+    let (prelude, mut prelude_writer) = io::pipe()?;
+    prelude_writer.write_all(PRELUDE.as_bytes())?;
+    drop(prelude_writer);
+    let (reader, writer) = io::pipe()?;
+    let output = ScriptOutput::collect(reader)?;
+
     let mut bash = Command::new("bash");
-    bash.arg("-x").arg(path::absolute(script)?).current_dir(folder).process_group(watchdog.id() as i32);
+    bash.arg(path::absolute(script)?).current_dir(folder).process_group(watchdog.id() as i32);
     bash.env("BUILD_DIR", folder).env("RELEASE_DIR", path::absolute(release_dir)?);
-    let status = bash.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?).status();
+    bash.env("BASH_ENV", "/dev/stdin").env("BOSHPACK_BASH_ENV", env::var_os("BASH_ENV").unwrap_or_default());
+    let status = bash.stdin(prelude).stdout(writer.try_clone()?).stderr(writer).status();
+    // The command holds our end of the pipe.
+    drop(bash);
     // Waiting closes its input, which also ends whatever the script left running.
     watchdog.wait()?;
-
-    let mut tail = Vec::new();
-    output.seek(SeekFrom::Start(output.metadata()?.len().saturating_sub(MASKED_BYTES)))?;
-    output.read_to_end(&mut tail)?;
-    let tail = naming_variables(&String::from_utf8_lossy(&tail));
-    Ok((status?, tail[tail.ceil_char_boundary(tail.len().saturating_sub(SHOWN_BYTES))..].to_owned()))
-}
-
-/// `bash -x` prints each command with its variables filled in, and those of a build machine are often credentials.
-fn naming_variables(output: &str) -> String {
-    let variables: Vec<_> = env::vars_os().collect();
-    let texts = variables.iter().filter_map(|(name, value)| Some((name.to_str()?, value.to_str()?)));
-    let is_path = |value: &str| value.starts_with('/') && env::split_paths(value).any(|path| path.exists());
-    // The trace breaks a value at each line and each quote.
-    let pieces = texts
-        .filter(|(_, value)| !is_path(value))
-        .flat_map(|(name, value)| value.split(['\n', '\'']).map(move |piece| (piece, name)));
-    let mut pieces: Vec<_> = pieces.filter(|(piece, _)| piece.len() >= SHORTEST_MASKED).collect();
-    pieces.sort_by_key(|(piece, _)| Reverse(piece.len()));
-    pieces.into_iter().fold(output.to_owned(), |text, (piece, name)| text.replace(piece, &format!("${name}")))
+    Ok((status?, output.into_shown()))
 }
 
 /// A folder that is locked while in use, so that one left by a killed build can be told from a live one.

@@ -1,6 +1,6 @@
 //! A package's `spec`, or the `spec.lock` of one vendored from another release.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -14,9 +14,15 @@ use crate::files;
 use crate::job::{self, Named};
 use crate::release::graph;
 use crate::release::record::check_name;
-use crate::yaml::{self, Node};
+use crate::yaml::{self, Dialect, Node};
 
 pub(in crate::release) const LOCK_FILE: &str = "spec.lock";
+
+/// How many characters all of one list's patterns may have, with their braces multiplied out.
+const MAX_PATTERNS_LENGTH: usize = 2 << 20;
+
+/// A suggestion costs a look at every package, so only the first few faults get one.
+const MOST_SUGGESTIONS: usize = 20;
 
 #[derive(Clone, Debug)]
 pub struct Pattern {
@@ -42,6 +48,8 @@ pub struct PackageSpec {
     pub locked: Option<Named>,
     /// The whole document, for keys that a build ignores.
     pub document: Node,
+    /// Of what is written in the file and has no effect.
+    pub warnings: Faults,
 }
 
 impl PackageSpec {
@@ -59,11 +67,13 @@ impl PackageSpec {
         let is_locked = folder.join(LOCK_FILE).exists();
         let path = folder.join(if is_locked { LOCK_FILE } else { "spec" });
         let source = files::read(&path)?;
-        let spec = yaml::parse(&source, &Position::file(path)).and_then(|node| Self::parse(node, folder, is_locked));
+        let mut warnings = Faults::new();
+        let document = yaml::parse_authored(&source, &Position::file(path), Dialect::Go, &mut warnings);
+        let spec = document.and_then(|document| Self::parse(document, folder, is_locked, warnings));
         spec.map_err(|faults| faults.map(|fault| fault.quoting(&source)))
     }
 
-    fn parse(document: Node, folder: &Path, is_locked: bool) -> Result<Self> {
+    fn parse(document: Node, folder: &Path, is_locked: bool, warnings: Faults) -> Result<Self> {
         let field = |key: &str| {
             document.text_at(key, "the package")?;
             Named::read(document.get(key).unwrap_or(&document), key)
@@ -90,12 +100,13 @@ impl PackageSpec {
             at,
             folder: folder.to_owned(),
             dependencies,
-            files: list(&document, "files", &mut faults, pattern),
-            excluded_files: list(&document, "excluded_files", &mut faults, pattern),
+            files: patterns(&document, "files", &mut faults),
+            excluded_files: patterns(&document, "excluded_files", &mut faults),
             no_compression: no_compression.and_then(|value| faults.keep(value)).unwrap_or(false),
             downloads,
             locked: is_locked.then(|| field("fingerprint")).and_then(|fingerprint| faults.keep(fingerprint)),
             document,
+            warnings,
         };
         faults.or(spec)
     }
@@ -104,15 +115,18 @@ impl PackageSpec {
         self.dependencies.iter().map(|dependency| dependency.name.clone()).collect()
     }
 
-    /// A fault for each package that a job lists and that is not among `specs`.
-    pub fn missing_for(job: &job::Spec, specs: &[Self]) -> Faults {
-        let names = || specs.iter().map(|spec| &spec.name);
-        let missing = job.packages.iter().filter(|wanted| names().all(|name| *name != wanted.name));
-        let fault = |Named { name, at }: &Named| {
-            let fault = Fault::new(format!("job '{}' needs package '{name}', which is not in the release", job.name));
-            job.fault(fault.suggesting(name, names()), at)
-        };
-        missing.map(fault).collect()
+    /// A fault for each package that one of `jobs` lists and that is not among `specs`.
+    pub fn missing_for<'a>(jobs: impl IntoIterator<Item = &'a job::Spec>, specs: &[Self]) -> Faults {
+        let names: HashSet<&str> = specs.iter().map(|spec| spec.name.as_str()).collect();
+        let mut faults = Faults::new();
+        for job in jobs {
+            for Named { name, at } in job.packages.iter().filter(|wanted| !names.contains(wanted.name.as_str())) {
+                let fault =
+                    Fault::new(format!("job '{}' needs package '{name}', which is not in the release", job.name));
+                faults.push(job.fault(suggesting(fault, name, specs, &faults), at));
+            }
+        }
+        faults
     }
 
     /// Finds two packages with one name, dependencies that no package meets, and cycles.
@@ -128,7 +142,7 @@ impl PackageSpec {
         for spec in specs {
             for Named { name: text, at } in spec.dependencies.iter().filter(|need| !by_name.contains_key(&*need.name)) {
                 let message = format!("package '{}' depends on '{text}', which is not in the release", spec.name);
-                faults.push(Fault::new(message).at(at).suggesting(text, specs.iter().map(|spec| &spec.name)));
+                faults.push(suggesting(Fault::new(message).at(at), text, specs, &faults));
             }
         }
         let needs = specs.iter().map(|spec| (&*spec.name, spec.dependencies.iter().map(|n| &*n.name).collect()));
@@ -136,6 +150,10 @@ impl PackageSpec {
         faults.extend(cycles.iter().map(|cycle| graph::cycle_fault(cycle).at(&by_name[cycle[0]].at)));
         faults
     }
+}
+
+fn suggesting(fault: Fault, name: &str, specs: &[PackageSpec], earlier: &Faults) -> Fault {
+    if earlier.len() < MOST_SUGGESTIONS { fault.suggesting(name, specs.iter().map(|spec| &spec.name)) } else { fault }
 }
 
 fn folders(packages: &Path) -> Result<Vec<PathBuf>> {
@@ -151,6 +169,21 @@ fn folders(packages: &Path) -> Result<Vec<PathBuf>> {
 fn list<T>(document: &Node, key: &str, faults: &mut Faults, parse: impl Fn(&Node) -> Result<T>) -> Vec<T> {
     let items = faults.keep(document.list_at(key)).unwrap_or_default();
     items.iter().filter_map(|item| faults.keep(parse(item))).collect()
+}
+
+fn patterns(document: &Node, key: &str, faults: &mut Faults) -> Vec<Pattern> {
+    let (mut patterns, mut length) = (Vec::new(), 0);
+    for node in faults.keep(document.list_at(key)).unwrap_or_default() {
+        let Some(pattern) = faults.keep(pattern(node)) else { continue };
+        length += pattern.glob.expanded_length;
+        if length > MAX_PATTERNS_LENGTH {
+            let message = format!("'{key}' has over {MAX_PATTERNS_LENGTH} characters with its braces multiplied out");
+            faults.push(Fault::new(message).at(&node.at).help("name whole folders, as in 'app/**/*'"));
+            break;
+        }
+        patterns.push(pattern);
+    }
+    patterns
 }
 
 fn pattern(node: &Node) -> Result<Pattern> {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::text::Table;
+use super::table::{Change, Table};
 use super::{read_optional, scalar};
 use crate::fault::{Fault, Faults, Position, Result};
 use crate::paths;
@@ -52,8 +52,8 @@ impl Blob {
 }
 
 /// Every blob, by name.
-pub(in crate::release) fn read(release_dir: &Path) -> Result<Vec<Blob>> {
-    let document = read_optional(&release_dir.join(BLOBS_FILE))?;
+pub(in crate::release) fn read(release_dir: &Path, warnings: &mut Faults) -> Result<Vec<Blob>> {
+    let document = read_optional(&release_dir.join(BLOBS_FILE), warnings)?;
     if document.is_null() {
         return Ok(Vec::new());
     }
@@ -63,17 +63,21 @@ pub(in crate::release) fn read(release_dir: &Path) -> Result<Vec<Blob>> {
     Ok(blobs)
 }
 
-pub(in crate::release) fn record(release_dir: &Path, blob: &Blob) -> Result<()> {
-    let mut fields = vec![("size", blob.size.to_string())];
-    fields.extend(blob.object_id.as_deref().map(|id| ("object_id", scalar(id))));
-    fields.push(("sha", scalar(&blob.digest.to_string())));
-    set(release_dir, blob, &fields)
+/// Adds or replaces the records of `blobs`, in one write.
+pub(in crate::release) fn record<'a>(release_dir: &Path, blobs: impl IntoIterator<Item = &'a Blob>) -> Result<()> {
+    let change = |blob: &'a Blob| {
+        let mut fields = vec![("size", blob.size.to_string())];
+        fields.extend(blob.object_id.as_deref().map(|id| ("object_id", scalar(id))));
+        fields.push(("sha", scalar(&blob.digest.to_string())));
+        Change { key: &blob.name, fields }
+    };
+    apply(release_dir, &blobs.into_iter().map(change).collect::<Vec<_>>())
 }
 
 pub(in crate::release) fn forget(release_dir: &Path, blob: &Blob) -> Result<()> {
-    set(release_dir, blob, &[])
+    apply(release_dir, &[Change { key: &blob.name, fields: Vec::new() }])
 }
 
-fn set(release_dir: &Path, blob: &Blob, fields: &[(&str, String)]) -> Result<()> {
-    Table { path: &release_dir.join(BLOBS_FILE), under: None, footer: "", order: go::key_order }.set(&blob.name, fields)
+fn apply(release_dir: &Path, changes: &[Change]) -> Result<()> {
+    Table { path: &release_dir.join(BLOBS_FILE), under: None, footer: "", order: go::key_order }.apply(changes)
 }

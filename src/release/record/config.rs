@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{check_name, read_optional};
-use crate::fault::{Fault, Result};
+use crate::fault::{Fault, Faults, Result};
 use crate::yaml::{Mapping, Node};
 
 pub(in crate::release) struct Config {
@@ -17,9 +17,10 @@ pub(in crate::release) struct BlobstoreConfig {
 
 impl Config {
     pub const FILE: &str = "config/final.yml";
+    pub const PRIVATE_FILE: &str = "config/private.yml";
 
-    pub fn read(release_dir: &Path) -> Result<Self> {
-        let document = read_optional(&release_dir.join(Self::FILE))?;
+    pub fn read(release_dir: &Path, warnings: &mut Faults) -> Result<Self> {
+        let document = read_optional(&release_dir.join(Self::FILE), warnings)?;
         if !document.is_null() {
             document.want_map("the release's settings")?;
         }
@@ -46,16 +47,26 @@ impl Config {
     }
 
     /// The private file holds credentials, so it is read only here, when something is to be transferred.
-    pub fn blobstore(&self, release_dir: &Path) -> Result<BlobstoreConfig> {
+    pub fn blobstore(&self, release_dir: &Path, warnings: &mut Faults) -> Result<BlobstoreConfig> {
         let provider = self.document.get("blobstore").and_then(|blobstore| blobstore.get("provider"));
         let provider = provider.ok_or_else(|| {
             Fault::new("the release has no blobstore")
                 .in_file(release_dir.join(Self::FILE))
                 .help("add one, such as:\nblobstore:\n  provider: s3\n  options: {bucket_name: my-release-blobs}")
         })?;
+        let private = read_optional(&release_dir.join(Self::PRIVATE_FILE), warnings)?;
+        if !private.is_null() {
+            private.want_map("the private settings")?;
+        }
+        warnings.extend(private.unknown_keys("the private settings", &["blobstore"]));
         let mut options = Mapping::new();
-        for document in [&self.document, &read_optional(&release_dir.join("config/private.yml"))?] {
-            if let Some(own) = document.get("blobstore").and_then(|blobstore| blobstore.get("options")) {
+        for blobstore in [&self.document, &private].into_iter().filter_map(|document| document.get("blobstore")) {
+            blobstore.want_map("'blobstore'")?;
+            warnings.extend(blobstore.unknown_keys("'blobstore'", &["provider", "options"]));
+            if let Some(other) = blobstore.get("provider").filter(|other| other.text() != provider.text()) {
+                warnings.push(Fault::warning(format!("only {} can choose the provider", Self::FILE)).at(&other.at));
+            }
+            if let Some(own) = blobstore.get("options") {
                 own.want_map("'options'")?.iter().for_each(|(key, value)| options.insert(key.clone(), value.clone()));
             }
         }

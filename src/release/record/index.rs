@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::manifest::{Artifact, Kind, Manifest};
-use super::text::Table;
+use super::table::{Change, Table};
 use super::version::Version;
 use super::{read_optional, scalar};
 use crate::fault::{Fault, Faults, Result};
@@ -26,7 +26,8 @@ pub(in crate::release) struct Build {
 }
 
 fn entries(path: &Path) -> Result<Vec<Node>> {
-    let document = read_optional(path)?;
+    // Programs write indexes, so nobody is warned of what they repeat.
+    let document = read_optional(path, &mut Faults::new())?;
     if !document.is_null() {
         document.want_map("an index")?;
     }
@@ -34,8 +35,9 @@ fn entries(path: &Path) -> Result<Vec<Node>> {
     Ok(builds.want_map("'builds'")?.iter().map(|(_, entry)| entry.clone()).collect())
 }
 
-fn add(path: &Path, key: &str, fields: &[(&str, String)]) -> Result<()> {
-    Table { path, under: Some("builds"), footer: "format-version: \"2\"\n", order: str::cmp }.set(key, fields)
+fn add(path: &Path, key: &str, fields: &[(&'static str, String)]) -> Result<()> {
+    let change = Change { key, fields: fields.to_vec() };
+    Table { path, under: Some("builds"), footer: "format-version: \"2\"\n", order: str::cmp }.apply(&[change])
 }
 
 fn build_index(release_dir: &Path, stage: Stage, artifact: &Artifact) -> PathBuf {

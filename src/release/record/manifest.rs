@@ -131,6 +131,8 @@ pub struct Manifest {
     pub commit_hash: String,
     pub uncommitted_changes: bool,
     pub no_compression: bool,
+    /// A director exported it, and left out the licence and the packages that no job needs.
+    pub is_compiled: bool,
     pub artifacts: Vec<Artifact>,
 }
 
@@ -165,6 +167,8 @@ impl Manifest {
             commit_hash: node.get("commit_hash").and_then(Node::text).unwrap_or_default().to_owned(),
             uncommitted_changes: flag("uncommitted_changes")?,
             no_compression: flag("no_compression")?,
+            is_compiled: node.get(Kind::CompiledPackage.key()).is_some()
+                && node.list_at(Kind::Package.key())?.is_empty(),
             artifacts: Faults::gather(artifacts)?,
         })
     }

@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
-use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,58 +10,56 @@ use flate2::Crc;
 
 use crate::release::digest::{Digest, Sha256};
 
+/// Its file is open only while it is read, since a release may have more of these than a process may have open.
 #[derive(Clone)]
 pub(in crate::release) struct Archive {
     pub sha256: Sha256,
     pub size: u64,
-    cached: Arc<CachedFile>,
-}
-
-/// It stays open, so that another process may trim or delete the cache meanwhile.
-pub(super) struct CachedFile {
-    pub file: File,
-    pub path: PathBuf,
-    pub crc: u32,
-    /// Tells the cache that this file turned out to be damaged.
-    pub damage: Arc<AtomicBool>,
+    pub(super) path: PathBuf,
+    pub(super) crc: u32,
+    /// Tells the cache that this file turned out to be damaged or gone.
+    pub(super) damage: Arc<AtomicBool>,
 }
 
 impl Archive {
-    pub(super) fn cached(sha256: Sha256, size: u64, file: CachedFile) -> Self {
-        Self { sha256, size, cached: Arc::new(file) }
-    }
-
     pub fn digest(&self) -> Digest {
         Digest::Sha256(self.sha256)
     }
 
     /// The reader fails, holding back the last bytes, if the cached file is not what was written.
-    pub fn reader(&self) -> impl Read + Send + use<> {
-        Checked { cached: self.cached.clone(), at: 0, size: self.size, crc: Crc::new() }
+    pub fn open(&self) -> io::Result<impl Read + Send + use<>> {
+        match File::open(&self.path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Err(self.damaged()),
+            file => Ok(Checked { archive: self.clone(), file: file?, left: self.size, crc: Crc::new() }),
+        }
+    }
+
+    fn damaged(&self) -> io::Error {
+        self.damage.store(true, Ordering::Relaxed);
+        // If it cannot be removed, the next attempt finds the damage again and replaces it.
+        let _ = fs::remove_file(&self.path);
+        io::Error::new(ErrorKind::InvalidData, format!("{} is damaged", self.path.display()))
     }
 }
 
 struct Checked {
-    cached: Arc<CachedFile>,
-    at: u64,
-    size: u64,
+    archive: Archive,
+    file: File,
+    left: u64,
     crc: Crc,
 }
 
 impl Read for Checked {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let wanted = (self.size - self.at).min(buffer.len() as u64) as usize;
+        let wanted = self.left.min(buffer.len() as u64) as usize;
         if wanted == 0 {
             return Ok(0);
         }
-        let count = self.cached.file.read_at(&mut buffer[..wanted], self.at)?;
+        let count = self.file.read(&mut buffer[..wanted])?;
         self.crc.update(&buffer[..count]);
-        self.at += count as u64;
-        if count == 0 || (self.at == self.size && self.crc.sum() != self.cached.crc) {
-            self.cached.damage.store(true, Ordering::Relaxed);
-            // If it cannot be removed, the next attempt finds the damage again and replaces it.
-            let _ = fs::remove_file(&self.cached.path);
-            return Err(io::Error::new(ErrorKind::InvalidData, format!("{} is damaged", self.cached.path.display())));
+        self.left -= count as u64;
+        if count == 0 || (self.left == 0 && self.crc.sum() != self.archive.crc) {
+            return Err(self.archive.damaged());
         }
         Ok(count)
     }

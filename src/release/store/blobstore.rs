@@ -4,18 +4,12 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use super::options::Options;
-use super::transfer::{Failure, with_retries};
-use super::{Archive, Cache, gcs, local, s3};
+use super::provider::{Provider, Upload};
+use super::transfer::{Attempt, Direction, Transfer};
+use super::{gcs, local, s3};
 use crate::fault::{Fault, Result};
-use crate::release::digest::{Digest, Tap};
 use crate::release::record::config::BlobstoreConfig;
 use crate::release::report::Report;
-
-pub(super) trait Provider: Send + Sync {
-    fn get(&self, id: &str, out: &mut dyn Write) -> std::result::Result<(), Failure>;
-    /// Makes the object only if all `size` bytes of `content` can be read.
-    fn put(&self, id: &str, size: u64, content: Box<dyn Read + Send>) -> std::result::Result<(), Failure>;
-}
 
 pub(in crate::release) struct Blobstore {
     provider: Box<dyn Provider>,
@@ -24,8 +18,8 @@ pub(in crate::release) struct Blobstore {
 }
 
 impl Blobstore {
-    pub fn new(config: &BlobstoreConfig, release_dir: &Path) -> Result<Self> {
-        let options = |supported| Options::new(&config.options, &config.provider, supported);
+    pub fn new(config: &BlobstoreConfig, release_dir: &Path, report: &dyn Report) -> Result<Self> {
+        let options = |supported| Options::new(&config.options, &config.provider, supported, report);
         let (folder, provider): (_, Box<dyn Provider>) = match config.provider.want_text("'provider'")? {
             "s3" => (None, Box::new(s3::S3::new(&options(s3::OPTIONS)?)?)),
             "gcs" => (None, Box::new(gcs::Gcs::new(&options(gcs::OPTIONS)?)?)),
@@ -41,43 +35,23 @@ impl Blobstore {
         Ok(Self { provider, folder })
     }
 
-    pub fn get(&self, id: &str, out: &mut dyn Write) -> std::result::Result<(), Failure> {
-        self.provider.get(id, out)
+    pub fn get(&self, transfer: &Transfer, id: &str, out: &mut dyn Write) -> Attempt<()> {
+        self.provider.get(transfer, id, out)
     }
 
-    /// Downloads a job, package or licence into the cache.
-    pub fn get_archive(
-        &self,
-        report: &dyn Report,
-        cache: &Cache,
-        what: &str,
-        id: &str,
-        expected: &Digest,
-    ) -> Result<Archive> {
-        let archive = with_retries(report, &format!("download {what}"), || {
-            let meter = report.start(format!("Downloading {what}"), None);
-            let mut new = cache.start(Some(expected))?;
-            self.get(id, &mut Tap(&mut new, |bytes: &[u8]| meter(bytes.len() as u64)))?;
-            let (archive, found) = cache.keep(new)?;
-            if found == *expected { Ok(archive) } else { Err(Failure::wrong_bytes(&found, expected)) }
-        })?;
-        report.status(format!("Downloaded {what}"));
-        Ok(archive)
-    }
-
-    /// Uploads what `open` gives, and returns the new object's id.
+    /// Uploads the `size` bytes that `open` gives, and returns the new object's id.
     pub fn put<R: Read + Send + 'static>(
         &self,
         report: &dyn Report,
-        (what, size): (&str, u64),
-        open: impl Fn() -> io::Result<R>,
+        what: &str,
+        size: u64,
+        open: impl Fn() -> io::Result<R> + Sync,
     ) -> Result<String> {
         let id = uuid::Uuid::new_v4().to_string();
-        with_retries(report, &format!("upload {what}"), || {
-            let meter = report.start(format!("Uploading {what}"), Some(size));
-            self.provider.put(&id, size, Box::new(Tap(open()?, move |bytes: &[u8]| meter(bytes.len() as u64))))
+        let upload = Upload { size, open: &|| Ok(Box::new(open()?)) };
+        Transfer::run(report, Direction::Upload, what, Some(size), |transfer| {
+            self.provider.put(transfer, &id, &upload)
         })?;
-        report.status(format!("Uploaded {what}"));
         Ok(id)
     }
 }

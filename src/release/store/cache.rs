@@ -13,21 +13,23 @@ use std::io::{self, IoSlice, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, symlink};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 use std::{env, mem};
 
 use flate2::Crc;
 use walkdir::WalkDir;
 
-use super::archive::{Archive, CachedFile};
+use super::archive::Archive;
 use crate::fault::{Fault, OrCannot, Result};
 use crate::files::{AtomicFile, TEMPORARY_PREFIX};
 use crate::release::digest::{self, Digest, Hashed, Hasher, Sha256, sha256};
 
 const LIMIT_VARIABLE: &str = "BOSHPACK_CACHE_LIMIT_MIB";
 const DEFAULT_LIMIT_MIB: u64 = 10 << 10;
+/// While other commands use the cache, a trim spares the files that were used this lately.
+const MAY_BE_IN_USE: Duration = Duration::from_secs(24 * 3600);
 const FOOTER_BYTES: u64 = 12;
 
 /// The group of names that are digests of another kind. No package can be called this.
@@ -39,6 +41,8 @@ pub(in crate::release) struct Cache {
     limit: u64,
     grew: Arc<AtomicBool>,
     damage: Arc<AtomicBool>,
+    /// A shared lock on the cache's folder, which tells other commands that this one holds archives.
+    claim: Arc<OnceLock<Option<File>>>,
 }
 
 impl Cache {
@@ -51,7 +55,8 @@ impl Cache {
         let mebibytes = env::var(LIMIT_VARIABLE).map_or(Ok(DEFAULT_LIMIT_MIB), |text| text.parse());
         let mebibytes = mebibytes.map_err(|_| Fault::new(format!("{LIMIT_VARIABLE} must be a whole number")))?;
         let limit = mebibytes.saturating_mul(1 << 20);
-        Ok(Self { root: folder.join("boshpack"), limit, grew: Arc::default(), damage: Arc::default() })
+        let root = folder.join("boshpack");
+        Ok(Self { root, limit, grew: Arc::default(), damage: Arc::default(), claim: Arc::default() })
     }
 
     pub fn digests_path(&self, release_dir: &Path) -> PathBuf {
@@ -100,9 +105,15 @@ impl Cache {
         let _ = symlink(Path::new("../../archives").join(hex::encode(archive.sha256)), folder.join(key));
     }
 
+    /// The cache's folder must exist by now.
+    fn claim(&self) -> Option<&File> {
+        self.claim.get_or_init(|| File::open(&self.root).ok().filter(|folder| folder.lock_shared().is_ok())).as_ref()
+    }
+
     fn archive(&self, sha256: Sha256) -> Option<Archive> {
         let path = self.root.join("archives").join(hex::encode(sha256));
         let file = File::open(&path).ok()?;
+        self.claim();
         let metadata = file.metadata().ok()?;
         let size = metadata.len().checked_sub(FOOTER_BYTES)?;
         let mut footer = [0; FOOTER_BYTES as usize];
@@ -115,9 +126,11 @@ impl Cache {
         if metadata.modified().ok()?.elapsed().is_ok_and(|age| age > Duration::from_secs(60)) {
             let _ = file.set_modified(SystemTime::now());
         }
-        let cached = CachedFile { file, path, crc: u32::from_le_bytes(*crc), damage: self.damage.clone() };
-        let archive = Archive::cached(sha256, size, cached);
-        (!self.found_damage() || digest::copy(archive.reader(), size, io::sink()).is_ok()).then_some(archive)
+        let archive = Archive { sha256, size, path, crc: u32::from_le_bytes(*crc), damage: self.damage.clone() };
+        if self.found_damage() {
+            digest::copy(archive.open().ok()?, size, io::sink()).ok()?;
+        }
+        Some(archive)
     }
 
     /// Starts a new archive, to be checked against `expected` if there is such a digest.
@@ -126,6 +139,7 @@ impl Cache {
         let folder = self.root.join("archives");
         let file = AtomicFile::create(&folder.join("new"), 0o600)
             .map_err(|faults| faults.map(|fault| fault.help("XDG_CACHE_HOME chooses where the cache is kept")))?;
+        self.claim();
         Ok(NewArchive { file, folder, hasher: Hasher::checking(expected), crc: Crc::new(), size: 0 })
     }
 
@@ -134,11 +148,9 @@ impl Cache {
         let Hashed { sha256, digest } = mem::take(&mut new.hasher).finish();
         let path = new.folder.join(hex::encode(sha256));
         let footer = [&new.crc.sum().to_le_bytes()[..], &new.size.to_le_bytes()].concat();
-        let file = new.file.file();
-        let file = file.write_all(&footer).and_then(|()| file.try_clone()).or_cannot("write", &path)?;
+        new.file.file().write_all(&footer).or_cannot("write", &path)?;
         new.file.finish_as(&path)?;
-        let cached = CachedFile { file, path, crc: new.crc.sum(), damage: self.damage.clone() };
-        let archive = Archive::cached(sha256, new.size, cached);
+        let archive = Archive { sha256, size: new.size, path, crc: new.crc.sum(), damage: self.damage.clone() };
         if digest.as_sha256().is_none() {
             self.name(BY_DIGEST, &digest.hex(), &archive);
         }
@@ -154,28 +166,42 @@ impl Cache {
         if !self.grew.swap(false, Relaxed) {
             return;
         }
-        let within = |folder: &str| WalkDir::new(self.root.join(folder)).min_depth(1).contents_first(true);
+        let is_shared = self.claim().is_some_and(|folder| folder.try_lock().is_err());
         let mut files = Vec::new();
-        for entry in ["archives", "downloads", "digests"].into_iter().flat_map(within).flatten() {
+        let mut removed = false;
+        for entry in ["archives", "downloads", "digests"].into_iter().flat_map(|folder| self.entries_in(folder)) {
             let Ok(metadata) = entry.metadata() else { continue };
-            let used = metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH);
-            let unfinished = entry.file_name().as_bytes().starts_with(TEMPORARY_PREFIX.as_bytes());
-            if !unfinished || used.elapsed().is_ok_and(|age| age > Duration::from_secs(3600)) {
-                files.push((used, if unfinished { u64::MAX } else { metadata.len() }, entry.into_path()));
+            let idle = metadata.modified().ok().and_then(|used| used.elapsed().ok()).unwrap_or_default();
+            if !entry.file_name().as_bytes().starts_with(TEMPORARY_PREFIX.as_bytes()) {
+                files.push((metadata.modified().ok(), idle, metadata.len(), entry.into_path()));
+            } else if idle > Duration::from_secs(3600) {
+                // A killed command left it.
+                let _ = fs::remove_file(entry.path());
             }
         }
         files.sort();
-        let (mut room, mut removed) = (self.limit, false);
-        for (_, size, path) in files.into_iter().rev() {
-            match room.checked_sub(size) {
-                Some(left) => room = left,
-                None => removed |= fs::remove_file(path).is_ok(),
+        let mut room = self.limit;
+        for (_, idle, size, path) in files.into_iter().rev() {
+            if size <= room {
+                room -= size;
+            } else if !is_shared || idle > MAY_BE_IN_USE {
+                removed |= fs::remove_file(path).is_ok();
             }
         }
-        for entry in removed.then(|| within("names")).into_iter().flatten().flatten() {
-            // A folder goes only if it is empty, and a link only if its archive has gone.
+        if removed {
+            self.remove_dead_names();
+        }
+    }
+
+    /// A link goes if its archive has gone, and then a folder if it is empty.
+    fn remove_dead_names(&self) {
+        for entry in self.entries_in("names") {
             let _ = if entry.path().exists() { fs::remove_dir(entry.path()) } else { fs::remove_file(entry.path()) };
         }
+    }
+
+    fn entries_in(&self, folder: &str) -> impl Iterator<Item = walkdir::DirEntry> {
+        WalkDir::new(self.root.join(folder)).min_depth(1).contents_first(true).into_iter().flatten()
     }
 }
 

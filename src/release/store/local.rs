@@ -1,16 +1,16 @@
 //! The `local` blobstore: a folder with one file for each object.
 
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::blobstore::Provider;
 use super::options::Options;
-use super::transfer::Failure;
+use super::provider::{Provider, Upload};
+use super::transfer::{Attempt, Failure, Transfer};
 use crate::fault::{OrCannot, Result};
 use crate::files::AtomicFile;
 use crate::paths;
-use crate::release::digest;
+use crate::release::digest::{self, Tap};
 
 pub(super) const OPTIONS: &[&str] = &["blobstore_path"];
 
@@ -25,7 +25,7 @@ impl Local {
 }
 
 impl Provider for Local {
-    fn get(&self, id: &str, out: &mut dyn Write) -> std::result::Result<(), Failure> {
+    fn get(&self, _: &Transfer, id: &str, out: &mut dyn Write) -> Attempt<()> {
         if !paths::stays_inside(id) {
             return Err(Failure::lasting(format!("the object id '{id}' leaves the blobstore")));
         }
@@ -34,9 +34,10 @@ impl Provider for Local {
         Ok(())
     }
 
-    fn put(&self, id: &str, size: u64, content: Box<dyn Read + Send>) -> std::result::Result<(), Failure> {
+    fn put(&self, transfer: &Transfer, id: &str, upload: &Upload) -> Attempt<()> {
         let mut object = AtomicFile::create(&self.folder.join(id), 0o644)?;
-        digest::copy(content, size, object.file())?;
+        let content = Tap((upload.open)()?, |bytes: &[u8]| (transfer.meter)(bytes.len() as u64));
+        digest::copy(content, upload.size, object.file())?;
         // An index will soon say that the object is safe here.
         object.file().sync_all()?;
         Ok(object.finish()?)

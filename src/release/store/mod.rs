@@ -2,19 +2,23 @@
 
 mod archive;
 mod blobstore;
+mod bucket;
 mod cache;
-mod cloud;
+mod credentials;
 mod gcs;
+mod http;
 mod known;
 mod local;
 mod options;
+mod pre_packaged;
+mod provider;
 mod s3;
 mod transfer;
-mod web;
 
 pub(super) use archive::Archive;
 pub(super) use blobstore::Blobstore;
 pub(super) use cache::Cache;
+pub(super) use http::fetch_url;
 pub(super) use known::KnownDigests;
-pub(super) use transfer::{download, in_parallel};
-pub(super) use web::fetch_url;
+pub(super) use pre_packaged::PrePackaged;
+pub(super) use transfer::{Attempt, Direction, Failure, Transfer, in_parallel};

@@ -1,52 +1,58 @@
-//! What all transfers share: running side by side, trying again, and checking what arrives.
+//! What all transfers share: running side by side, trying again, and saying how they are getting on.
 
-use std::io::{self, Write};
-use std::path::Path;
+use std::io;
+use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
 use rayon::prelude::*;
 
 use crate::fault::{Fault, Faults, Result};
-use crate::files::AtomicFile;
-use crate::release::digest::{Digest, Hasher, Sha256, Tap};
-use crate::release::report::Report;
+use crate::release::digest::Digest;
+use crate::release::report::{Meter, Report};
 
 const ATTEMPTS: u32 = 3;
 
 /// Transfers wait on the network more than on a core, so a small machine runs this many by default.
 const LEAST_DEFAULT_TRANSFERS: usize = 5;
 
-/// A connection that stays silent for this long has failed.
-pub(super) const SILENCE: Duration = Duration::from_secs(120);
-pub(super) const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+/// The outcome of one step of a transfer.
+pub(in crate::release) type Attempt<T> = std::result::Result<T, Failure>;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum FailureKind {
+    /// Trying again may help.
+    Passing,
+    /// It seemed passing, and has had all its attempts.
+    Exhausted,
+    /// Other credentials may help.
+    Denied,
+    NoSuchObject,
+    Lasting,
+}
+
+#[derive(Clone)]
 pub(in crate::release) struct Failure {
-    pub cause: String,
-    /// Trying again will not help.
-    pub lasting: bool,
-    /// Other credentials might.
-    pub denied: bool,
+    pub(super) cause: String,
+    pub(super) kind: FailureKind,
 }
 
 impl Failure {
-    pub fn lasting(cause: impl ToString) -> Self {
-        Self { cause: cause.to_string(), lasting: true, denied: false }
+    pub(super) fn lasting(cause: impl ToString) -> Self {
+        Self { cause: cause.to_string(), kind: FailureKind::Lasting }
     }
 
-    /// Libraries keep the telling part, such as "connection refused", at the end of a chain of causes.
-    pub fn passing(error: &dyn std::error::Error) -> Self {
-        let mut cause = error.to_string();
-        for deeper in std::iter::successors(error.source(), |error| error.source()).map(ToString::to_string) {
-            if !cause.contains(&deeper) {
-                cause = format!("{cause}: {deeper}");
-            }
-        }
-        Self { cause, lasting: false, denied: false }
+    pub(super) fn passing(cause: impl ToString) -> Self {
+        Self { cause: cause.to_string(), kind: FailureKind::Passing }
+    }
+
+    /// Says which part of the work failed.
+    pub(super) fn within(self, step: &str) -> Self {
+        Self { cause: format!("{step}: {}", self.cause), ..self }
     }
 
     pub fn wrong_bytes(found: &Digest, expected: &Digest) -> Self {
-        Self { cause: format!("what arrived has the digest {found}, not {expected}"), lasting: false, denied: false }
+        Self::passing(format!("what arrived has the digest {found}, not {expected}"))
     }
 }
 
@@ -63,24 +69,62 @@ impl From<Faults> for Failure {
     }
 }
 
-/// Tries to `action`, such as "download blob 'go.tgz'", until it works or plainly cannot.
-pub(super) fn with_retries<T>(
-    report: &dyn Report,
-    action: &str,
-    mut attempt: impl FnMut() -> std::result::Result<T, Failure>,
-) -> Result<T> {
-    let mut made = 0;
-    loop {
-        made += 1;
-        match attempt() {
-            Ok(value) => return Ok(value),
-            Err(Failure { cause, lasting, .. }) if lasting || made == ATTEMPTS => {
-                let fault = Fault::new(format!("cannot {action}: {cause}"));
-                return Err(if made > 1 { fault.note(format!("tried {made} times")) } else { fault }.into());
+#[derive(Clone, Copy)]
+pub(in crate::release) enum Direction {
+    Download,
+    Upload,
+}
+
+/// One file on its way to or from a blobstore or a web server.
+pub(in crate::release) struct Transfer<'a> {
+    report: &'a dyn Report,
+    /// Such as "download blob 'go.tgz'".
+    action: String,
+    pub meter: Arc<Meter>,
+}
+
+impl<'a> Transfer<'a> {
+    /// Attempts `work`, which moves the file that messages call `what`.
+    pub fn run<T>(
+        report: &'a dyn Report,
+        direction: Direction,
+        what: &str,
+        size: Option<u64>,
+        mut work: impl FnMut(&Self) -> Attempt<T>,
+    ) -> Result<T> {
+        let (verb, doing, done) = match direction {
+            Direction::Download => ("download", "Downloading", "Downloaded"),
+            Direction::Upload => ("upload", "Uploading", "Uploaded"),
+        };
+        let meter = Arc::new(report.start(format!("{doing} {what}"), size));
+        let transfer = Self { report, action: format!("{verb} {what}"), meter };
+        let value = transfer.attempts(|| work(&transfer)).map_err(|failure| {
+            let fault = Fault::new(format!("cannot {}: {}", transfer.action, failure.cause));
+            if failure.kind == FailureKind::Exhausted { fault.note(format!("tried {ATTEMPTS} times")) } else { fault }
+        })?;
+        report.status(format!("{done} {what}"));
+        Ok(value)
+    }
+
+    /// Repeats `step` until it works or plainly cannot. What fails here is not repeated by an outer call.
+    pub(super) fn attempts<T>(&self, mut step: impl FnMut() -> Attempt<T>) -> Attempt<T> {
+        let mut made = 0;
+        loop {
+            made += 1;
+            let failure = match step() {
+                Err(failure) if failure.kind == FailureKind::Passing => failure,
+                outcome => return outcome,
+            };
+            if made == ATTEMPTS {
+                return Err(Failure { kind: FailureKind::Exhausted, ..failure });
             }
-            Err(failure) => report.detail(format!("Trying again to {action}: {}", failure.cause)),
+            self.report.status(format!("Trying again to {}: {}", self.action, failure.cause));
+            thread::sleep(Duration::from_millis(250) * made * made);
         }
-        thread::sleep(Duration::from_millis(250) * made * made);
+    }
+
+    pub(super) fn report_silence(&self, silence: Duration) {
+        self.report.status(format!("Still waiting to {}: no answer for {} s", self.action, silence.as_secs()));
     }
 }
 
@@ -99,30 +143,4 @@ pub(in crate::release) fn in_parallel<I: Sync, T: Send>(
     let pool = pool.map_err(|error| Fault::new(format!("cannot start threads for transfers: {error}")))?;
     let results: Vec<_> = pool.install(|| items.par_iter().with_max_len(1).map(&transfer).collect());
     Faults::gather(results).map_err(Faults::distinct)
-}
-
-/// A file that is ready to be put at `target`, once `get` has given bytes with the `expected` digest.
-pub(in crate::release) fn download(
-    report: &dyn Report,
-    (what, size): (&str, Option<u64>),
-    (target, expected): (&Path, &Digest),
-    get: impl Fn(&mut dyn Write) -> std::result::Result<(), Failure>,
-) -> Result<(AtomicFile, Sha256)> {
-    let arrived = with_retries(report, &format!("download {what}"), || {
-        let meter = report.start(format!("Downloading {what}"), size);
-        let mut atomic = AtomicFile::create(target, 0o644)?;
-        let mut hasher = Hasher::checking(Some(expected));
-        get(&mut Tap(atomic.file(), |bytes: &[u8]| {
-            hasher.update(bytes);
-            meter(bytes.len() as u64);
-        }))?;
-        let hashed = hasher.finish();
-        if hashed.digest == *expected {
-            Ok((atomic, hashed.sha256))
-        } else {
-            Err(Failure::wrong_bytes(&hashed.digest, expected))
-        }
-    })?;
-    report.status(format!("Downloaded {what}"));
-    Ok(arrived)
 }
