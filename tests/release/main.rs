@@ -22,5 +22,6 @@ mod recorded;
 mod requests;
 mod s3;
 mod secrets;
+mod stored;
 mod terminal;
 mod with_bosh;
