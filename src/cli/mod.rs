@@ -17,6 +17,9 @@ use clap::{Args, ColorChoice, CommandFactory, Parser, Subcommand};
 use crate::fault::{Fault, Result};
 use output::Output;
 
+/// The exit code of a failure when 1 means "there is a difference", as diff(1) has it.
+const FAILED_TO_COMPARE: u8 = 2;
+
 /// Builds BOSH releases, and renders and checks their jobs and deployments with no director.
 #[derive(Parser)]
 #[command(name = "boshpack", version, after_help = "Example:\n  boshpack release build")]
@@ -78,6 +81,17 @@ enum Command {
     },
 }
 
+impl Command {
+    /// Whether `--exit-code` was given.
+    fn exits_with_difference(&self) -> bool {
+        match self {
+            Self::Deployment(command) => command.exits_with_difference(),
+            Self::Release(ReleaseCommand::Authoring(release::Command::Diff { exit_code, .. })) => *exit_code,
+            _ => false,
+        }
+    }
+}
+
 #[derive(Subcommand)]
 enum ReleaseCommand {
     #[command(flatten)]
@@ -96,12 +110,13 @@ enum Outcome {
 pub fn main() -> ExitCode {
     let Cli { command, options } = Cli::parse();
     let output = Output::new(&options);
+    let failure_code = if command.exits_with_difference() { FAILED_TO_COMPARE } else { 1 };
     match run(command, &options, &output) {
         Ok(Outcome::Success) => ExitCode::SUCCESS,
         Ok(Outcome::Findings) => ExitCode::FAILURE,
         Err(faults) => {
             output.failure(&faults);
-            ExitCode::FAILURE
+            ExitCode::from(failure_code)
         }
     }
 }

@@ -1,14 +1,16 @@
 //! Joins a configuration with its releases: each job of each group gets its properties and its links.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
 use super::config::{JobUse, in_group};
 use super::documents::Configuration;
-use super::links::{NO_PROVIDER, Provider, Resolved, Resolver, links_file};
+use super::links::{LinkResolver, NO_PROVIDER, Provider, ProvidingJob, ResolvedLinks, links_file};
 use super::packages::package_clashes;
 use super::plan::{Plan, PlannedGroup};
 use super::properties;
-use super::releases::{Found, ReleasedJob, Releases};
+use super::releases::{Catalogue, Finding, OTHER_VERSION, ReleasedJob, Releases};
 use super::selection::Selection;
 use crate::fault::{Fault, Faults};
 use crate::job::{Properties, RenderedFile};
@@ -23,24 +25,33 @@ pub struct Scope {
 }
 
 pub struct Deployment<'a> {
-    pub(super) plan: Plan<'a>,
-    /// For each of the plan's groups.
+    pub(super) own: ReleasedPlan<'a>,
+    /// The other deployments, which are here for the links that they provide.
+    pub(super) linked: Vec<ReleasedPlan<'a>>,
+    /// For each of its own groups.
     pub(super) jobs: Vec<GroupJobs<'a>>,
     pub(super) selection: &'a Selection,
 }
 
+/// A plan, with its jobs found in their releases.
+pub(super) struct ReleasedPlan<'a> {
+    pub plan: Plan<'a>,
+    /// For each job of each group. There is none for a job that is skipped, or that cannot be read.
+    pub released: Vec<Vec<Option<Arc<ReleasedJob>>>>,
+}
+
 pub(super) struct GroupJobs<'a> {
-    /// Those that were chosen and can be rendered.
-    pub bound: Vec<BoundJob<'a>>,
+    /// For each of the group's jobs. There is one only for a job that was chosen and can be rendered.
+    pub bound: Vec<Option<BoundJob<'a>>>,
     /// `spec.job`, which lists them all.
     pub listing: Value,
 }
 
 pub(super) struct BoundJob<'a> {
     pub usage: &'a JobUse,
-    pub released: ReleasedJob,
+    pub released: Arc<ReleasedJob>,
     pub properties: Properties,
-    pub resolved: Resolved<'a>,
+    pub resolved: ResolvedLinks<'a>,
     /// Whether a fault about its links has been reported.
     pub lacks_links: bool,
     /// Whether it lacks an optional link that a release which was not given might provide.
@@ -57,108 +68,145 @@ impl<'a> Deployment<'a> {
         earlier: Option<&Deployment>,
         faults: &mut Faults,
     ) -> Self {
-        let Configuration { manifest, cloud, linked, .. } = configuration;
-        let mut found = Faults::new();
-        let plan = Plan::new(manifest, cloud.as_ref(), earlier.map(|earlier| &earlier.plan), &mut found);
-        let mut others = Vec::<Plan>::new();
-        for other in linked.iter().filter(|other| !other.name.is(&manifest.name.text)) {
-            others.push(Plan::beside(other, cloud.as_ref(), others.iter().chain([&plan])));
+        let Configuration { manifest, cloud, .. } = configuration;
+        let mut assembly = Assembly { scope, releases, faults: Faults::new(), lacks_releases: false };
+        let plan = Plan::new(manifest, cloud.as_ref(), earlier.map(|earlier| &earlier.own.plan), &mut assembly.faults);
+        let own = assembly.find_jobs(plan, true);
+        let mut linked = Vec::<ReleasedPlan>::new();
+        for other in configuration.linked.iter().filter(|other| !other.name.is(&manifest.name.text)) {
+            let neighbours = linked.iter().chain([&own]).map(|neighbour| &neighbour.plan);
+            linked.push(assembly.find_jobs(Plan::beside(other, cloud.as_ref(), neighbours), false));
         }
-        let jobs = Assembly { scope, releases, faults: &mut found, lacks_releases: false }.bind(&plan, &others);
-        faults.extend(configuration.without_echoes(found));
-        Self { plan, jobs, selection: &scope.selection }
+        let jobs = assembly.bind(&own, &linked);
+        faults.extend(configuration.without_echoes(assembly.faults));
+        Self { own, linked, jobs, selection: &scope.selection }
     }
 
     /// An error for each filter that picks nothing, here or in `other`.
     pub fn unmatched_filters(&self, other: Option<&Deployment>) -> Faults {
-        self.selection.unmatched(&[&self.plan, &other.unwrap_or(self).plan])
+        self.selection.unmatched(&[&self.own.plan, &other.unwrap_or(self).own.plan])
     }
 }
 
 struct Assembly<'s> {
     scope: &'s Scope,
     releases: &'s Releases,
-    faults: &'s mut Faults,
+    faults: Faults,
     /// Whether any job comes from a release that was not given.
     lacks_releases: bool,
 }
 
-/// A job that its release has.
-struct Located<'a> {
+/// A job that the command is about.
+struct ChosenJob<'a> {
     group: usize,
-    usage: &'a JobUse,
-    released: ReleasedJob,
+    /// Its place among the group's jobs.
+    place: usize,
+    job: ProvidingJob<'a>,
     links_file: RenderedFile,
 }
 
 impl Assembly<'_> {
-    fn bind<'a>(mut self, plan: &Plan<'a>, others: &[Plan<'a>]) -> Vec<GroupJobs<'a>> {
-        let (mut providers, mut chosen, mut jobs) = (Vec::new(), Vec::new(), Vec::new());
-        for (number, plan) in std::iter::once(plan).chain(others).enumerate() {
-            let catalogue = self.releases.catalogue(plan.manifest);
-            for (place, group) in plan.groups.iter().enumerate() {
-                providers.extend(Provider::of_disks(group));
-                let mut located = Vec::new();
-                for usage in &group.config.jobs {
-                    let is_chosen = number == 0 && self.scope.selection.has_job(group.name(), &usage.name.text);
-                    // A job that was not chosen is only a provider, and its faults are not this command's.
-                    let mut faults = Faults::new();
-                    if let Some(released) = self.locate(catalogue.find(usage), &mut faults) {
-                        let provided = Provider::of_job(group, usage, &released.job, &mut faults);
-                        let links_file = links_file(&provided);
-                        located.push((usage, released.clone()));
-                        chosen.extend(is_chosen.then_some(Located { group: place, usage, released, links_file }));
-                        providers.extend(provided);
-                    }
-                    self.faults.extend(in_group(group.name(), faults).into_iter().filter(|_| is_chosen));
-                }
-                if number == 0 {
-                    jobs.push(GroupJobs { bound: Vec::new(), listing: listing(group, &located) });
-                    let is_chosen = self.scope.selection.has_group(group.name());
-                    self.faults.extend(is_chosen.then(|| package_clashes(group, &located)).into_iter().flatten());
+    /// A job that was not chosen is only a provider, and its faults are not this command's.
+    fn is_chosen(&self, group: &PlannedGroup, usage: &JobUse) -> bool {
+        self.scope.selection.has_job(group.name(), &usage.name.text)
+    }
+
+    fn find_jobs<'a>(&mut self, plan: Plan<'a>, is_own: bool) -> ReleasedPlan<'a> {
+        let catalogue = Catalogue::new(self.releases, plan.manifest);
+        let mut released = Vec::new();
+        for group in &plan.groups {
+            let mut jobs = Vec::new();
+            for usage in group.config.jobs.values() {
+                let (job, faults) = self.settle(catalogue.find(usage));
+                jobs.push(job);
+                if is_own && self.is_chosen(group, usage) {
+                    self.faults.extend(in_group(group.name(), faults));
+                } else {
+                    // A chosen job may still take a link from it.
+                    self.faults.extend(faults.into_iter().filter(|fault| fault.rule == Some(OTHER_VERSION)));
                 }
             }
+            if is_own && self.scope.selection.has_group(group.name()) {
+                self.faults.extend(package_clashes(group, &jobs));
+            }
+            released.push(jobs);
         }
-        let deployments = std::iter::once(plan).chain(others).map(|plan| plan.manifest.name.as_ref()).collect();
-        let mut resolver = Resolver::new(deployments, &providers);
-        let bind = |job: &Located| properties::bind(&plan.groups[job.group], job.usage, &job.released.job);
-        let bound: Vec<_> = chosen.par_iter().map(bind).collect();
+        ReleasedPlan { plan, released }
+    }
+
+    fn settle(&mut self, finding: Finding) -> (Option<Arc<ReleasedJob>>, Faults) {
+        match finding {
+            Finding::Job(released, warnings) => (Some(released), warnings),
+            Finding::Faults(faults) => (None, faults),
+            Finding::NoRelease(fault) => {
+                self.lacks_releases = true;
+                if !self.scope.skips_missing_releases {
+                    return (None, fault.into());
+                }
+                let warning = Fault::warning(format!("{}, so its jobs and their links are left out", fault.message));
+                (None, Fault { position: fault.position, ..warning }.into())
+            }
+        }
+    }
+
+    /// Gives each chosen job its properties and links.
+    fn bind<'a>(&mut self, own: &ReleasedPlan<'a>, linked: &[ReleasedPlan<'a>]) -> Vec<GroupJobs<'a>> {
+        let mut providers = Vec::new();
+        let chosen = self.gather_providers(own, true, &mut providers);
+        for other in linked {
+            self.gather_providers(other, false, &mut providers);
+        }
+        let deployments = std::iter::once(own).chain(linked).map(|one| one.plan.manifest.name.as_ref());
+        let mut resolver = LinkResolver::new(deployments.collect(), &providers);
+
+        let groups = &own.plan.groups;
+        let bind = |one: &ChosenJob| properties::bind(&groups[one.group], one.job.usage, &one.job.released.job);
+        let properties: Vec<_> = chosen.par_iter().map(bind).collect();
         // Only with every job at hand is it known that none reads a name.
-        if chosen.len() == plan.groups.iter().map(|group| group.config.jobs.len()).sum::<usize>() {
-            self.faults.extend(properties::unread(chosen.iter().map(|job| (job.usage, &*job.released.job))));
+        if chosen.len() == own.released.iter().map(Vec::len).sum::<usize>() {
+            self.faults.extend(properties::unread(chosen.iter().map(|one| (one.job.usage, &one.job.released.job))));
         }
-        for (Located { group, usage, released, links_file }, (properties, faults)) in chosen.into_iter().zip(bound) {
-            let name = plan.groups[group].name();
-            self.faults.extend(in_group(name, faults));
-            let mut faults = Faults::new();
-            let resolved = resolver.resolve(&plan.groups[group], usage, &released.job, &mut faults);
+        let mut jobs: Vec<_> =
+            groups.iter().zip(&own.released).map(|(group, jobs)| GroupJobs::new(group, jobs)).collect();
+        for (ChosenJob { group, place, job, links_file }, (properties, faults)) in chosen.into_iter().zip(properties) {
+            self.faults.extend(faults);
+            let (ProvidingJob { usage, released }, mut faults) = (job, Faults::new());
+            let resolved = resolver.resolve(&groups[group], usage, &released.job, &mut faults);
             let lacks_links = faults.has_errors();
             let faults = faults.map(|fault| self.allowing_for_absent_releases(fault));
-            if !lacks_links || faults.has_errors() {
+            let is_left_out = lacks_links && !faults.has_errors();
+            self.faults.extend(faults);
+            if !is_left_out {
                 let may_lack_links = self.lacks_releases && resolved.links.len() < released.job.spec.consumes.len();
-                let job = BoundJob { usage, released, properties, resolved, lacks_links, may_lack_links, links_file };
-                jobs[group].bound.push(job);
+                let bound = BoundJob { usage, released, properties, resolved, lacks_links, may_lack_links, links_file };
+                jobs[group].bound[place] = Some(bound);
             }
-            self.faults.extend(in_group(name, faults));
         }
         jobs
     }
 
-    fn locate(&mut self, found: Found, faults: &mut Faults) -> Option<ReleasedJob> {
-        match found {
-            Found::Job(released, warnings) => {
-                faults.extend(warnings);
-                return Some(released);
-            }
-            Found::Faults(found) => faults.extend(found),
-            Found::NoRelease(fault) => {
-                self.lacks_releases = true;
-                let message = format!("{}, so its jobs and their links are left out", fault.message);
-                let warning = Fault { position: fault.position.clone(), ..Fault::warning(message) };
-                faults.push(if self.scope.skips_missing_releases { warning } else { fault });
+    /// Adds all that a deployment provides to `providers`, and gives its chosen jobs.
+    fn gather_providers<'p, 'a>(
+        &mut self,
+        ReleasedPlan { plan, released }: &'p ReleasedPlan<'a>,
+        is_own: bool,
+        providers: &mut Vec<Provider<'p, 'a>>,
+    ) -> Vec<ChosenJob<'a>> {
+        let mut chosen = Vec::new();
+        for (group_place, group) in plan.groups.iter().enumerate() {
+            providers.extend(Provider::of_disks(group));
+            for (place, usage) in group.config.jobs.values().enumerate() {
+                let Some(released) = released[group_place][place].clone() else { continue };
+                let (job, mut faults) = (ProvidingJob { usage, released }, Faults::new());
+                let provided = Provider::of_job(group, &job, &plan.az_ids, &mut faults);
+                if is_own && self.is_chosen(group, usage) {
+                    self.faults.extend(in_group(group.name(), faults));
+                    chosen.push(ChosenJob { group: group_place, place, job, links_file: links_file(&provided) });
+                }
+                providers.extend(provided);
             }
         }
-        None
+        chosen
     }
 
     /// A link with no provider may have one in a release that was not given.
@@ -175,22 +223,23 @@ impl Assembly<'_> {
     }
 }
 
-/// `spec.job`. The digests and blob ids of a director's database are made up from fingerprints.
-fn listing(group: &PlannedGroup, located: &[(&JobUse, ReleasedJob)]) -> Value {
-    let version = |usage: &JobUse| {
-        let released = located.iter().find(|(other, _)| std::ptr::eq(*other, usage));
-        Value::from(released.map_or("0", |(_, released)| &released.fingerprint))
-    };
-    let name = |usage: &JobUse| Value::Text(usage.name.text.clone());
-    let templates = group.config.jobs.iter().map(|usage| {
-        let ids = ["version", "sha1", "blobstore_id"].map(|key| (key, version(usage)));
-        Value::map([("name", name(usage))].into_iter().chain(ids))
-    });
-    let first = group.config.jobs.first();
-    Value::map([
-        ("name", group.name().into()),
-        ("templates", Value::list(templates)),
-        ("template", first.map(name).into()),
-        ("version", first.map(version).into()),
-    ])
+impl GroupJobs<'_> {
+    /// The digests and blob ids of a director's database are made up from fingerprints.
+    fn new(group: &PlannedGroup, released: &[Option<Arc<ReleasedJob>>]) -> Self {
+        let names = group.config.jobs.keys().map(|name| Value::Text(name.clone()));
+        let versions = released.iter().map(|job| Value::from(job.as_ref().map_or("0", |job| &job.fingerprint)));
+        let jobs: Vec<_> = names.zip(versions).collect();
+        let templates = jobs.iter().map(|(name, version)| {
+            let ids = ["version", "sha1", "blobstore_id"].map(|key| (key, version.clone()));
+            Value::map([("name", name.clone())].into_iter().chain(ids))
+        });
+        let (first_name, first_version) = jobs.first().cloned().unwrap_or_default();
+        let listing = Value::map([
+            ("name", group.name().into()),
+            ("templates", Value::list(templates)),
+            ("template", first_name),
+            ("version", first_version),
+        ]);
+        Self { bound: released.iter().map(|_| None).collect(), listing }
+    }
 }

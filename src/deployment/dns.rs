@@ -23,14 +23,14 @@ pub fn row_number(name: &str) -> u32 {
 }
 
 /// The names of some instances on one network.
-pub struct Names {
+pub struct DnsNames {
     /// What a short name adds to its query to pick the network.
     network_query: Option<String>,
     /// All that follows the first label.
     suffix: String,
 }
 
-impl Names {
+impl DnsNames {
     /// `group` is an instance group, or for short names it may be a link's name and type.
     pub fn new(deployment: &str, group: &str, network: &str, short: bool) -> Self {
         if short {

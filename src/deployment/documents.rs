@@ -4,14 +4,11 @@ use std::collections::HashSet;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::config::{CloudConfig, Manifest, RuntimeConfig, check_variables};
-use super::interpolate::{Declared, Operations, Variables};
+use super::config::{CloudConfig, MOST_LISTED, Manifest, RuntimeConfig, check_variables};
+use super::interpolate::{Declared, Operations, StandIns, Variables};
 use super::releases::Releases;
 use crate::fault::{Fault, Faults, Position};
 use crate::yaml::Node;
-
-/// How many candidates or instance groups one fault lists.
-const MOST_NOTES: usize = 12;
 
 /// One state of a deployment: all that a director would be given.
 #[derive(Clone)]
@@ -48,6 +45,7 @@ pub struct Configuration {
     pub(super) linked: Vec<Manifest>,
     /// How many variables were added to the vars store.
     pub generated: usize,
+    pub(super) stand_ins: StandIns,
     /// Where a variable has no value.
     gaps: HashSet<Position>,
 }
@@ -70,10 +68,12 @@ impl Documents {
     pub fn configure(mut self, mut declared: Declared, faults: &mut Faults) -> Option<Configuration> {
         let mut manifest = self.operations.apply(self.manifest.unwrap_or_default(), faults);
         // Secrets made for a manifest that is not the one meant would stay in the store.
-        if faults.has_errors() {
+        if faults.has_errors() && matches!(declared, Declared::Generate) {
             declared = Declared::StandIn;
         }
         let (mut generated, mut gaps, mut found) = (0, HashSet::new(), Faults::new());
+        let converges = manifest.get("features").and_then(|features| features.get("converge_variables"));
+        self.variables.converges = converges.is_some_and(|setting| setting.as_bool() != Some(false));
         let own = std::iter::once(&mut manifest).chain(&mut self.runtime_configs).chain(&mut self.cloud_configs);
         for document in own {
             check_variables(document, faults);
@@ -86,24 +86,22 @@ impl Documents {
         let runtime_configs: Vec<_> = self.runtime_configs.iter().filter_map(read_runtime_config).collect();
         let cloud = (!self.cloud_configs.is_empty()).then(|| CloudConfig::read(&self.cloud_configs, &mut found));
         let read = |document: &Node, teams: &[String], faults: &mut Faults| {
-            let mut manifest = Manifest::read(document, faults)?;
-            for addon in std::mem::take(&mut manifest.addons) {
-                addon.apply(&mut manifest, teams, faults);
-            }
-            runtime_configs.iter().for_each(|config| config.apply(&mut manifest, teams, faults));
+            let mut manifest = Manifest::read(document, teams, faults)?;
+            runtime_configs.iter().for_each(|config| config.apply(&mut manifest, faults));
             Some(manifest)
         };
         let manifest = read(&manifest, &self.teams, &mut found);
+        let for_linked = if matches!(declared, Declared::Generate) { Declared::Generate } else { Declared::StandIn };
         let mut linked = Vec::new();
         for document in &mut self.linked {
             // A variable belongs to one deployment, so this one's values are not the other's.
             let mut theirs = Faults::new();
-            gaps.extend(Variables::default().substitute(document, declared, &mut theirs).gaps().cloned());
+            gaps.extend(Variables::default().substitute(document, for_linked, &mut theirs).gaps().cloned());
             linked.extend(read(document, &[], &mut theirs));
             found.extend(theirs.into_iter().filter(|fault| fault.is_error()));
         }
         faults.extend(without_gaps(found, &gaps));
-        Some(Configuration { manifest: manifest?, cloud, linked, generated, gaps })
+        Some(Configuration { manifest: manifest?, cloud, linked, generated, stand_ins: self.variables.stand_ins, gaps })
     }
 }
 
@@ -121,11 +119,16 @@ fn without_gaps(faults: Faults, gaps: &HashSet<Position>) -> Faults {
         let own = std::mem::take(&mut fault.notes);
         notes.entry(fault).or_default().extend(own);
     }
-    notes.into_iter().map(|(fault, notes)| Fault { notes: abridged(notes.into_iter()), ..fault }).collect()
+    notes.into_iter().map(|(fault, notes)| Fault { notes: abridged(notes), ..fault }).collect()
 }
 
-/// The first few of `notes`, and how many are left out.
-fn abridged(notes: impl ExactSizeIterator<Item = String>) -> Vec<String> {
-    let rest = notes.len().checked_sub(MOST_NOTES).filter(|rest| *rest > 0);
-    notes.take(MOST_NOTES).chain(rest.map(|rest| format!("and {rest} more"))).collect()
+/// The first few of `notes`, and how many are left out. A list that is abridged already, with a note before it and a
+/// count after it, stays whole.
+fn abridged(notes: IndexSet<String>) -> Vec<String> {
+    let mut notes = Vec::from_iter(notes);
+    if notes.len() > MOST_LISTED + 3 {
+        let rest = notes.split_off(MOST_LISTED);
+        notes.push(format!("and {} more", rest.len()));
+    }
+    notes
 }

@@ -1,16 +1,17 @@
 //! Finds colocated jobs that disagree about a package.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
-use super::config::JobUse;
 use super::plan::PlannedGroup;
 use super::releases::ReleasedJob;
 use crate::fault::{Fault, Faults};
 
 /// A VM has one folder for each package name, so colocated jobs must agree on what it holds.
-pub(super) fn package_clashes(group: &PlannedGroup, located: &[(&JobUse, ReleasedJob)]) -> Faults {
+pub(super) fn package_clashes(group: &PlannedGroup, released: &[Option<Arc<ReleasedJob>>]) -> Faults {
     let (mut first_users, mut faults) = (HashMap::new(), Faults::new());
-    for (usage, released) in located {
+    for (usage, released) in group.config.jobs.values().zip(released) {
+        let Some(released) = released else { continue };
         for package in &released.packages {
             let (first, theirs) = *first_users.entry(package).or_insert((usage, released));
             if first.release.is(&usage.release.text) {

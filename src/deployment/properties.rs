@@ -1,61 +1,111 @@
 //! A job's properties within a deployment, where several jobs may share one map of them.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
-use super::config::JobUse;
+use super::config::{JobUse, MOST_COMPARED, in_group};
 use super::plan::PlannedGroup;
-use crate::fault::{Fault, Faults};
+use crate::fault::{Fault, Faults, Position};
 use crate::job::{Job, Properties};
-use crate::yaml::Node;
+use crate::yaml::{Mapping, Node};
 
 pub(super) fn bind(group: &PlannedGroup, usage: &JobUse, job: &Job) -> (Properties, Faults) {
-    let mut faults = Faults::new();
-    let own_part = usage.shares_properties.then(|| declared_part(&usage.properties, job, "", &mut |_, _, _| ()));
-    let properties = job.bind(own_part.as_ref().unwrap_or(&usage.properties), &mut faults);
-    // A director applies a spec's rules for values only when it renders.
-    let matters = |fault: &Fault| !fault.is_error() || fault.rule.is_none() || !group.instances.is_empty();
-    // A fault in the spec, such as a required property's, is the manifest's to mend.
-    let placed = |fault: Fault| match fault.position.clone().filter(|at| at.file == job.spec.source.file.file) {
-        Some(at) => Fault { excerpt: None, ..fault }.at(&usage.name.at).note(format!(
-            "job '{}' in instance group '{}' declares it at {at}",
-            usage.name,
-            group.name()
-        )),
-        None => fault,
+    let mut found = Faults::new();
+    let properties = if usage.shares_properties {
+        job.bind(&NameTree::of([job]).pick(&usage.properties), &mut found)
+    } else {
+        job.bind(&usage.properties, &mut found)
     };
-    (properties, faults.into_iter().filter(matters).map(placed).collect())
+    let mut faults = Faults::new();
+    for fault in found {
+        // A director applies a spec's rules for values only when it renders.
+        if fault.is_error() && fault.rule.is_some() && group.instances.is_empty() {
+            continue;
+        }
+        match fault.position.clone() {
+            // A fault in the spec, such as a required property's, is the manifest's to mend.
+            Some(at) if at.file == job.spec.source.file.file => {
+                let note = format!("job '{}' in instance group '{}' declares it at {at}", usage.name, group.name());
+                faults.push(Fault { excerpt: None, ..fault }.at(&usage.name.at).note(note));
+            }
+            _ => faults.extend(in_group(group.name(), fault.into())),
+        }
+    }
+    (properties, faults)
 }
 
 /// A warning for each shared property that none of the jobs which share it declares.
 pub(super) fn unread<'a>(jobs: impl Iterator<Item = (&'a JobUse, &'a Job)>) -> Faults {
-    let (mut read, mut passed_over, mut declared) = (HashSet::new(), BTreeSet::new(), HashSet::new());
+    let (mut readers, mut declared) = (HashMap::<_, (&Node, Vec<_>)>::new(), BTreeSet::new());
     for (usage, job) in jobs.filter(|(usage, _)| usage.shares_properties) {
+        readers.entry(Arc::as_ptr(&usage.properties)).or_insert((&usage.properties, Vec::new())).1.push(job);
         declared.extend(job.spec.properties.keys());
-        declared_part(&usage.properties, job, "", &mut |key, name, is_declared| {
-            if is_declared {
-                read.insert((&key.at, name.to_owned()));
-            } else {
-                passed_over.insert((&key.at, name.to_owned()));
-            }
-        });
     }
-    let mut declared = Vec::from_iter(declared);
-    declared.sort();
+    // A key of the deployment's properties is also in the copy of each group that adds to them.
+    let (mut read, mut passed_over) = (HashSet::new(), BTreeSet::new());
+    for (shared, jobs) in readers.into_values() {
+        NameTree::of(jobs).sort_keys(shared, "", &mut read, &mut passed_over);
+    }
     let warning = |(at, name): (_, String)| {
         let fault = Fault::warning(format!("no job that gets these properties declares '{name}', so it is ignored"));
-        fault.at(at).rule("undeclared-property").suggesting(&name, &declared)
+        let fault = fault.at(at).rule("undeclared-property");
+        if declared.contains(&name) {
+            return fault.help("write a dotted name as nested maps");
+        }
+        fault.suggesting(&name, declared.iter().take(MOST_COMPARED))
     };
     passed_over.into_iter().filter(|key| !read.contains(key)).map(warning).collect()
 }
 
-/// What `job` reads of `shared`. `visit` gets each key on the way, its dotted name, and whether the job declares it.
-fn declared_part<'n>(shared: &'n Node, job: &Job, prefix: &str, visit: &mut impl FnMut(&'n Node, &str, bool)) -> Node {
-    let Some(entries) = shared.as_map() else { return shared.clone() };
-    let entries = entries.iter().filter_map(|(key, value)| {
-        let name = format!("{prefix}{}", key.key_text());
-        let is_declared = job.spec.declares(&name);
-        visit(key, &name, is_declared);
-        is_declared.then(|| (key.clone(), declared_part(value, job, &format!("{name}."), visit)))
-    });
-    Node::map(entries.collect(), &shared.at)
+/// Where a key is written, and its dotted name.
+type Key<'n> = (&'n Position, String);
+
+/// The properties that some jobs declare, as a tree of the parts of their names.
+#[derive(Default)]
+struct NameTree<'j> {
+    /// Whether a name ends here, so that all below it is read.
+    is_property: bool,
+    children: indexmap::IndexMap<&'j str, NameTree<'j>>,
+}
+
+impl<'j> NameTree<'j> {
+    fn of(jobs: impl IntoIterator<Item = &'j Job>) -> Self {
+        let mut root = Self::default();
+        for name in jobs.into_iter().flat_map(|job| job.spec.properties.keys()) {
+            name.split('.').fold(&mut root, |tree, part| tree.children.entry(part).or_default()).is_property = true;
+        }
+        root
+    }
+
+    /// The part of `shared` that these properties read.
+    fn pick(&self, shared: &Node) -> Node {
+        let (Some(entries), false) = (shared.as_map(), self.is_property) else { return shared.clone() };
+        let mut picked = Mapping::new();
+        for (part, tree) in &self.children {
+            if let Some((key, value)) = entries.entry(part) {
+                picked.insert(key.clone(), tree.pick(value));
+            }
+        }
+        Node::map(picked, &shared.at)
+    }
+
+    /// Puts each key of `shared` into one of the two sets. A tree that reads all of a map takes every key in it.
+    fn sort_keys<'n>(
+        &self,
+        shared: &'n Node,
+        prefix: &str,
+        read: &mut HashSet<Key<'n>>,
+        passed_over: &mut BTreeSet<Key<'n>>,
+    ) {
+        for (key, value) in shared.as_map().into_iter().flat_map(Mapping::iter) {
+            let name = format!("{prefix}{}", key.key_text());
+            match if self.is_property { Some(self) } else { self.children.get(key.key_text()) } {
+                Some(tree) => {
+                    tree.sort_keys(value, &format!("{name}."), read, passed_over);
+                    read.insert((&key.at, name));
+                }
+                None => drop(passed_over.insert((&key.at, name))),
+            }
+        }
+    }
 }

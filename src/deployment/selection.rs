@@ -1,6 +1,6 @@
 //! Which groups, instances and jobs a command is about.
 
-use super::config::{Name, unknown};
+use super::config::{Group, Name, unknown};
 use super::plan::Plan;
 use crate::fault::{Fault, Faults};
 
@@ -20,6 +20,11 @@ impl Selection {
     pub(super) fn has_instance(&self, group: &str, index: usize) -> bool {
         let picks = |(name, only): &(String, Option<usize>)| name == group && only.is_none_or(|only| only == index);
         self.instances.is_empty() || self.instances.iter().any(picks)
+    }
+
+    /// Whether an instance of `group` can have anything that was chosen.
+    pub(super) fn has_any_job_of(&self, group: &Group) -> bool {
+        self.jobs.is_empty() || self.jobs.iter().any(|name| group.jobs.contains_key(name.as_str()))
     }
 
     pub(super) fn has_job(&self, group: &str, job: &str) -> bool {
@@ -44,7 +49,8 @@ impl Selection {
                 faults.push(Fault::new(format!("there is no instance {name}/{index}")));
             }
         }
-        let jobs = || groups().filter(|group| self.has_group(group.name())).flat_map(|group| &group.config.jobs);
+        let jobs =
+            || groups().filter(|group| self.has_group(group.name())).flat_map(|group| group.config.jobs.values());
         for name in self.jobs.iter().filter(|name| !jobs().any(|job| job.name.is(name))) {
             let fault = Fault::new(format!("no chosen instance group has a job '{name}'"));
             faults.push(fault.suggesting(name, jobs().map(|job| &job.name)));

@@ -2,16 +2,7 @@
 
 use serde_json::json;
 
-use crate::shop::{self, MANIFEST, changed, shop};
-use crate::support::Run;
-
-/// The lines that say what happens, without the reasons under them.
-fn verdicts(run: &Run) -> Vec<&str> {
-    run.stdout
-        .lines()
-        .filter(|line| !line.is_empty() && !line.starts_with(' ') && !line.ends_with("unchanged"))
-        .collect()
-}
+use crate::shop::{self, MANIFEST, changed, shop, verdicts};
 
 #[test]
 fn a_changed_port_restarts_its_group_and_those_that_read_it_through_a_link() {
@@ -134,10 +125,6 @@ fn each_manifest_picks_its_version_among_the_tarballs() {
         .run("deployment diff 1.yml 2.yml --release 2.tgz --release 1.tgz")
         .succeeds()
         .prints(&["package engine changes"]);
-    project
-        .run("deployment diff 1.yml 2.yml --release demo")
-        .succeeds()
-        .says(&["from 1 to 2, but one copy stands for both"]);
 }
 
 #[test]
@@ -150,6 +137,58 @@ fn variables_differ_by_state_and_stand_ins_do_not() {
     assert_eq!(verdicts(&run), ["web/0-2: restart"]);
     changed(&project, "diff -o both.yml --new-var name=b", &[])
         .fails_with(&["'name' has no value", "in the old state"]);
+}
+
+#[test]
+fn a_stand_in_is_renewed_only_when_a_config_server_would_renew_the_value() {
+    let project = shop();
+    let variables = "[{name: ca, type: certificate, options: {is_ca: true}}, \
+        {name: tls, type: certificate, options: {ca: ca, common_name: a}}]";
+    shop::ops(
+        &project,
+        "both.yml",
+        &[("/variables?", variables), ("/web/jobs/0/properties/title", "((tls.private_key))")],
+    );
+    let (longer, converge) = (("/variables/1/options/key_length?", "4096"), ("/features?/converge_variables", "true"));
+    for (changes, restarts) in [
+        (&[longer][..], false),
+        (&[converge], false),
+        (&[longer, converge], true),
+        (&[longer, converge, ("/variables/1/update_mode?", "no-overwrite")], false),
+        (&[("/variables/1/update_mode?", "overwrite")], true),
+        (&[("/variables/0/update_mode?", "overwrite")], false),
+        (&[("/variables/0/update_mode?", "overwrite"), converge], true),
+    ] {
+        changed(&project, "diff -o both.yml --exit-code", changes).exits(restarts.into());
+    }
+}
+
+#[test]
+fn the_keys_of_two_variables_differ() {
+    let project = shop();
+    let fields =
+        [("rsa", "private_key"), ("rsa", "public_key"), ("ssh", "public_key"), ("ssh", "public_key_fingerprint")];
+    for (kind, field) in fields.into_iter().chain([("certificate, options: {is_ca: true}", "private_key")]) {
+        let variables = format!("[{{name: a, type: {kind}}}, {{name: b, type: {kind}}}]");
+        let title = "/web/jobs/0/properties/title";
+        shop::ops(&project, "both.yml", &[("/variables?", &variables), (title, &format!("((a.{field}))"))]);
+        let run = changed(&project, "diff -o both.yml", &[(title, &format!("((b.{field}))"))]).succeeds();
+        assert_eq!(verdicts(&run), ["web/0-2: restart"], "{kind} {field}");
+    }
+}
+
+#[test]
+#[ignore = "needs Ruby"]
+fn ruby_can_read_the_keys_that_a_diff_makes_up() {
+    let project = shop();
+    let template = "<%= p('title').values.map { |pem| OpenSSL::PKey::RSA.new(pem).n.num_bits } %>";
+    shop::job(&project, "demo", "app", "properties: {title: {}}", "conf.erb", template);
+    shop::ops(
+        &project,
+        "both.yml",
+        &[("/variables?", "[{name: key, type: rsa}]"), ("/web/jobs/0/properties/title", "((key))")],
+    );
+    changed(&project, "diff -o both.yml --exit-code", &[]).succeeds();
 }
 
 #[test]

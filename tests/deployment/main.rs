@@ -13,5 +13,6 @@ mod links;
 mod render;
 mod secrets;
 mod shop;
+mod unseen;
 mod vars_store;
 mod vars_store_file;

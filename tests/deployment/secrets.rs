@@ -60,6 +60,27 @@ fn a_diff_masks_secrets_that_a_template_transforms() {
 }
 
 #[test]
+fn a_diff_names_no_key_within_a_value() {
+    let project = shop();
+    let manual = "{instances: [], properties: {port: {MARKER: ((n))}}}";
+    for change in [("/db/jobs/0/properties/port", "{MARKER: ((n))}"), ("/web/jobs/0/consumes?/store", manual)] {
+        let template = "{{#if_link \"store\" as |db|}}{{json db.properties.port}}{{/if_link}}";
+        shop::job(&project, "demo", "app", SPEC, "conf.hbs", template);
+        shop::job(
+            &project,
+            "demo",
+            "db",
+            "provides: [{name: c, type: sql, properties: [port]}]\nproperties: {port: {}}",
+            "a.txt",
+            "",
+        );
+        shop::ops(&project, "both.yml", &[change]);
+        let run = changed(&project, "diff -o both.yml --old-var n=1 --new-var n=2", &[]);
+        run.succeeds().prints(&["link store changes in port\n"]).never_shows("MARKER");
+    }
+}
+
+#[test]
 fn no_fault_or_reason_shows_a_secret() {
     let project = shop();
     project.file("vars.yml", "text: MARKER\nmap: {key: MARKER}\nlist: [MARKER]");

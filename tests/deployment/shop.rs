@@ -115,3 +115,11 @@ pub fn changed(project: &Project, command: &str, changes: &[(&str, &str)]) -> Ru
     let flag = if command.starts_with("diff") { "--new-ops-file" } else { "-o" };
     project.run(&format!("deployment {command} shop.yml --release demo --cloud-config cloud.yml {flag} ops.yml"))
 }
+
+/// The lines of a diff that say what happens, without the reasons under them.
+pub fn verdicts(run: &Run) -> Vec<&str> {
+    run.stdout
+        .lines()
+        .filter(|line| !line.is_empty() && !line.starts_with(' ') && !line.ends_with("unchanged"))
+        .collect()
+}

@@ -1,17 +1,12 @@
 //! `deployment diff`.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 
-use serde_json::json;
-
+use super::difference;
 use super::inputs::{ScopeArgs, StateArgs};
-use crate::cli::output::counted;
 use crate::cli::variables::VariableArgs;
 use crate::cli::{Outcome, Output};
-use crate::deployment::Deployment;
-use crate::deployment::diff::{self, Action, Change, Difference, Kind, Reason};
-use crate::deployment::interpolate::Declared;
+use crate::deployment::diff::{self, DiffOptions};
 use crate::fault::{Faults, Result};
 use crate::job::Renderer;
 
@@ -24,9 +19,9 @@ pub(in crate::cli) struct Arguments {
     /// Show supplied values in changed lines
     #[arg(long)]
     no_redact: bool,
-    /// Exit with 1 if a deploy would touch any instance
+    /// Exit with 1 if a deploy would or may touch any instance, and with 2 on a failure
     #[arg(long)]
-    exit_code: bool,
+    pub(super) exit_code: bool,
     /// Fail on warnings too
     #[arg(long)]
     strict: bool,
@@ -86,106 +81,25 @@ state_args!(OldArgs, "old", "Inputs of the old state only");
 state_args!(NewArgs, "new", "Inputs of the new state only");
 
 pub(super) fn run(arguments: Arguments, output: &Output) -> Result<Outcome> {
-    let Arguments { old_manifest, new_manifest, both, old, new, .. } = arguments;
     // Each file is read once, since it may be a pipe.
     let mut faults = Faults::new();
-    let both = both.read(Some(&old_manifest), &mut faults);
-    let old = both.clone().overlaid(old.state().read(None, &mut faults));
-    let new = both.overlaid(new.state().read(new_manifest.as_deref(), &mut faults));
+    let both = arguments.both.read(Some(&arguments.old_manifest), &mut faults);
+    let old = both.clone().overlaid(arguments.old.state().read(None, &mut faults));
+    let new = both.overlaid(arguments.new.state().read(arguments.new_manifest.as_deref(), &mut faults));
     if faults.has_errors() {
         return Err(faults);
     }
 
-    let (scope, mut old_faults) = (arguments.scope.scope(), Faults::new());
-    let before = old.documents.configure(Declared::StandIn, &mut old_faults);
-    let after = new.documents.configure(Declared::StandIn, &mut faults);
-    let (Some(before), Some(after)) = (before, after) else { return Err(with_errors_of(faults, old_faults)) };
-    let before = Deployment::new(&before, &old.releases, &scope, None, &mut old_faults);
-    let after = Deployment::new(&after, &new.releases, &scope, Some(&before), &mut faults);
-    faults.extend(after.unmatched_filters(Some(&before)));
     let renderer = Renderer::new(arguments.as_director);
-    let difference = diff::compare(&before, &after, &renderer, !arguments.no_redact, &mut faults);
-    faults.extend(renderer.ruby.notices());
-    let mut faults = with_errors_of(faults, old_faults);
+    let options = DiffOptions { scope: arguments.scope.scope(), renderer: &renderer, redacts: !arguments.no_redact };
+    let difference = diff::compare(old, new, &options, &mut faults);
     if arguments.strict {
         faults = faults.strict();
     }
-    if faults.has_errors() {
-        return Err(faults);
-    }
+    let (Some(difference), false) = (difference, faults.has_errors()) else { return Err(faults) };
     output.faults(&faults);
-    output.result(|| json!(difference), || describe(&difference))?;
-    let touches_any = difference.changes.iter().any(|change| !change.errand);
-    Ok(if arguments.exit_code && touches_any { Outcome::Findings } else { Outcome::Success })
-}
+    output.result(|| difference::as_json(&difference), || difference::as_text(&difference))?;
 
-/// Warnings about a state that is on its way out help nobody.
-fn with_errors_of(new: Faults, old: Faults) -> Faults {
-    let shared: HashSet<_> = new.iter().collect();
-    let only_old = old.iter().filter(|fault| fault.is_error() && !shared.contains(fault));
-    let only_old: Vec<_> = only_old.map(|fault| fault.clone().note("in the old state")).collect();
-    only_old.into_iter().chain(new).collect::<Faults>().distinct()
-}
-
-fn describe(Difference { changes, unchanged }: &Difference) -> String {
-    let mut text = String::new();
-    for change @ Change { group, indexes, reasons, .. } in changes {
-        let outcome = if change.errand { "changes when the errand next runs" } else { verb(change.action) };
-        text += &format!("{group}/{}: {outcome}\n", ranges(indexes));
-        for reason in reasons {
-            let sample =
-                (indexes.len() > 1 && !reason.lines.is_empty()).then(|| format!(" (as on {group}/{})", indexes[0]));
-            text += &format!("  {}{}\n", sentence(reason), sample.unwrap_or_default());
-            text.extend(reason.lines.iter().map(|line| format!("    {line}\n")));
-        }
-        text.push('\n');
-    }
-    let count = |action| -> usize {
-        changes
-            .iter()
-            .filter(|change| change.action == action && !change.errand)
-            .map(|change| change.indexes.len())
-            .sum()
-    };
-    let actions = [Action::Create, Action::Recreate, Action::Restart, Action::Delete].into_iter();
-    let totals = actions.filter(|action| count(*action) > 0);
-    let totals = totals.map(|action| format!("{} to {}, ", counted(count(action), "instance"), verb(action)));
-    text + &totals.collect::<String>() + &format!("{} unchanged\n", counted(*unchanged, "instance"))
-}
-
-fn verb(action: Action) -> &'static str {
-    match action {
-        Action::Restart => "restart",
-        Action::Recreate => "recreate",
-        Action::Create => "create",
-        Action::Delete => "delete",
-    }
-}
-
-fn sentence(Reason { kind, job, name, change, .. }: &Reason) -> String {
-    let noun = match kind {
-        Kind::Stemcell => "stemcell",
-        Kind::Vm => "VM",
-        Kind::Env => "env",
-        Kind::Network => "network",
-        Kind::Disk => "persistent disk",
-        Kind::Group => "instance group",
-        Kind::Job => "job",
-        Kind::Package => "package",
-        Kind::Property => "property",
-        Kind::Link => "link",
-        Kind::Instance => "spec",
-        Kind::File => "file",
-    };
-    let job = job.as_ref().map(|job| format!("{job}:")).unwrap_or_default();
-    [&job, noun, name, change].into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
-}
-
-/// "0-2,5".
-fn ranges(indexes: &[usize]) -> String {
-    let range = |run: &[usize]| match run {
-        [first, .., last] => format!("{first}-{last}"),
-        _ => run[0].to_string(),
-    };
-    indexes.chunk_by(|a, b| a + 1 == *b).map(range).collect::<Vec<_>>().join(",")
+    let touches_an_instance = difference.changes.iter().any(|change| !change.is_errand);
+    Ok(if arguments.exit_code && touches_an_instance { Outcome::Findings } else { Outcome::Success })
 }

@@ -2,6 +2,7 @@
 
 mod check;
 mod diff;
+mod difference;
 mod inputs;
 mod interpolate;
 mod render;
@@ -24,6 +25,13 @@ pub(super) enum Command {
     /// Show which instances a change restarts or recreates, and why
     #[command(after_help = "Example:\n  boshpack deployment diff shop.yml --release . --new-ops-file scale.yml")]
     Diff(Box<diff::Arguments>),
+}
+
+impl Command {
+    /// Whether the exit code 1 means that two states differ.
+    pub(super) fn exits_with_difference(&self) -> bool {
+        matches!(self, Self::Diff(arguments) if arguments.exit_code)
+    }
 }
 
 pub(super) fn run(command: Command, output: &Output) -> Result<Outcome> {

@@ -8,7 +8,7 @@ use super::inputs::{ScopeArgs, StateArgs};
 use crate::cli::output::{add_content, counted, with_heading};
 use crate::cli::{Outcome, Output};
 use crate::deployment::interpolate::Declared;
-use crate::deployment::{Deployment, Staging, State, Unit};
+use crate::deployment::{Deployment, OutputFolder, State, Unit};
 use crate::fault::{Faults, Result};
 use crate::job::{RenderedFile, Renderer};
 
@@ -43,6 +43,24 @@ struct Rendered {
     unwritten: Faults,
 }
 
+impl Rendered {
+    /// Writes the files to `out_folder`, or else makes them ready to print.
+    fn new(unit: Unit, files: &[RenderedFile], out_folder: Option<&OutputFolder>, output: &Output) -> Self {
+        let (mut rendered, folder) = (Self { files: files.len(), ..Self::default() }, unit.folder());
+        if let Some(out_folder) = out_folder {
+            rendered.unwritten.keep(out_folder.add(&folder, files));
+        }
+        for file in files {
+            if output.json {
+                rendered.json.push(as_json(unit, file, out_folder.is_none()));
+            } else if out_folder.is_none() {
+                rendered.text.extend(with_heading(&format!("{folder}/{}", file.destination), &file.content));
+            }
+        }
+        rendered
+    }
+}
+
 pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<Outcome> {
     let (mut faults, scope) = (Faults::new(), arguments.scope.scope());
     let State { documents, releases } = arguments.state.read(Some(&arguments.manifest), &mut faults);
@@ -63,21 +81,15 @@ pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<Outcome> {
     }
     // Templates are rendered even after an error, for their own faults, but nothing is kept.
     let is_sound = !faults.has_errors();
-    let staging = arguments.out.as_deref().filter(|_| is_sound).map(Staging::new).transpose()?;
+    let out_folder = match &arguments.out {
+        Some(path) if is_sound => Some(OutputFolder::new(path)?),
+        _ => None,
+    };
     let prepare = |unit: Unit, files: Vec<RenderedFile>, found: &mut Faults| {
-        if !is_sound || found.has_errors() {
-            return Rendered::default();
-        }
-        let (folder, prints) = (unit.folder(), staging.is_none());
-        Rendered {
-            files: files.len(),
-            text: files
-                .iter()
-                .filter(|_| prints && !output.json)
-                .flat_map(|file| with_heading(&format!("{folder}/{}", file.destination), &file.content))
-                .collect(),
-            json: files.iter().filter(|_| output.json).map(|file| as_json(unit, file, prints)).collect(),
-            unwritten: staging.as_ref().and_then(|staging| staging.add(&folder, &files).err()).unwrap_or_default(),
+        if is_sound && !found.has_errors() {
+            Rendered::new(unit, &files, out_folder.as_ref(), output)
+        } else {
+            Rendered::default()
         }
     };
     let (renderer, mut count, mut listing) = (Renderer::new(arguments.as_director), 0, Vec::new());
@@ -91,8 +103,8 @@ pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<Outcome> {
         return Err(faults.distinct());
     }
     output.faults(&faults.distinct());
-    if let Some((staging, out)) = staging.zip(arguments.out.as_ref()) {
-        staging.finish()?;
+    if let Some((out_folder, out)) = out_folder.zip(arguments.out.as_ref()) {
+        out_folder.finish()?;
         let (files, instances) = (counted(count, "file"), counted(deployment.instance_count(), "instance"));
         output.status(format!("Wrote {files} for {instances} to {}", out.display()));
     }

@@ -3,56 +3,101 @@
 use std::net::IpAddr;
 use std::ops::RangeInclusive;
 
-use ipnet::{IpNet, Ipv4AddrRange, Ipv6AddrRange};
+use ipnet::{IpAddrRange, IpNet, Ipv4AddrRange, Ipv6AddrRange};
 
 use crate::fault::{Fault, Faults};
 use crate::yaml::Node;
 
-#[derive(Clone, Debug, Default)]
-pub struct AddressRanges(Vec<RangeInclusive<IpAddr>>);
+pub type AddressRange = RangeInclusive<IpAddr>;
+
+#[derive(Default)]
+pub struct AddressRanges {
+    written: Vec<AddressRange>,
+    index: AddressIndex<()>,
+}
 
 impl AddressRanges {
     /// Reads one range or a list of them.
     pub(super) fn read(node: Option<&Node>, faults: &mut Faults) -> Self {
         let items = node.map_or(&[][..], |node| node.as_list().unwrap_or(std::slice::from_ref(node)));
-        let read = |item: &Node| {
-            let range = item.text().and_then(parse);
-            if range.is_none() {
-                faults.push(Fault::new("expected an IP address, 'FIRST - LAST' or a CIDR block").at(&item.at));
+        let mut written = Vec::new();
+        for item in items {
+            match item.text().and_then(parse) {
+                Some(range) => written.push(range),
+                None => faults.push(Fault::new("expected an IP address, 'FIRST - LAST' or a CIDR block").at(&item.at)),
             }
-            range
-        };
-        Self(items.iter().filter_map(read).collect())
+        }
+        Self { index: written.iter().map(|range| (range.clone(), ())).collect(), written }
+    }
+
+    pub fn ranges(&self) -> &[AddressRange] {
+        &self.written
     }
 
     /// The last address of a range that holds any of `block`.
     pub fn end_of_overlap(&self, block: IpNet) -> Option<IpAddr> {
-        let overlaps =
-            |range: &&RangeInclusive<_>| *range.start() <= block.broadcast() && block.network() <= *range.end();
-        self.0.iter().find(overlaps).map(|range| *range.end())
+        self.index.overlapping(&range_of(block)).map(|(range, ())| *range.end())
     }
 
     pub fn contains(&self, address: IpAddr) -> bool {
-        self.end_of_overlap(address.into()).is_some()
+        self.index.get(address).is_some()
     }
 
+    /// How many addresses [`Self::iter`] gives.
+    pub fn count(&self) -> u128 {
+        let number = |address: &IpAddr| match address {
+            IpAddr::V4(address) => address.to_bits().into(),
+            IpAddr::V6(address) => address.to_bits(),
+        };
+        let sizes = self.written.iter().map(|range| (number(range.end()) - number(range.start())).saturating_add(1));
+        sizes.fold(0, u128::saturating_add)
+    }
+
+    /// In written order.
     pub fn iter(&self) -> impl Iterator<Item = IpAddr> {
-        self.0
-            .iter()
-            .flat_map(|range| match (*range.start(), *range.end()) {
-                (IpAddr::V4(first), IpAddr::V4(last)) => {
-                    Some(ipnet::IpAddrRange::from(Ipv4AddrRange::new(first, last)))
-                }
-                (IpAddr::V6(first), IpAddr::V6(last)) => Some(Ipv6AddrRange::new(first, last).into()),
-                _ => None,
-            })
-            .flatten()
+        let addresses = |range: &AddressRange| match (*range.start(), *range.end()) {
+            (IpAddr::V4(first), IpAddr::V4(last)) => Some(IpAddrRange::from(Ipv4AddrRange::new(first, last))),
+            (IpAddr::V6(first), IpAddr::V6(last)) => Some(Ipv6AddrRange::new(first, last).into()),
+            _ => None,
+        };
+        self.written.iter().filter_map(addresses).flatten()
     }
 }
 
-fn parse(text: &str) -> Option<RangeInclusive<IpAddr>> {
-    if let Ok(block) = text.trim().parse::<IpNet>() {
-        return Some(block.network()..=block.broadcast());
+/// Finds the range that holds an address, and what goes with that range.
+#[derive(Default)]
+pub(super) struct AddressIndex<T> {
+    /// In order, and none within another, so that their ends are in order too.
+    ranges: Vec<(AddressRange, T)>,
+}
+
+impl<T> AddressIndex<T> {
+    pub fn get(&self, address: IpAddr) -> Option<&T> {
+        self.overlapping(&(address..=address)).map(|(_, value)| value)
+    }
+
+    fn overlapping(&self, wanted: &AddressRange) -> Option<&(AddressRange, T)> {
+        let first_to_reach_it = self.ranges.partition_point(|(range, _)| range.end() < wanted.start());
+        self.ranges.get(first_to_reach_it).filter(|(range, _)| range.start() <= wanted.end())
+    }
+}
+
+impl<T> FromIterator<(AddressRange, T)> for AddressIndex<T> {
+    fn from_iter<I: IntoIterator<Item = (AddressRange, T)>>(ranges: I) -> Self {
+        let mut ranges = Vec::from_iter(ranges);
+        ranges.sort_by_key(|(range, _)| *range.start());
+        ranges.dedup_by(|(later, _), (earlier, _)| later.end() <= earlier.end());
+        Self { ranges }
+    }
+}
+
+pub(super) fn range_of(block: IpNet) -> AddressRange {
+    block.network()..=block.broadcast()
+}
+
+fn parse(text: &str) -> Option<AddressRange> {
+    if let Ok(block) = text.trim().parse() {
+        return Some(range_of(block));
     }
     let (first, last) = text.split_once('-').unwrap_or((text, text));
     let (first, last): (IpAddr, IpAddr) = (first.trim().parse().ok()?, last.trim().parse().ok()?);

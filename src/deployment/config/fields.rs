@@ -1,8 +1,9 @@
 //! Reads the keys of one map, recording each fault and going on.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
+
+use indexmap::IndexMap;
 
 use crate::fault::{Fault, Faults, Position, Severity};
 use crate::suggest;
@@ -19,8 +20,14 @@ pub fn as_check_counts(fault: Fault) -> Fault {
     }
 }
 
-/// How many known names a fault lists.
-const MOST_LISTED: usize = 12;
+/// How many names or candidates a fault lists.
+pub const MOST_LISTED: usize = 12;
+
+/// How many known names an unknown one is compared with, in search of a misspelling.
+pub const MOST_COMPARED: usize = 200;
+
+/// Things in written order, by name.
+pub type ByName<T> = IndexMap<Arc<str>, T>;
 
 /// A name, and where it was written.
 #[derive(Clone, Debug, Default)]
@@ -49,13 +56,18 @@ impl fmt::Display for Name {
 
 /// The fault of naming a `kind` of thing that `owner` lacks.
 pub fn unknown<S: AsRef<str>>(owner: &str, kind: &str, name: &Name, known: impl IntoIterator<Item = S>) -> Fault {
-    let known: Vec<S> = known.into_iter().collect();
+    let known: Vec<S> = known.into_iter().take(MOST_COMPARED).collect();
     let known: Vec<&str> = known.iter().map(S::as_ref).collect();
     let mut fault = Fault::new(format!("{owner} has no {kind} '{name}'")).at(&name.at);
     if (1..=MOST_LISTED).contains(&known.len()) {
         fault = fault.help(format!("it has {}", known.join(", ")));
     }
     fault.suggesting(&name.text, known)
+}
+
+/// Names the instance group in each error.
+pub fn in_group(group: &str, faults: Faults) -> Faults {
+    faults.map(|fault| if fault.is_error() { fault.note(format!("in instance group '{group}'")) } else { fault })
 }
 
 pub struct Fields<'n, 'f> {
@@ -171,13 +183,18 @@ impl<'n, 'f> Fields<'n, 'f> {
     }
 }
 
-/// Drops each item whose name repeats an earlier one's, with an error.
-pub(super) fn drop_repeats<T>(items: &mut Vec<T>, kind: &str, name: impl Fn(&T) -> &Name, faults: &mut Faults) {
-    let mut seen = HashMap::new();
-    items.retain(|item| {
-        let Name { text, at } = name(item);
-        let Some(first) = seen.insert(text.clone(), at.clone()) else { return true };
-        faults.push(Fault::new(format!("{kind} '{text}' is listed twice")).at(at).note(format!("also at {first}")));
-        false
-    });
+/// Leaves out each item whose name repeats an earlier one's, with an error.
+pub(super) fn by_name<T>(items: Vec<T>, kind: &str, name: impl Fn(&T) -> &Name, faults: &mut Faults) -> ByName<T> {
+    let mut named = ByName::with_capacity(items.len());
+    for item in items {
+        let Name { text, at } = name(&item);
+        match named.get(text) {
+            Some(first) => {
+                let fault = Fault::new(format!("{kind} '{text}' is listed twice")).at(at);
+                faults.push(fault.note(format!("also at {}", name(first).at)));
+            }
+            None => drop(named.insert(text.clone(), item)),
+        }
+    }
+    named
 }

@@ -1,12 +1,13 @@
-//! An instance group of a manifest, and the jobs that it lists.
+//! An instance group of a manifest.
 
-use std::net::IpAddr;
 use std::sync::Arc;
 
 use super::addresses::AddressRanges;
-use super::fields::{Fields, Name, drop_repeats};
+use super::fields::{ByName, Fields, Name, by_name, in_group};
+use super::job::JobUse;
+use super::update;
 use crate::fault::{Fault, Faults, Position};
-use crate::yaml::{Mapping, Node};
+use crate::yaml::Node;
 
 const GROUP_KEYS: &str = "name azs instances jobs vm_type vm_extensions vm_resources stemcell persistent_disk \
     persistent_disk_type persistent_disks networks update migrated_from lifecycle properties env tags state \
@@ -23,15 +24,14 @@ const RETIRED_KEYS: [(&str, &str); 4] = [
 /// What a network can be the default for. Each group needs one for the first two.
 const DEFAULTS: [&str; 3] = ["dns", "gateway", "addressable"];
 
-/// The most instances that a deployment may have.
-pub(super) const MAX_INSTANCES: usize = 100_000;
-
 pub struct Group {
     pub name: Name,
     pub is_errand: bool,
     pub instances: usize,
+    /// Sorted.
     pub azs: Vec<Name>,
-    pub networks: Vec<Attachment>,
+    /// At least one.
+    pub networks: ByName<Attachment>,
     pub vm_type: Option<Name>,
     pub vm_resources: Node,
     pub vm_extensions: Vec<Name>,
@@ -39,14 +39,15 @@ pub struct Group {
     pub disks: Disks,
     pub env: Node,
     pub migrated_from: Vec<Name>,
-    pub jobs: Vec<JobUse>,
+    /// The groups that an addon picks share its jobs.
+    pub jobs: ByName<Arc<JobUse>>,
 }
 
 /// A group's use of a network.
 pub struct Attachment {
     pub name: Name,
     /// One address for each instance, and where they are listed.
-    pub static_ips: Option<(Vec<IpAddr>, Position)>,
+    pub static_ips: Option<(AddressRanges, Position)>,
     /// Sorted.
     pub default_for: Vec<&'static str>,
 }
@@ -56,28 +57,6 @@ pub enum Disks {
     Type(Name),
     /// Disks that jobs reach through links: each one's name and type.
     Named(Vec<(Name, Name)>),
-}
-
-/// A job as a group or an addon lists it.
-#[derive(Clone)]
-pub struct JobUse {
-    pub name: Name,
-    pub release: Name,
-    pub properties: Arc<Node>,
-    /// Whether the properties are those of the group, deployment or addon, which other jobs read too.
-    pub shares_properties: bool,
-    pub consumes: Mapping,
-    pub provides: Mapping,
-    pub custom_providers: Vec<Node>,
-}
-
-/// Names the instance group in each error that does not name it already.
-pub fn in_group(group: &str, faults: Faults) -> Faults {
-    let note = format!("in instance group '{group}'");
-    let needs_it = |fault: &Fault| {
-        fault.is_error() && !fault.notes.iter().chain([&fault.message]).any(|text| text.contains(&note))
-    };
-    faults.map(|fault| if needs_it(&fault) { fault.note(&note) } else { fault })
 }
 
 impl Group {
@@ -96,18 +75,22 @@ impl Group {
         }
         fields.require("jobs");
         fields.require("instances");
-        [&["networks"][..], &["stemcell"], &["vm_type", "vm_resources"]].iter().for_each(|keys| fields.expect(keys));
+        fields.expect(&["networks"]);
+        fields.expect(&["stemcell"]);
+        fields.expect(&["vm_type", "vm_resources"]);
         allow_one(&mut fields, &["vm_type", "vm_resources"]);
         allow_one(&mut fields, &["persistent_disk", "persistent_disk_type", "persistent_disks"]);
-        super::manifest::check_update(&mut fields);
+        update::check(&mut fields);
         let lifecycle = fields.name("lifecycle");
         if lifecycle.as_ref().is_some_and(|lifecycle| !lifecycle.is("service") && !lifecycle.is("errand")) {
             fields.refuse("lifecycle", Fault::new("'lifecycle' must be service or errand"));
         }
         let mut properties = deployment_properties.clone();
-        fields.map("properties").into_iter().for_each(|own| Arc::make_mut(&mut properties).deep_merge(own.clone()));
-        let mut jobs = fields.each("jobs", |job, faults| JobUse::read(job, &properties, faults));
-        drop_repeats(&mut jobs, "job", |job| &job.name, fields.faults);
+        if let Some(own) = fields.map("properties") {
+            Arc::make_mut(&mut properties).deep_merge(own.clone());
+        }
+        let jobs = fields.each("jobs", |job, faults| JobUse::read(job, &properties, faults).map(Arc::new));
+        let jobs = by_name(jobs, "job", |job| &job.name, fields.faults);
         let instances = fields.count("instances");
         let mut azs = fields.names("azs");
         azs.sort_by(|a, b| a.text.cmp(&b.text));
@@ -136,7 +119,7 @@ impl Group {
 
     /// The network whose address stands for an instance.
     pub fn addressable_network(&self) -> usize {
-        let default_for = |purpose| self.networks.iter().position(|network| network.default_for.contains(&purpose));
+        let default_for = |purpose| self.networks.values().position(|network| network.default_for.contains(&purpose));
         default_for("addressable").or_else(|| default_for("gateway")).unwrap_or_default()
     }
 }
@@ -147,25 +130,25 @@ fn allow_one(fields: &mut Fields, keys: &[&str]) {
     }
 }
 
-fn read_networks(fields: &mut Fields, instances: Option<usize>) -> Vec<Attachment> {
-    let mut networks = fields.each("networks", |network, faults| Attachment::read(network, instances, faults));
-    drop_repeats(&mut networks, "network", |network| &network.name, fields.faults);
+fn read_networks(fields: &mut Fields, instances: Option<usize>) -> ByName<Attachment> {
+    let networks = fields.each("networks", |network, faults| Attachment::read(network, instances, faults));
+    let mut networks = by_name(networks, "network", |network| &network.name, fields.faults);
     if fields.node.get("networks").and_then(Node::as_list).is_some_and(<[Node]>::is_empty) {
         fields.refuse("networks", Fault::new("an instance group needs at least one network"));
     }
     if networks.is_empty() {
         let name = Name { text: "default".into(), at: fields.node.at.clone() };
-        networks.push(Attachment { name, static_ips: None, default_for: Vec::new() });
+        networks.insert(name.text.clone(), Attachment { name, static_ips: None, default_for: Vec::new() });
     }
-    if let [only] = &mut networks[..] {
-        only.default_for.extend(&DEFAULTS[..2]);
+    if networks.len() == 1 {
+        networks[0].default_for.extend(&DEFAULTS[..2]);
     }
-    for network in &mut networks {
+    for network in networks.values_mut() {
         network.default_for.sort_unstable();
         network.default_for.dedup();
     }
     for purpose in DEFAULTS {
-        let count = networks.iter().filter(|network| network.default_for.contains(&purpose)).count();
+        let count = networks.values().filter(|network| network.default_for.contains(&purpose)).count();
         if count > 1 || (count == 0 && purpose != "addressable") {
             let fault = Fault::new(format!("{count} of the group's networks are the default for '{purpose}'"));
             fields.refuse("networks", fault.help("give exactly one of them 'default: [dns, gateway]'"));
@@ -187,12 +170,14 @@ impl Attachment {
         let static_ips = node.get("static_ips").zip(instances).and_then(|(list, instances)| {
             let faults_before = fields.faults.len();
             let ranges = AddressRanges::read(Some(list), fields.faults);
-            let addresses: Vec<_> = ranges.iter().take(MAX_INSTANCES + 1).collect();
-            if addresses.len() != instances && fields.faults.len() == faults_before {
-                let message = format!("'instances' is {instances}, but 'static_ips' lists {}", addresses.len());
+            if ranges.count() == instances as u128 {
+                return Some((ranges, list.at.clone()));
+            }
+            if fields.faults.len() == faults_before {
+                let message = format!("'instances' is {instances}, but 'static_ips' lists {}", ranges.count());
                 fields.refuse("static_ips", Fault::new(message).help("list one address for each instance"));
             }
-            (addresses.len() == instances).then(|| (addresses, list.at.clone()))
+            None
         });
         Some(Self { name: fields.required_name("name")?, static_ips, default_for })
     }
@@ -200,30 +185,15 @@ impl Attachment {
 
 impl Disks {
     fn read(fields: &mut Fields) -> Self {
-        let mut named = fields.each("persistent_disks", |disk, faults| {
+        let named = fields.each("persistent_disks", |disk, faults| {
             let mut fields = Fields::of(disk, "a persistent disk", "name type", faults)?;
             fields.required_name("name").zip(fields.required_name("type"))
         });
-        drop_repeats(&mut named, "disk", |(name, _)| name, fields.faults);
+        let named = by_name(named, "disk", |(name, _)| name, fields.faults);
         match fields.name("persistent_disk_type") {
             Some(kind) => Self::Type(kind),
-            None if !named.is_empty() => Self::Named(named),
+            None if !named.is_empty() => Self::Named(named.into_values().collect()),
             None => Self::Megabytes(fields.count("persistent_disk").unwrap_or_default()),
         }
-    }
-}
-
-impl JobUse {
-    /// A job with no `properties` of its own gets `inherited`.
-    pub(super) fn read(node: &Node, inherited: &Arc<Node>, faults: &mut Faults) -> Option<Self> {
-        const KEYS: &str = "name release properties consumes provides custom_provider_definitions";
-        let mut fields = Fields::of(node, "a job", KEYS, faults)?;
-        let own = fields.map("properties");
-        let mut links = |key| fields.map(key).and_then(Node::as_map).cloned().unwrap_or_default();
-        let (consumes, provides) = (links("consumes"), links("provides"));
-        let custom_providers = fields.list("custom_provider_definitions").to_vec();
-        let (name, release) = fields.required_name("name").zip(fields.required_name("release"))?;
-        let properties = own.map_or_else(|| inherited.clone(), |own| Arc::new(own.clone()));
-        Some(Self { name, release, properties, shares_properties: own.is_none(), consumes, provides, custom_providers })
     }
 }

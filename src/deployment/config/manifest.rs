@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::addon::Addon;
-use super::fields::{Fields, Name, drop_repeats, unknown};
-use super::group::{Group, MAX_INSTANCES, in_group};
+use super::addon::{Addon, Subject};
+use super::fields::{ByName, Fields, Name, by_name, in_group, unknown};
+use super::group::Group;
+use super::update;
+use super::versions::{ReleaseUse, Stemcell};
 use crate::deployment::dns::label;
 use crate::fault::{Fault, Faults};
 use crate::yaml::Node;
@@ -15,13 +17,24 @@ const KEYS: &str = "name director_uuid manifest_version features releases releas
 const CLOUD_KEYS: [&str; 7] =
     ["azs", "vm_types", "disk_types", "compilation", "networks", "disk_pools", "resource_pools"];
 
+const MAX_INSTANCES: usize = 100_000;
+
+/// Each instance has one address on each of its group's networks.
+const MAX_ADDRESSES: usize = 1_000_000;
+
+/// How many jobs all the groups may list between them, counting those of addons.
+const MAX_JOBS: usize = 100_000;
+
 pub struct Manifest {
     pub name: Name,
     pub features: Features,
-    pub releases: Vec<ReleaseUse>,
-    pub stemcells: Vec<Stemcell>,
+    pub releases: ByName<ReleaseUse>,
+    /// By alias.
+    pub stemcells: ByName<Stemcell>,
     pub groups: Vec<Group>,
-    pub addons: Vec<Addon>,
+    /// The teams that own the deployment.
+    teams: Vec<String>,
+    job_count: usize,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -32,23 +45,9 @@ pub struct Features {
     pub tmpfs_config: Option<bool>,
 }
 
-#[derive(Clone)]
-pub struct ReleaseUse {
-    pub name: Name,
-    /// None for `latest` and `create`.
-    pub version: Option<Name>,
-    pub url: Option<Name>,
-}
-
-pub struct Stemcell {
-    pub alias: Name,
-    /// The operating system, or else the stemcell's full name, which holds it.
-    pub os: Name,
-    pub version: Name,
-}
-
 impl Manifest {
-    pub fn read(document: &Node, faults: &mut Faults) -> Option<Self> {
+    /// Reads a manifest, and gives its groups the jobs of its own addons.
+    pub fn read(document: &Node, teams: &[String], faults: &mut Faults) -> Option<Self> {
         let mut fields = Fields::of(document, "the manifest", KEYS, faults)?;
         for key in CLOUD_KEYS.into_iter().filter(|key| document.get(key).is_some()) {
             fields.refuse(key, Fault::new(format!("'{key}' belongs in a cloud config, not in a manifest")));
@@ -60,36 +59,67 @@ impl Manifest {
             fields.refuse("instance_groups", fault.help("if that is meant, write 'instance_groups: []'"));
         }
         let properties = fields.map_or_empty("properties").into();
-        let mut groups = fields.each("instance_groups", |group, faults| Group::read(group, &properties, faults));
+        let groups = fields.each("instance_groups", |group, faults| Group::read(group, &properties, faults));
         if !groups.is_empty() {
             fields.expect(&["update"]);
             fields.expect(&["releases", "release"]);
         }
-        check_update(&mut fields);
-        check_groups(&mut groups, fields.faults);
+        update::check(&mut fields);
+        let groups = plannable(by_name(groups, "instance group", |group| &group.name, fields.faults), fields.faults);
         let mut releases = fields.each("releases", ReleaseUse::read);
         releases.extend(document.get("release").and_then(|only| ReleaseUse::read(only, fields.faults)));
-        drop_repeats(&mut releases, "release", |release| &release.name, fields.faults);
-        let mut stemcells = fields.each("stemcells", Stemcell::read);
-        drop_repeats(&mut stemcells, "stemcell", |stemcell| &stemcell.alias, fields.faults);
-        let manifest = Self {
-            features: fields.map("features").and_then(|node| Features::read(node, fields.faults)).unwrap_or_default(),
-            releases,
-            stemcells,
-            groups,
-            addons: fields.each("addons", |addon, faults| Addon::read(addon, false, faults)),
-            name: fields.required_name("name").unwrap_or_default(),
-        };
-        for group in manifest.groups.iter().filter(|group| manifest.stemcell_of(group).is_none()) {
-            let aliases = manifest.stemcells.iter().map(|stemcell| &stemcell.alias);
-            let fault = group.stemcell.as_ref().map(|alias| unknown("the manifest", "stemcell", alias, aliases));
-            faults.extend(in_group(&group.name.text, fault.into_iter().collect()));
+        let releases = by_name(releases, "release", |release| &release.name, fields.faults);
+        let stemcells = fields.each("stemcells", Stemcell::read);
+        let stemcells = by_name(stemcells, "stemcell", |stemcell| &stemcell.alias, fields.faults);
+        let features = fields.map("features").and_then(|node| Features::read(node, fields.faults)).unwrap_or_default();
+        let addons = fields.each("addons", |addon, faults| Addon::read(addon, false, faults));
+        let name = fields.required_name("name").unwrap_or_default();
+        for group in &groups {
+            if let Some(alias) = group.stemcell.as_ref().filter(|alias| !stemcells.contains_key(&alias.text)) {
+                faults.extend(in_group(
+                    &group.name.text,
+                    unknown("the manifest", "stemcell", alias, stemcells.keys()).into(),
+                ));
+            }
+        }
+        let job_count = groups.iter().map(|group| group.jobs.len()).sum();
+        let mut manifest = Self { name, features, releases, stemcells, groups, teams: teams.to_vec(), job_count };
+        for addon in &addons {
+            manifest.add_jobs_of(addon, faults);
         }
         Some(manifest)
     }
 
     pub fn stemcell_of(&self, group: &Group) -> Option<&Stemcell> {
-        self.stemcells.iter().find(|stemcell| group.stemcell.as_ref().is_some_and(|used| used.is(&stemcell.alias.text)))
+        self.stemcells.get(&group.stemcell.as_ref()?.text)
+    }
+
+    /// Appends an addon's jobs to each group that it picks, and says whether it picked any.
+    pub(super) fn add_jobs_of(&mut self, addon: &Addon, faults: &mut Faults) -> bool {
+        if self.job_count > MAX_JOBS {
+            return false;
+        }
+        let is_picked = |place: &usize| {
+            let group = &self.groups[*place];
+            addon.picks(&Subject {
+                deployment: &self.name,
+                teams: &self.teams,
+                group,
+                stemcell: self.stemcell_of(group),
+            })
+        };
+        let picked: Vec<usize> = (0..self.groups.len()).filter(is_picked).collect();
+        self.job_count += picked.len() * addon.jobs.len();
+        if self.job_count > MAX_JOBS {
+            let message = format!("addon '{}' takes the deployment over the limit of {MAX_JOBS} jobs", addon.name);
+            faults.push(Fault::new(message).at(&addon.name.at));
+            self.groups.clear();
+            return false;
+        }
+        for place in &picked {
+            addon.add_to(&mut self.groups[*place], faults);
+        }
+        !picked.is_empty()
     }
 }
 
@@ -101,37 +131,38 @@ pub fn check_variables(document: &Node, faults: &mut Faults) {
     }
 }
 
-/// Checks the `update` of a manifest or a group, which changes no file.
-pub(super) fn check_update(parent: &mut Fields) {
-    const KEYS: &str = "canaries max_in_flight canary_watch_time update_watch_time serial vm_strategy \
-        initial_deploy_az_update_strategy";
-    if let Some(update) = parent.node.get("update") {
-        Fields::of(update, "'update'", KEYS, parent.faults);
-    }
-}
-
-/// Drops the groups that cannot be planned.
-fn check_groups(groups: &mut Vec<Group>, faults: &mut Faults) {
-    drop_repeats(groups, "instance group", |group| &group.name, faults);
-    let (mut labels, mut instances) = (HashMap::new(), 0usize);
-    groups.retain(|Group { name, instances: count, .. }| {
+/// The groups that can be planned. There are none in a deployment that is over a limit.
+fn plannable(groups: ByName<Group>, faults: &mut Faults) -> Vec<Group> {
+    let (mut kept, mut labels) = (Vec::new(), HashMap::new());
+    let (mut instances, mut addresses, mut jobs) = (0usize, 0usize, 0);
+    for group in groups.into_values() {
+        let name = &group.name;
+        let mut refuse =
+            |problem: &str| faults.push(Fault::new(format!("instance group '{name}' {problem}")).at(&name.at));
+        instances = instances.saturating_add(group.instances);
+        addresses = addresses.saturating_add(group.instances.saturating_mul(group.networks.len()));
+        jobs += group.jobs.len();
+        let totals = [
+            (instances, MAX_INSTANCES, "instances"),
+            (addresses, MAX_ADDRESSES, "addresses"),
+            (jobs, MAX_JOBS, "jobs"),
+        ];
+        if let Some((_, limit, noun)) = totals.into_iter().find(|(total, limit, _)| total > limit) {
+            refuse(&format!("takes the deployment over the limit of {limit} {noun}"));
+            return Vec::new();
+        }
         let label = label(&name.text);
-        instances = instances.saturating_add(*count);
-        let problem = if name.text.contains(['/', '\0']) || matches!(&*name.text, "" | "." | "..") {
-            "cannot be the name of a folder".to_owned()
+        if name.text.contains(['/', '\0']) || matches!(&*name.text, "" | "." | "..") {
+            refuse("cannot be the name of a folder");
         } else if label.starts_with('-') || label.ends_with('-') {
-            "has a DNS name that starts or ends with a hyphen".to_owned()
+            refuse("has a DNS name that starts or ends with a hyphen");
         } else if let Some(other) = labels.insert(label, name.text.clone()) {
-            format!("has the same DNS name as '{other}'")
-        } else if instances > MAX_INSTANCES {
-            instances = 0;
-            format!("takes the deployment over the limit of {MAX_INSTANCES} instances")
+            refuse(&format!("has the same DNS name as '{other}'"));
         } else {
-            return true;
-        };
-        faults.push(Fault::new(format!("instance group '{name}' {problem}")).at(&name.at));
-        false
-    });
+            kept.push(group);
+        }
+    }
+    kept
 }
 
 impl Features {
@@ -153,25 +184,5 @@ impl Features {
             link_dns_names,
             tmpfs_config: fields.flag("use_tmpfs_config"),
         })
-    }
-}
-
-impl ReleaseUse {
-    pub(super) fn read(node: &Node, faults: &mut Faults) -> Option<Self> {
-        let mut fields = Fields::of(node, "a release", "name version url sha1 stemcell exported_from", faults)?;
-        fields.expect(&["version"]);
-        let version =
-            fields.name("version").filter(|version| !version.is("create") && !version.text.ends_with("latest"));
-        Some(Self { version, url: fields.name("url"), name: fields.required_name("name")? })
-    }
-}
-
-impl Stemcell {
-    fn read(node: &Node, faults: &mut Faults) -> Option<Self> {
-        let mut fields = Fields::of(node, "a stemcell", "alias os name version url sha1", faults)?;
-        fields.expect(&["os", "name"]);
-        fields.expect(&["version"]);
-        let os = fields.name("os").or_else(|| fields.name("name")).unwrap_or_default();
-        Some(Self { os, version: fields.name("version").unwrap_or_default(), alias: fields.required_name("alias")? })
     }
 }

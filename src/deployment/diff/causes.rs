@@ -2,81 +2,103 @@
 
 use std::collections::BTreeSet;
 
-use super::reasons::{Kind, Reason, changed_keys, how};
-use crate::deployment::render::Unit;
-use crate::job::{Inputs, Renderer};
+use super::change::{Aspect, Reason, changes_in, how};
+use super::pair::ChangedJob;
+use crate::deployment::unit::Unit;
+use crate::job::{Inputs, RenderedFile, Renderer, Spec};
 use crate::template::Link;
 use crate::yaml::Value;
 
 /// With more changed inputs than this, all are listed untried.
 const MOST_TRIED: usize = 40;
 
-/// The changed inputs that matter: undoing any one of them alone changes what `new` renders.
-pub(super) fn of(old: Unit, new: Unit, renderer: &Renderer) -> Vec<Reason> {
-    let candidates = changed_inputs(old, new);
-    if candidates.len() > MOST_TRIED {
+/// The changed inputs that matter: undoing any one of them alone changes what the new state renders. `spec_fields` are
+/// those of the instance that differ.
+pub(super) fn of(job: &ChangedJob, spec_fields: &BTreeSet<&str>, renderer: &Renderer) -> Vec<Reason> {
+    let ChangedJob { old, new, .. } = *job;
+    let candidates = changed_inputs(old, new, spec_fields);
+    if candidates.is_empty() || candidates.len() > MOST_TRIED {
         return candidates;
     }
-    let render = |undone: Option<&Reason>| {
-        let (mut properties, mut links) = (new.bound.properties.clone(), new.bound.resolved.links.clone());
-        let mut spec = new.spec();
-        match undone {
-            None => {}
-            Some(Reason { kind: Kind::Property, name, .. }) => {
-                let value = old.bound.properties.values.lookup(name).cloned();
-                properties.values.store(name, value.unwrap_or_default()).ok()?;
-            }
-            Some(Reason { kind: Kind::Link, name, .. }) => match old.bound.resolved.links.get(name) {
-                Some(link) => drop(links.insert(name.clone(), link.clone())),
-                None => drop(links.shift_remove(name)),
-            },
-            Some(_) => spec = old.spec(),
-        }
-        renderer.render(new.job(), &Inputs { properties: &properties, links: &links, spec: &spec }).ok()
-    };
-    let files = render(None);
-    let causes: Vec<_> = candidates.iter().filter(|cause| render(Some(cause)) != files).cloned().collect();
+    let files = render_undoing(None, job, renderer);
+    let matters = |cause: &&Reason| render_undoing(Some(cause), job, renderer) != files;
+    let causes: Vec<_> = candidates.iter().filter(matters).cloned().collect();
     // If the templates are the same and no input matters alone, several do together.
     let is_unexplained = causes.is_empty() && old.bound.released.fingerprint == new.bound.released.fingerprint;
     if is_unexplained { candidates } else { causes }
 }
 
-fn changed_inputs(old: Unit, new: Unit) -> Vec<Reason> {
+/// Renders the new state with one input as it was in the old.
+fn render_undoing(cause: Option<&Reason>, job: &ChangedJob, renderer: &Renderer) -> Option<Vec<RenderedFile>> {
+    let (old, new) = (job.old.bound, job.new.bound);
+    let (mut properties, mut links, mut spec) = (new.properties.clone(), new.resolved.links.clone(), job.new.spec());
+    match cause {
+        None => {}
+        Some(Reason { aspect: Aspect::Property, name, .. }) => {
+            let value = old.properties.values.lookup(name).cloned();
+            properties.values.store(name, value.unwrap_or_default()).ok()?;
+        }
+        Some(Reason { aspect: Aspect::Link, name, .. }) => match old.resolved.links.get(name) {
+            Some(link) => drop(links.insert(name.clone(), link.clone())),
+            None => drop(links.shift_remove(name)),
+        },
+        Some(_) => spec = job.old.spec(),
+    }
+    renderer.render(job.new.job(), &Inputs { properties: &properties, links: &links, spec: &spec }).ok()
+}
+
+fn changed_inputs(old: Unit, new: Unit, spec_fields: &BTreeSet<&str>) -> Vec<Reason> {
     let mut causes = Vec::new();
     let declared: BTreeSet<_> = [old, new].iter().flat_map(|unit| unit.job().spec.properties.keys()).collect();
     for name in declared {
         let [before, after] = [old, new].map(|unit| unit.bound.properties.values.lookup(name));
-        causes.extend((before != after).then(|| Reason::new(Kind::Property, name, how(&before, &after))));
+        if before != after {
+            causes.push(Reason::new(Aspect::Property, name, how(&before, &after)));
+        }
     }
     let links: BTreeSet<_> = [old, new].iter().flat_map(|unit| unit.bound.resolved.links.keys()).collect();
     for name in links {
+        let provider = new.bound.resolved.providers.get(name).map(|provider| &provider.released.job.spec);
         let change = match [old, new].map(|unit| unit.bound.resolved.links.get(name)) {
-            [Some(before), Some(after)] => link_change(before, after),
+            [Some(before), Some(after)] => link_change(before, after, provider),
             [before, after] => Some(how(&before, &after).to_owned()),
         };
-        causes.extend(change.map(|change| Reason::new(Kind::Link, name, change)));
+        causes.extend(change.map(|change| Reason::new(Aspect::Link, name, change)));
     }
-    causes.extend(changed_keys(&old.spec(), &new.spec()).map(|change| Reason::new(Kind::Instance, "", change)));
-    causes.into_iter().map(|cause| cause.in_job(new)).collect()
+    let mut spec_fields = spec_fields.clone();
+    if old.bound.released.release_field != new.bound.released.release_field {
+        spec_fields.insert("release");
+    }
+    causes.extend(changes_in(spec_fields).map(|change| Reason::new(Aspect::Instance, "", change)));
+    causes.into_iter().map(|cause| cause.in_job(&new.bound.usage.name)).collect()
 }
 
-fn link_change(old: &Link, new: &Link) -> Option<String> {
-    let parts = [("its instances", old.instances != new.instances), ("its address", old.address != new.address)];
-    let mut changed: Vec<_> =
-        parts.into_iter().filter(|(_, differs)| *differs).map(|(part, _)| part.to_owned()).collect();
-    differing_names(Some(&old.properties), Some(&new.properties), "", &mut changed);
-    (!changed.is_empty()).then(|| format!("changes in {}", changed.join(", ")))
+fn link_change(old: &Link, new: &Link, provider: Option<&Spec>) -> Option<String> {
+    let mut parts = Vec::new();
+    if old.instances != new.instances {
+        parts.push("its instances".to_owned());
+    }
+    if old.address != new.address {
+        parts.push("its address".to_owned());
+    }
+    add_differing_names(&old.properties, &new.properties, "", provider, &mut parts);
+    changes_in(parts)
 }
 
-/// Adds the dotted names under which two values differ. A key that only one has may be data, so it is not named.
-fn differing_names(old: Option<&Value>, new: Option<&Value>, name: &str, names: &mut Vec<String>) {
-    match (old.and_then(Value::as_map), new.and_then(Value::as_map)) {
+/// Adds the dotted names under which two values differ. The keys within a property's value may be secrets, so no name
+/// goes deeper than the provider's spec does.
+fn add_differing_names(old: &Value, new: &Value, name: &str, provider: Option<&Spec>, names: &mut Vec<String>) {
+    let is_parent =
+        name.is_empty() || provider.is_some_and(|spec| spec.declares(name) && !spec.properties.contains_key(name));
+    match (old.as_map(), new.as_map()) {
         _ if old == new => {}
-        (Some(before), Some(after)) if before.keys().eq(after.keys()) => {
+        (Some(before), Some(after)) if is_parent && before.keys().eq(after.keys()) => {
             for (key, value) in before {
-                differing_names(Some(value), after.get(key), format!("{name}.{key}").trim_start_matches('.'), names);
+                let inner = if name.is_empty() { key.to_string() } else { format!("{name}.{key}") };
+                add_differing_names(value, &after[key], &inner, provider, names);
             }
         }
-        _ => names.push(if name.is_empty() { "its properties" } else { name }.to_owned()),
+        _ if name.is_empty() => names.push("its properties".to_owned()),
+        _ => names.push(name.to_owned()),
     }
 }

@@ -10,7 +10,7 @@ use crate::template::MASK;
 const CONTEXT_LINES: usize = 2;
 
 /// After this long the search for the shortest diff settles for a longer one.
-const SEARCH_TIME: Duration = Duration::from_secs(2);
+const SEARCH_TIME: Duration = Duration::from_secs(1);
 
 pub(super) fn changed(old: Option<&[u8]>, new: Option<&[u8]>, mask: Option<&Mask>) -> Vec<String> {
     let [Ok(old), Ok(new)] = [old, new].map(|content| str::from_utf8(content.unwrap_or_default())) else {

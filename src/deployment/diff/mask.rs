@@ -3,11 +3,17 @@
 //! A template can encode, escape, hash or cut a value, so searching for the values is not enough. A word is shown
 //! only if it is known to be public: it is in the job's own files, or it names or addresses an instance. Supplied
 //! values are masked even where they are made of such words.
+//!
+//! `template::redact` cannot do this job: it masks messages that Ruby worded, where unknown words must stay.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::ops::Range;
 
-use crate::deployment::render::Unit;
+use aho_corasick::AhoCorasick;
+use aho_corasick::AhoCorasickKind::NoncontiguousNFA;
+
+use super::pair::Pair;
+use crate::deployment::unit::Unit;
 use crate::template::MASK;
 use crate::yaml::{Value, route};
 
@@ -20,79 +26,118 @@ const LONGEST_STRUCTURE: usize = 4;
 /// A shorter word between two masks is taken for a chance part of what they hide.
 const SHORTEST_WORD: usize = 4;
 
-pub(super) struct Mask {
-    templates: String,
-    public_words: HashSet<String>,
-    /// Each line of each supplied value, under its first word, with the offset of that word.
-    supplied: HashMap<String, HashSet<(String, usize)>>,
+/// How far a name in a line is followed on each side of a supplied value.
+const LONGEST_NAME: usize = 200;
+
+/// The words of an instance's names and addresses.
+pub(super) struct InstanceWords(HashSet<String>);
+
+impl InstanceWords {
+    /// A network's cloud properties may hold secrets, and are left out.
+    pub fn of(Pair { old, new }: Pair) -> Self {
+        let mut texts = Vec::new();
+        for spec in [old.spec(), new.spec()] {
+            let fields = spec.as_map().into_iter().flatten().filter(|(field, _)| &***field != "networks");
+            let networks = spec.get("networks").and_then(Value::as_map).into_iter().flatten();
+            let settings = networks.flat_map(|(_, network)| network.as_map().into_iter().flatten());
+            let public = fields.chain(settings.filter(|(key, _)| &***key != "cloud_properties"));
+            texts.extend(public.flat_map(|(_, value)| value.texts()));
+        }
+        Self(distinct(&texts, char::is_alphanumeric))
+    }
 }
 
-impl Mask {
-    pub fn new(units: [Unit; 2]) -> Self {
+pub(super) struct Mask<'w> {
+    instance_words: &'w InstanceWords,
+    job_words: HashSet<String>,
+    /// The names that templates spell out, such as `nats_port` and `/var/vcap`.
+    template_names: HashSet<String>,
+    /// Each run of punctuation in a template, with spaces between.
+    template_punctuation: String,
+    /// Finds each line of each supplied value. There is none if they are too large to search for.
+    supplied: Option<AhoCorasick>,
+}
+
+impl<'w> Mask<'w> {
+    pub fn new(units: [Unit; 2], instance_words: &'w InstanceWords) -> Self {
         let (mut templates, mut public, mut supplied) =
-            (String::new(), vec!["true false null nil".to_owned()], Vec::new());
-        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned() + "\n";
+            (Vec::new(), vec!["true false null nil".to_owned()], Vec::new());
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         for unit in units {
-            let (job, resolved) = (unit.job(), &unit.bound.resolved);
-            let sources = job.templates.iter().map(|template| &template.source);
-            templates.extend(sources.chain(job.partials.values()).map(|one| text(&one.content)));
-            let specs = resolved.providers.iter().map(|provider| &provider.spec).chain([&job.spec]);
-            public.extend(specs.map(|spec| text(&spec.source.content)).chain([text(&unit.bound.links_file.content)]));
-            public.extend(instance_facts(unit).iter().flat_map(Value::texts));
-            // A manual link has no AZ ids, and all of it is supplied.
-            let links = resolved.links.values().filter(|link| link.dns.is_some());
+            let (job, bound) = (unit.job(), unit.bound);
+            let sources = job.templates.iter().map(|template| &template.source).chain(job.partials.values());
+            templates.extend(sources.map(|source| text(&source.content)));
+            public.extend([text(&job.spec.source.content), text(&bound.links_file.content)]);
+            public.extend(bound.released.release_field.texts());
+            // A manual link has no DNS name, and all of it is supplied.
+            let links = bound.resolved.links.values().filter(|link| link.dns.is_some());
             public.extend(links.flat_map(|link| [&link.instances, &link.address]).flat_map(Value::texts));
-            let nodes = resolved.supplied.iter().copied().chain([&*unit.bound.usage.properties]);
-            supplied.extend(nodes.flat_map(|node| route::as_written(node).texts()));
+
+            let mut nodes = vec![&*bound.usage.properties];
+            nodes.extend(&bound.resolved.manual);
+            let mut seen = HashSet::new();
+            for provider in bound.resolved.providers.values().filter(|one| seen.insert(std::ptr::from_ref(one.usage))) {
+                public.push(text(&provider.released.job.spec.source.content));
+                nodes.push(&provider.usage.properties);
+            }
+            supplied.extend(nodes.into_iter().flat_map(|node| route::as_written(node).texts()));
         }
-        let public_words = public.iter().chain([&templates]).flat_map(|text| words(text).map(|word| &text[word]));
-        let public_words = public_words.collect::<HashSet<_>>().into_iter().map(str::to_owned).collect();
-        let mut pieces = HashMap::<_, HashSet<_>>::new();
-        for line in supplied.iter().flat_map(|text| text.lines()).map(str::trim).filter(|line| !line.is_empty()) {
-            let first = words(line).next().unwrap_or_default();
-            pieces.entry(line[first.clone()].to_owned()).or_default().insert((line.to_owned(), first.start));
+        let lines = supplied.iter().flat_map(|text| text.lines()).map(str::trim).filter(|line| !line.is_empty());
+        Self {
+            instance_words,
+            job_words: distinct(public.iter().chain(&templates), char::is_alphanumeric),
+            template_names: distinct(&templates, is_name),
+            template_punctuation: Vec::from_iter(distinct(&templates, is_punctuation)).join(" "),
+            supplied: AhoCorasick::builder().kind(Some(NoncontiguousNFA)).build(lines.collect::<HashSet<_>>()).ok(),
         }
-        Self { templates, public_words, supplied: pieces }
     }
 
-    /// Whether `piece` of `line` is only part of a longer name that a template spells out, as `nats` is of `nats_port`.
-    fn is_template_text(&self, line: &str, piece: Range<usize>) -> bool {
-        let is_name = |c: char| c.is_alphanumeric() || "_-/".contains(c);
-        let start = line[..piece.start].trim_end_matches(is_name).len();
-        let name = &line[start..line.len() - line[piece.end..].trim_start_matches(is_name).len()];
-        words(name).count() > words(&line[piece]).count() && self.templates.contains(name)
+    /// Whether `piece` of `line`, which is the same as a supplied value, is there by chance: it starts inside a longer
+    /// word, or is only part of a name that a template spells out, as `nats` is of `nats_port`.
+    fn is_chance(&self, line: &str, piece: Range<usize>) -> bool {
+        let (before, text, after) = (&line[..piece.start], &line[piece.clone()], &line[piece.end..]);
+        let Some(first_word) = words(text).next() else { return false };
+        if (first_word.start == 0 && before.ends_with(char::is_alphanumeric))
+            || (first_word.end == text.len() && after.starts_with(char::is_alphanumeric))
+        {
+            return true;
+        }
+        let start = piece.start - name_length(before.chars().rev());
+        let name = &line[start..piece.end + name_length(after.chars())];
+        self.template_names.contains(name) && words(name).count() > words(text).count()
     }
 
-    pub fn apply(&self, line: &str) -> String {
+    /// Whether each byte of `line` is to be hidden.
+    fn hidden_bytes(&self, line: &str) -> Vec<bool> {
+        let Some(supplied) = &self.supplied else { return vec![true; line.len()] };
         let mut hidden = vec![false; line.len()];
-        for (piece, _) in self.supplied.get("").into_iter().flatten() {
-            line.match_indices(piece).for_each(|(start, _)| hidden[start..start + piece.len()].fill(true));
+        for piece in supplied.find_overlapping_iter(line).filter(|piece| !self.is_chance(line, piece.range())) {
+            hidden[piece.range()].fill(true);
         }
         for word in words(line) {
-            for (piece, offset) in self.supplied.get(&line[word.clone()]).into_iter().flatten() {
-                let start = word.start.saturating_sub(*offset);
-                let place = start..start + piece.len();
-                if line.get(place.clone()) == Some(piece) && !self.is_template_text(line, place.clone()) {
-                    hidden[place].fill(true);
-                }
-            }
-            if !self.public_words.contains(&line[word.clone()]) {
+            let text = &line[word.clone()];
+            if !self.job_words.contains(text) && !self.instance_words.0.contains(text) {
                 hidden[word].fill(true);
             }
         }
-        let is_punctuation = |at: usize, c: char| !hidden[at] && !c.is_alphanumeric() && !c.is_whitespace();
-        for run in runs(line, is_punctuation).collect::<Vec<_>>() {
+        for run in runs(line, |at, c| !hidden[at] && is_punctuation(c)).collect::<Vec<_>>() {
             let text = &line[run.clone()];
             let is_structure = text.len() <= LONGEST_STRUCTURE && text.chars().all(|c| STRUCTURE.contains(c));
-            if !is_structure && !self.templates.contains(text) {
+            if !is_structure && !self.template_punctuation.contains(text) {
                 hidden[run].fill(true);
             }
         }
+        hidden
+    }
+
+    pub fn apply(&self, line: &str) -> String {
+        let hidden = self.hidden_bytes(line);
         let (mut masked, mut written) = (String::new(), 0);
         for shown in runs(line, |at, _| !hidden[at]) {
             let text = &line[shown.clone()];
             let is_between = shown.start > 0 && shown.end < line.len();
-            let has_word = words(text).any(|word| word.len() >= SHORTEST_WORD || text.contains([' ', '=', '"']));
+            let has_separator = text.contains([' ', '=', '"']);
+            let has_word = words(text).any(|word| word.len() >= SHORTEST_WORD || has_separator);
             if !is_between || has_word {
                 masked.extend([if shown.start > written { MASK } else { "" }, text]);
                 written = shown.end;
@@ -102,13 +147,23 @@ impl Mask {
     }
 }
 
-/// An instance's names and addresses. A network's cloud properties may hold secrets, and are left out.
-fn instance_facts(unit: Unit) -> Vec<Value> {
-    let spec = unit.spec();
-    let fields = spec.as_map().into_iter().flatten().filter(|(field, _)| &***field != "networks");
-    let networks = spec.get("networks").and_then(Value::as_map).into_iter().flatten();
-    let settings = networks.flat_map(|(_, network)| network.as_map().into_iter().flatten());
-    fields.chain(settings.filter(|(key, _)| &***key != "cloud_properties")).map(|(_, value)| value.clone()).collect()
+fn is_name(c: char) -> bool {
+    c.is_alphanumeric() || "_-/".contains(c)
+}
+
+fn is_punctuation(c: char) -> bool {
+    !c.is_alphanumeric() && !c.is_whitespace()
+}
+
+/// How many bytes of name these characters start with.
+fn name_length(characters: impl Iterator<Item = char>) -> usize {
+    characters.take(LONGEST_NAME).take_while(|c| is_name(*c)).map(char::len_utf8).sum()
+}
+
+/// Each different run of characters that pass `test`.
+fn distinct<'t>(texts: impl IntoIterator<Item = &'t String>, test: fn(char) -> bool) -> HashSet<String> {
+    let found: HashSet<_> = texts.into_iter().flat_map(|text| text.split(move |c| !test(c))).collect();
+    found.into_iter().map(str::to_owned).collect()
 }
 
 fn words(text: &str) -> impl Iterator<Item = Range<usize>> {

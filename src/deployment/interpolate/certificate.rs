@@ -26,7 +26,7 @@ pub(super) const OPTIONS: &[&str] = &[
 const MAX_DAYS: i128 = 365_000;
 
 /// A certificate's options, checked.
-pub(super) struct Request {
+pub(super) struct CertificateRequest {
     params: CertificateParams,
     days: i64,
     pub key_size: KeySize,
@@ -39,7 +39,7 @@ pub(super) struct Issued {
     pub ca: String,
 }
 
-impl Request {
+impl CertificateRequest {
     pub fn read(options: &Node) -> Result<Self> {
         let text = |key: &str| options.get(key).map_or(Ok(""), |value| value.want_text(&format!("'{key}'")));
         let is_ca = options.get("is_ca").map_or(Ok(false), |value| value.want_bool("'is_ca'"))?;
@@ -127,12 +127,13 @@ pub(super) struct Authority {
 }
 
 impl Authority {
-    /// Reads the value of the variable that an option `ca` names.
-    pub fn read(value: &Node) -> Result<Self> {
+    /// Reads the value of the variable that an option `ca` names. `private_key` takes the place of its own.
+    pub fn read(value: &Node, private_key: Option<&str>) -> Result<Self> {
         let unusable =
             |what: &str| Faults::from(Fault::new(format!("its CA has no usable '{what}' in PEM")).at(&value.at));
         let part = |name: &str| value.get(name).and_then(Node::as_str).ok_or_else(|| unusable(name));
-        let key = KeyPair::from_pem(part("private_key")?).map_err(|_| unusable("private_key"))?;
+        let private_key = private_key.map_or_else(|| part("private_key"), Ok)?;
+        let key = KeyPair::from_pem(private_key).map_err(|_| unusable("private_key"))?;
         let der = pem::parse(part("certificate")?).map_err(|_| unusable("certificate"))?.into_contents();
         let issuer = Issuer::from_ca_cert_der(&der.as_slice().into(), key).map_err(|_| unusable("certificate"))?;
         let (_, parsed) = x509_parser::parse_x509_certificate(&der).map_err(|_| unusable("certificate"))?;

@@ -1,4 +1,6 @@
 //! Writes a document as the bosh CLI does: keys sorted, lists not indented, long lines folded.
+//!
+//! People compare this output with bosh's byte for byte, so it follows Go's yaml.v2, which no other writer here needs to.
 
 use std::borrow::Cow;
 

@@ -7,16 +7,16 @@ use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 use time::OffsetDateTime;
 
-use super::certificate::{self, Authority, Issued, Request};
+use super::certificate::{self, Authority, CertificateRequest, Issued};
 use super::keys::{RsaKey, random_bytes};
+use super::stand_ins::Recipe;
 use crate::fault::{Fault, Faults, Position, Result};
 use crate::yaml::Node;
 
 const PASSWORD_ALPHABET: &[u8; 36] = b"abcdefghijklmnopqrstuvwxyz0123456789";
 const MAX_PASSWORD_LENGTH: i128 = 4096;
 
-/// All stand-ins share one key, since making one takes longer than the rest of a check. With one start time as well,
-/// a stand-in is the same on both sides of a diff.
+/// All stand-ins share one key, since making one takes longer than the rest of a check.
 static STAND_IN_KEY: LazyLock<Result<RsaKey>> = LazyLock::new(|| RsaKey::generate(KeySize::Rsa2048));
 static STARTED: LazyLock<OffsetDateTime> = LazyLock::new(OffsetDateTime::now_utc);
 
@@ -26,7 +26,10 @@ pub(super) enum Generator {
     /// Makes secrets, from keys prepared for the purpose.
     Secrets(Vec<(KeySize, RsaKey)>),
     /// Makes values that are well formed and not secret. It passes over options that only CredHub knows.
-    StandIns,
+    StandIns {
+        /// Whether each variable's copy of the shared key is altered, so that a diff tells them apart.
+        marks_keys: bool,
+    },
 }
 
 impl Generator {
@@ -35,7 +38,7 @@ impl Generator {
     }
 
     pub fn makes_stand_ins(&self) -> bool {
-        matches!(self, Self::StandIns)
+        matches!(self, Self::StandIns { .. })
     }
 
     /// A generator of secrets that holds the keys which this rehearsal called for.
@@ -45,28 +48,22 @@ impl Generator {
         keys.collect::<Result<_>>().map(Self::Secrets)
     }
 
-    /// A value for a variable of type `kind`, or none for a type that only an operator can supply. `authority` is the
-    /// value of the variable that the option `ca` names.
-    pub fn generate(
-        &mut self,
-        name: &str,
-        kind: &Node,
-        options: &Node,
-        authority: Option<&Node>,
-    ) -> Result<Option<Node>> {
+    /// A value, or none for a type that only an operator can supply. A stand-in follows from `name`.
+    pub fn generate(&mut self, name: &str, Recipe { kind, options, authority, .. }: &Recipe) -> Result<Option<Node>> {
         let at = &kind.at;
         let value = match kind.want_text("'type'")? {
             "password" => Node::string(self.password(name, options)?, at),
             "certificate" => {
-                let (Issued { ca, certificate }, key) = self.certificate(name, options, authority)?;
+                let (Issued { ca, certificate }, key) = self.certificate(name, options, authority.as_ref())?;
+                let key = self.marked(key, name);
                 fields([("ca", ca), ("certificate", certificate), ("private_key", key.private_pem)], at)
             }
             "rsa" => {
-                let key = self.key(KeySize::Rsa2048)?;
+                let key = self.key(KeySize::Rsa2048).map(|key| self.marked(key, name))?;
                 fields([("private_key", key.private_pem), ("public_key", key.public_pem)], at)
             }
             "ssh" => {
-                let key = self.key(KeySize::Rsa2048)?;
+                let key = self.key(KeySize::Rsa2048).map(|key| self.marked(key, name))?;
                 let (public, fingerprint) = (key.authorized_key(), key.ssh_fingerprint());
                 let private = key.private_pem;
                 fields([("private_key", private), ("public_key", public), ("public_key_fingerprint", fingerprint)], at)
@@ -117,7 +114,7 @@ impl Generator {
 
     fn certificate(&mut self, name: &str, options: &Node, authority: Option<&Node>) -> Result<(Issued, RsaKey)> {
         self.allow_only(options, certificate::OPTIONS)?;
-        let request = Request::read(options)?;
+        let request = CertificateRequest::read(options)?;
         match options.get("ca") {
             // A config server may hold a CA that the manifest does not declare.
             _ if self.makes_stand_ins() => {}
@@ -131,8 +128,11 @@ impl Generator {
         let key = self.key(request.key_size)?;
         let authority = match self {
             Self::Rehearsal(_) => return Ok((Issued { certificate: String::new(), ca: String::new() }, key)),
-            Self::Secrets(_) => authority.map(Authority::read).transpose()?,
-            Self::StandIns => authority.and_then(|authority| Authority::read(authority).ok()),
+            Self::Secrets(_) => authority.map(|authority| Authority::read(authority, None)).transpose()?,
+            // A stand-in CA signs with the shared key, and one that was given with its own.
+            Self::StandIns { .. } => authority.and_then(|authority| {
+                Authority::read(authority, Some(&key.private_pem)).or_else(|_| Authority::read(authority, None)).ok()
+            }),
         };
         Ok((request.issue(&key, authority.as_ref(), &self.entropy(name)?[..16], *STARTED)?, key))
     }
@@ -147,8 +147,12 @@ impl Generator {
                 Some(index) => Ok(keys.remove(index).1),
                 None => RsaKey::generate(size),
             },
-            Self::StandIns => STAND_IN_KEY.clone(),
+            Self::StandIns { .. } => STAND_IN_KEY.clone(),
         }
+    }
+
+    fn marked(&self, key: RsaKey, name: &str) -> RsaKey {
+        if let Self::StandIns { marks_keys: true } = self { key.marked(&Sha256::digest(name)[..16]) } else { key }
     }
 
     /// Random bytes, or for a stand-in, bytes that follow from `seed`.

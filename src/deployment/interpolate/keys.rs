@@ -41,6 +41,24 @@ impl RsaKey {
         })
     }
 
+    /// A key that still parses and is no longer sound: `mark` is mixed into the last number of the private key, and into
+    /// the modulus of the public one.
+    pub fn marked(mut self, mark: &[u8]) -> Self {
+        // The low end of a number, clear of the exponent that ends a public key.
+        const SPARED: usize = 8;
+        let mix =
+            |bytes: &mut [u8]| bytes.iter_mut().rev().skip(SPARED).zip(mark).for_each(|(byte, with)| *byte ^= with);
+        for text in [&mut self.private_pem, &mut self.public_pem] {
+            if let Ok(block) = pem::parse(&text) {
+                let mut der = block.contents().to_vec();
+                mix(&mut der);
+                *text = to_pem(block.tag(), &der);
+            }
+        }
+        mix(&mut self.ssh_public_key);
+        self
+    }
+
     pub fn authorized_key(&self) -> String {
         format!("ssh-rsa {}\n", base64::engine::general_purpose::STANDARD.encode(&self.ssh_public_key))
     }

@@ -5,10 +5,12 @@ pub mod emit;
 mod generate;
 mod keys;
 mod ops;
+mod stand_ins;
 mod store;
 mod substitute;
 mod variables;
 
 pub use ops::Operations;
-pub use substitute::{Declared, Substitution};
+pub use stand_ins::StandIns;
+pub use substitute::Declared;
 pub use variables::Variables;

@@ -21,14 +21,14 @@ pub struct Operations {
 }
 
 struct Operation {
-    action: Action,
+    kind: OperationKind,
     path: Pointer,
     at: Position,
     /// What the author wants said if the operation fails.
     advice: Option<String>,
 }
 
-enum Action {
+enum OperationKind {
     Replace(Node),
     Remove,
     TestValue(Node),
@@ -76,10 +76,10 @@ impl Operations {
         let mut draft = Draft::new(document);
         for operation in &self.operations {
             if let Err(Miss { mut fault, .. }) = operation.apply(&mut draft) {
-                let verb = match operation.action {
-                    Action::Replace(_) => "cannot replace",
-                    Action::Remove => "cannot remove",
-                    Action::TestValue(_) | Action::TestAbsent => "failed test of",
+                let verb = match operation.kind {
+                    OperationKind::Replace(_) => "cannot replace",
+                    OperationKind::Remove => "cannot remove",
+                    OperationKind::TestValue(_) | OperationKind::TestAbsent => "failed test of",
                 };
                 fault.message = format!("{verb} '{}': {}", operation.path.text(), fault.message);
                 fault.notes.extend(operation.advice.clone());
@@ -92,36 +92,36 @@ impl Operations {
 
 impl Operation {
     fn read(node: &Node) -> Result<Self> {
-        let kind = node.text_at("type", "an operation")?;
+        let type_name = node.text_at("type", "an operation")?;
         let text = node.text_at("path", "an operation")?;
         let at = node.get("path").unwrap_or(node).at.clone();
         let path = Pointer::parse(text).map_err(|faults| faults.map(|fault| fault.at(&at)))?;
-        let refusal = |what: &str| Fault::new(format!("the '{kind}' of '{text}' {what}")).at(&node.at);
+        let refusal = |what: &str| Fault::new(format!("the '{type_name}' of '{text}' {what}")).at(&node.at);
         let absent = node.get("absent").map(|absent| absent.want_bool("'absent'")).transpose()?;
-        let action = match (kind, node.get("value").cloned(), absent) {
-            ("replace", Some(value), _) => Action::Replace(value),
+        let kind = match (type_name, node.get("value").cloned(), absent) {
+            ("replace", Some(value), _) => OperationKind::Replace(value),
             ("replace", None, _) => {
                 return Err(refusal("has no value")
                     .help("null counts as no value: use 'remove' to unset a key")
                     .into());
             }
-            ("remove", None, _) => Action::Remove,
+            ("remove", None, _) => OperationKind::Remove,
             ("remove", Some(_), _) => return Err(refusal("must not have a value").into()),
-            ("test", _, Some(true)) => Action::TestAbsent,
+            ("test", _, Some(true)) => OperationKind::TestAbsent,
             ("test", None, None) => return Err(refusal("needs 'value' or 'absent'").into()),
-            ("test", value, _) => Action::TestValue(value.unwrap_or_default()),
+            ("test", value, _) => OperationKind::TestValue(value.unwrap_or_default()),
             _ => {
-                let fault = Fault::new(format!("unknown operation type '{kind}'")).at(&node.at);
+                let fault = Fault::new(format!("unknown operation type '{type_name}'")).at(&node.at);
                 return Err(fault.help("the types are replace, remove and test").into());
             }
         };
-        Ok(Self { action, path, at, advice: node.get("error").and_then(Node::text).map(str::to_owned) })
+        Ok(Self { kind, path, at, advice: node.get("error").and_then(Node::text).map(str::to_owned) })
     }
 
     fn size(&self) -> usize {
-        let value = match &self.action {
-            Action::Replace(value) | Action::TestValue(value) => size(value),
-            Action::Remove | Action::TestAbsent => 0,
+        let value = match &self.kind {
+            OperationKind::Replace(value) | OperationKind::TestValue(value) => size(value),
+            OperationKind::Remove | OperationKind::TestAbsent => 0,
         };
         let optional = self.path.optional_step_count();
         let text = self.path.text().len() + self.advice.as_ref().map_or(0, String::len);
@@ -129,12 +129,12 @@ impl Operation {
     }
 
     fn apply(&self, draft: &mut Draft) -> std::result::Result<(), Miss> {
-        match &self.action {
-            Action::Replace(value) => draft.replace(&self.path, value.clone()),
-            Action::Remove => draft.remove(&self.path),
-            Action::TestValue(value) if draft.find(&self.path)? == *value => Ok(()),
-            Action::TestValue(_) => Err(Fault::new("the document has another value there").into()),
-            Action::TestAbsent => match draft.find(&self.path) {
+        match &self.kind {
+            OperationKind::Replace(value) => draft.replace(&self.path, value.clone()),
+            OperationKind::Remove => draft.remove(&self.path),
+            OperationKind::TestValue(value) if draft.find(&self.path)? == *value => Ok(()),
+            OperationKind::TestValue(_) => Err(Fault::new("the document has another value there").into()),
+            OperationKind::TestAbsent => match draft.find(&self.path) {
                 Ok(_) => Err(Fault::new("it should be absent, and is there").into()),
                 Err(miss) if miss.lacks_only_last_step() => Ok(()),
                 Err(miss) => Err(miss),

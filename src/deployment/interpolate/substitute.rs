@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::generate::Generator;
+use super::stand_ins::{Recipe, StandIn, StandIns};
 use super::variables::Variables;
 use crate::fault::{Fault, Faults, Position, Result};
 use crate::yaml::go::Typed;
@@ -17,12 +18,15 @@ const MAX_ADDED_VALUES: usize = 2_000_000;
 const MOST_SUGGESTIONS_TRIED: usize = 300;
 
 /// What becomes of a variable that is declared under `variables:` and has no value.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Declared {
+#[derive(Clone, Copy)]
+pub enum Declared<'a> {
     /// It is generated and saved if there is a vars store, and is missing otherwise.
     Generate,
     /// It gets a throwaway value of the right type, and nothing is saved.
     StandIn,
+    /// It keeps its stand-in from an earlier state if a config server would keep the value, or else gets one that is
+    /// like no other.
+    Compared(&'a StandIns),
 }
 
 /// What substitution found.
@@ -65,9 +69,10 @@ impl Substitution {
         let spare: Vec<_> = spare.take(MOST_SUGGESTIONS_TRIED).collect();
         let mut seen = HashSet::new();
         let fault = |(name, at): &(String, Position)| {
-            let help = match declared.contains(name) {
-                true => "it is declared under 'variables', so --vars-store can generate it".to_owned(),
-                false => format!("give it with -v {name}=VALUE or in a vars file (-l)"),
+            let help = if declared.contains(name) {
+                "it is declared under 'variables', so --vars-store can generate it".to_owned()
+            } else {
+                format!("give it with -v {name}=VALUE or in a vars file (-l)")
             };
             Fault::new(format!("variable '{name}' has no value")).at(at).help(help).suggesting(name, &spare)
         };
@@ -81,23 +86,29 @@ impl Variables {
         let declarations = faults.keep(document.list_at("variables")).unwrap_or_default().to_vec();
         let generated = match declared {
             Declared::Generate => faults.keep(self.fill_store(&declarations)),
-            Declared::StandIn => None,
+            Declared::StandIn | Declared::Compared(_) => None,
         };
         // After a failure to fill the store, stand-ins keep every other variable from being reported as missing.
-        let generator = generated.is_none().then_some(Generator::StandIns);
-        let mut resolver = Resolver::new(self, &declarations, generator);
-        let has_value = resolver.resolve_declared();
+        let earlier = if let Declared::Compared(earlier) = declared { Some(earlier) } else { None };
+        let generator = generated.is_none().then_some(Generator::StandIns { marks_keys: earlier.is_some() });
+        let mut substituter = Substituter { earlier, ..Substituter::new(self, &declarations, generator) };
+        let has_value = substituter.resolve_declared();
         if let Data::Map(entries) = &mut document.data
             && let Some(Node { data: Data::List(list), .. }) = entries.get_mut("variables")
         {
             let mut has_value = has_value.into_iter();
             list.retain(|_| has_value.next() != Some(true));
         }
-        resolver.fill(document);
-        let Resolver { faults: found, generated: stand_ins, found: substitution, .. } = resolver;
+        substituter.fill(document);
+        let Substituter { faults: found, generated: stand_ins, mut recipes, found: substitution, .. } = substituter;
         faults.extend(found.distinct());
-        // A later document, such as a runtime config, may use what this one declares.
-        self.given.extend(stand_ins);
+        for (name, value) in stand_ins {
+            if let Some(recipe) = recipes.remove(&name) {
+                self.stand_ins.0.insert(name.clone(), StandIn { recipe, value: value.clone() });
+            }
+            // A later document, such as a runtime config, may use what this one declares.
+            self.given.insert(name, value);
+        }
         Substitution { generated: generated.unwrap_or_default(), ..substitution }
     }
 
@@ -124,14 +135,14 @@ impl Variables {
     }
 
     fn generate(&self, declarations: &[Node], generator: Generator) -> Result<(IndexMap<String, Node>, Generator)> {
-        let mut resolver = Resolver::new(self, declarations, Some(generator));
-        resolver.resolve_declared();
-        resolver.faults.or((resolver.generated, resolver.generator.unwrap_or_else(Generator::rehearsal)))
+        let mut substituter = Substituter::new(self, declarations, Some(generator));
+        substituter.resolve_declared();
+        substituter.faults.or((substituter.generated, substituter.generator.unwrap_or_else(Generator::rehearsal)))
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum State {
+enum Standing {
     /// Its options are being filled in.
     Pending,
     Ready,
@@ -140,13 +151,16 @@ enum State {
     Failed,
 }
 
-struct Resolver<'a> {
+struct Substituter<'a> {
     variables: &'a Variables,
     declarations: &'a [Node],
     declared: HashMap<&'a str, &'a Node>,
     generator: Option<Generator>,
     generated: IndexMap<String, Node>,
-    states: HashMap<&'a str, State>,
+    /// What each of those was made from.
+    recipes: HashMap<String, Recipe>,
+    earlier: Option<&'a StandIns>,
+    states: HashMap<&'a str, Standing>,
     depth: usize,
     added_values: usize,
     /// How many placeholders have been left in place so far.
@@ -155,7 +169,7 @@ struct Resolver<'a> {
     faults: Faults,
 }
 
-impl<'a> Resolver<'a> {
+impl<'a> Substituter<'a> {
     fn new(variables: &'a Variables, declarations: &'a [Node], generator: Option<Generator>) -> Self {
         let named = declarations.iter().rev().filter_map(|node| Some((node.get("name")?.text()?, node)));
         Self {
@@ -164,6 +178,8 @@ impl<'a> Resolver<'a> {
             declared: named.collect(),
             generator,
             generated: IndexMap::new(),
+            recipes: HashMap::new(),
+            earlier: None,
             states: HashMap::new(),
             depth: 0,
             added_values: 0,
@@ -179,13 +195,13 @@ impl<'a> Resolver<'a> {
         let resolve = |declaration: &Node| {
             let Some(name) = self.faults.keep(declaration.text_at("name", "a variable")) else { return false };
             let (state, first) = (self.resolve(name), self.declared[name]);
-            if state == State::Missing {
+            if state == Standing::Missing {
                 self.found.undefined.push((name.to_owned(), declaration.at.clone()));
             } else if !std::ptr::eq(first, declaration) {
                 let fault = Fault::new(format!("variable '{name}' is declared twice")).at(&declaration.at);
                 self.faults.push(fault.note(format!("it is first declared at {}", first.at)));
             }
-            state == State::Ready
+            state == Standing::Ready
         };
         declarations.iter().map(resolve).collect()
     }
@@ -194,19 +210,19 @@ impl<'a> Resolver<'a> {
         self.variables.get(name).or_else(|| self.generated.get(name))
     }
 
-    fn resolve(&mut self, name: &str) -> State {
+    fn resolve(&mut self, name: &str) -> Standing {
         if !self.found.used.contains(name) {
             self.found.used.insert(name.to_owned());
         }
         let Some((&name, &declaration)) = self.declared.get_key_value(name) else {
-            return if self.value(name).is_some() { State::Ready } else { State::Missing };
+            return if self.value(name).is_some() { Standing::Ready } else { Standing::Missing };
         };
         let cause = match self.states.get(name) {
-            Some(State::Pending) => "depend on the variable itself".to_owned(),
+            Some(Standing::Pending) => "depend on the variable itself".to_owned(),
             Some(state) => return *state,
             None if self.depth == MAX_DEPTH => format!("are reached through over {MAX_DEPTH} other variables"),
             None => {
-                self.states.insert(name, State::Pending);
+                self.states.insert(name, Standing::Pending);
                 self.depth += 1;
                 let state = self.define(name, declaration);
                 self.depth -= 1;
@@ -215,29 +231,38 @@ impl<'a> Resolver<'a> {
             }
         };
         self.faults.push(Fault::new(format!("the options of variable '{name}' {cause}")).at(&declaration.at));
-        State::Failed
+        Standing::Failed
     }
 
-    fn define(&mut self, name: &str, declaration: &Node) -> State {
+    fn define(&mut self, name: &str, declaration: &Node) -> Standing {
         let mut options = declaration.get("options").cloned().unwrap_or_default();
         let left_before = self.left;
         self.fill(&mut options);
         // As in bosh, a variable whose options lack a value counts as missing even if it was given one.
         if self.left > left_before && !self.generator.as_ref().is_some_and(Generator::makes_stand_ins) {
-            return State::Missing;
+            return Standing::Missing;
         }
         if self.value(name).is_some() {
-            return State::Ready;
+            return Standing::Ready;
         }
         let authority = options.get("ca").and_then(Node::text).and_then(|ca| self.value(ca)).cloned();
         let (Some(generator), Some(kind)) = (&mut self.generator, declaration.get("type")) else {
-            return State::Missing;
+            return Standing::Missing;
         };
-        match generator.generate(name, kind, &options, authority.as_ref()) {
-            Ok(None) => State::Missing,
+        let recipe = Recipe { kind: kind.clone(), options, authority, consumes: declaration.get("consumes").cloned() };
+        let value = match self.earlier.and_then(|earlier| earlier.0.get(name)) {
+            Some(earlier) if earlier.is_kept(declaration, &recipe, self.variables.converges) => {
+                Ok(Some(earlier.value.clone()))
+            }
+            Some(_) => generator.generate(&format!("{name}, renewed"), &recipe),
+            None => generator.generate(name, &recipe),
+        };
+        match value {
+            Ok(None) => Standing::Missing,
             Ok(Some(value)) => {
                 self.generated.insert(name.to_owned(), value);
-                State::Ready
+                self.recipes.insert(name.to_owned(), recipe);
+                Standing::Ready
             }
             Err(faults) => {
                 self.faults.extend(faults.map(|fault| Fault {
@@ -245,7 +270,7 @@ impl<'a> Resolver<'a> {
                     position: fault.position.clone().or_else(|| Some(declaration.at.clone())),
                     ..fault
                 }));
-                State::Failed
+                Standing::Failed
             }
         }
     }
@@ -307,8 +332,8 @@ impl<'a> Resolver<'a> {
     fn referent(&mut self, reference: &str, at: &Position) -> Option<Node> {
         let (name, parts) = reference.split_once('.').map_or((reference, None), |(name, rest)| (name, Some(rest)));
         match self.resolve(name) {
-            State::Ready if self.added_values <= MAX_ADDED_VALUES => {}
-            State::Missing => {
+            Standing::Ready if self.added_values <= MAX_ADDED_VALUES => {}
+            Standing::Missing => {
                 self.found.unresolved.push((name.to_owned(), at.clone()));
                 return None;
             }
@@ -337,7 +362,11 @@ fn member<'n>(value: &'n Node, part: &str, reference: &str, at: &Position) -> Re
     found.ok_or_else(|| {
         let keys = value.as_map().into_iter().flat_map(|entries| entries.iter()).map(|(key, _)| key.key_text());
         let fault = Fault::new(format!("cannot follow (({reference})): there is no '{part}' in {}", value.type_name()));
-        fault.at(at).note(format!("the value is at {}", value.at)).suggesting(part, keys).into()
+        fault
+            .at(at)
+            .note(format!("the value is at {}", value.at))
+            .suggesting(part, keys.take(MOST_SUGGESTIONS_TRIED))
+            .into()
     })
 }
 

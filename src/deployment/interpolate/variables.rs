@@ -4,6 +4,7 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 
+use super::stand_ins::StandIns;
 use super::store::{VarsStore, values_in};
 use crate::fault::{Fault, Faults, OrCannot, Position, Result};
 use crate::files;
@@ -15,6 +16,10 @@ use crate::yaml::{self, Data, Dialect, MAX_DEPTH, Mapping, Node};
 pub struct Variables {
     pub(super) given: IndexMap<String, Node>,
     pub(super) store: Option<VarsStore>,
+    /// Those that have been made so far. They are among the given values too.
+    pub(in crate::deployment) stand_ins: StandIns,
+    /// Whether a config server renews a value whose options change.
+    pub(in crate::deployment) converges: bool,
 }
 
 impl Variables {

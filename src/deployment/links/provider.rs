@@ -1,22 +1,33 @@
 //! The links that a deployment offers: those of its jobs' specs, custom ones, and named disks.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde_json::json;
 
-use super::{is_switched_off, link_fields, unknown_links};
+use super::entry::{is_switched_off, link_fields, unknown_links};
 use crate::deployment::config::{Disks, Fields, JobUse};
 use crate::deployment::dns::{DOMAIN, row_number};
 use crate::deployment::plan::PlannedGroup;
+use crate::deployment::releases::ReleasedJob;
 use crate::fault::{Fault, Faults, Position};
-use crate::job::{Job, RenderedFile};
+use crate::job::RenderedFile;
 use crate::template::{Link, LinkDns};
 use crate::yaml::Value;
+
+/// A job that provides links.
+#[derive(Clone)]
+pub(in crate::deployment) struct ProvidingJob<'a> {
+    pub usage: &'a JobUse,
+    pub released: Arc<ReleasedJob>,
+}
 
 pub(in crate::deployment) struct Provider<'p, 'a> {
     pub(super) group: &'p PlannedGroup<'a>,
     /// None for a disk.
-    pub(super) job: Option<(&'a JobUse, Arc<Job>)>,
+    pub(super) job: Option<ProvidingJob<'a>>,
+    /// The id of each AZ that the director knows of.
+    az_ids: Value,
     name: String,
     /// What `from` must say: the manifest's `as`, or else the name.
     pub(super) alias: String,
@@ -30,7 +41,18 @@ pub(in crate::deployment) struct Provider<'p, 'a> {
 impl<'p, 'a> Provider<'p, 'a> {
     fn new(group: &'p PlannedGroup<'a>, name: &str, link_type: &str, properties: Value, at: &Position) -> Self {
         let (name, alias, link_type, at) = (name.to_owned(), name.to_owned(), link_type.to_owned(), at.clone());
-        Self { group, job: None, name, alias, link_type, properties, is_shared: false, is_hidden: false, at }
+        Self {
+            group,
+            job: None,
+            az_ids: Value::Null,
+            name,
+            alias,
+            link_type,
+            properties,
+            is_shared: false,
+            is_hidden: false,
+            at,
+        }
     }
 
     pub fn of_disks(group: &'p PlannedGroup<'a>) -> Vec<Self> {
@@ -39,13 +61,19 @@ impl<'p, 'a> Provider<'p, 'a> {
         disks.iter().map(|(name, _)| Self::new(group, &name.text, "disk", properties(&name.text), &name.at)).collect()
     }
 
-    pub fn of_job(group: &'p PlannedGroup<'a>, usage: &'a JobUse, job: &Arc<Job>, faults: &mut Faults) -> Vec<Self> {
-        let mut providers = Vec::new();
+    pub fn of_job(
+        group: &'p PlannedGroup<'a>,
+        providing: &ProvidingJob<'a>,
+        az_ids: &Value,
+        faults: &mut Faults,
+    ) -> Vec<Self> {
+        let (usage, job, mut providers) = (providing.usage, &providing.released.job, Vec::new());
         for link in &job.spec.provides {
             let properties =
                 job.link_properties(link.properties.iter().map(|one| &one.name), &usage.properties, faults);
             providers.push(Self::new(group, &link.name, &link.link_type, properties, &usage.name.at));
         }
+        let mut names: HashSet<_> = providers.iter().map(|provider| provider.name.clone()).collect();
         for definition in &usage.custom_providers {
             let Some(mut fields) = Fields::of(definition, "a custom provider", "name type properties", faults) else {
                 continue;
@@ -54,7 +82,7 @@ impl<'p, 'a> Provider<'p, 'a> {
             let Some((name, link_type)) = fields.required_name("name").zip(fields.required_name("type")) else {
                 continue;
             };
-            if providers.iter().any(|provider| name.is(&provider.name)) {
+            if !names.insert(name.to_string()) {
                 faults.push(Fault::new(format!("job '{}' already provides a link '{name}'", usage.name)).at(&name.at));
                 continue;
             }
@@ -65,7 +93,7 @@ impl<'p, 'a> Provider<'p, 'a> {
         }
         faults.extend(unknown_links(&usage.provides, job, "provides", providers.iter().map(|one| &*one.name)));
         for provider in &mut providers {
-            provider.job = Some((usage, job.clone()));
+            (provider.job, provider.az_ids) = (Some(providing.clone()), az_ids.clone());
             let Some(entry) = usage.provides.get(&provider.name) else { continue };
             (provider.is_hidden, provider.at) = (is_switched_off(entry), entry.at.clone());
             if !provider.is_hidden
@@ -88,7 +116,6 @@ impl<'p, 'a> Provider<'p, 'a> {
             return Link::new(&[], &self.properties, &Value::Null);
         }
         let names = self.group.names(network, Some(&self.dns_group()));
-        let az_ids = self.group.known_azs.iter().map(|az| (*az, Value::Int(row_number(az).into())));
         Link {
             instances: self.group.link_instances(network, &names, prefers_dns),
             properties: self.properties.clone(),
@@ -101,20 +128,21 @@ impl<'p, 'a> Provider<'p, 'a> {
                 group: self.dns_group(),
                 uses_short_addresses: self.group.manifest.features.short_dns_addresses,
                 uses_link_names: self.group.manifest.features.link_dns_names,
-                az_ids: Some(Value::map(az_ids)),
+                az_ids: Some(self.az_ids.clone()),
             }),
         }
     }
 
     /// One line of a list of candidates.
     pub(super) fn describe(&self, is_foreign: bool) -> String {
-        let source =
-            self.job.as_ref().map_or_else(|| "a disk".to_owned(), |(usage, _)| format!("job '{}'", usage.name));
+        let source = self.job.as_ref().map_or_else(|| "a disk".to_owned(), |job| format!("job '{}'", job.usage.name));
         let alias = if self.alias == self.name { String::new() } else { format!(" as '{}'", self.alias) };
-        let obstacle = match () {
-            () if self.is_hidden => ", hidden by 'nil'",
-            () if is_foreign && !self.is_shared => ", without 'shared: true'",
-            () => "",
+        let obstacle = if self.is_hidden {
+            ", hidden by 'nil'"
+        } else if is_foreign && !self.is_shared {
+            ", without 'shared: true'"
+        } else {
+            ""
         };
         let (name, group, at) = (&self.name, self.group.name(), &self.at);
         format!("{source} in instance group '{group}' provides '{name}'{alias}{obstacle} ({at})")

@@ -1,6 +1,8 @@
 //! The VM and disks under a group's instances.
 
-use crate::deployment::config::{CloudConfig, Disks, Group, Manifest, Name, Stemcell};
+use std::collections::{BTreeMap, HashMap};
+
+use crate::deployment::config::{CloudConfig, Disks, Group, Manifest, Name, ResourceKind, Stemcell};
 use crate::fault::Faults;
 use crate::yaml::{Mapping, Node};
 
@@ -9,17 +11,16 @@ const MADE_UP_DISK_SIZE: usize = 10_240;
 
 pub struct Machine<'a> {
     pub stemcell: Option<&'a Stemcell>,
-    /// The cloud properties of each AZ, in the group's order.
-    azs: Vec<(&'a str, Node)>,
+    /// The cloud properties of each AZ.
+    azs: HashMap<&'a str, Node>,
     /// The cloud properties of the VM type, then of each extension.
     vm: Vec<Node>,
-    pub disks: Vec<Disk<'a>>,
+    /// By name, which the one disk that the agent mounts lacks.
+    pub disks: BTreeMap<Option<&'a str>, Disk>,
 }
 
 #[derive(PartialEq)]
-pub struct Disk<'a> {
-    /// None for the one disk that the agent mounts.
-    pub name: Option<&'a str>,
+pub struct Disk {
     pub megabytes: usize,
     cloud_properties: Node,
 }
@@ -31,50 +32,45 @@ impl<'a> Machine<'a> {
         cloud: Option<&CloudConfig>,
         faults: &mut Faults,
     ) -> Self {
-        let mut look_up = |kind: &str, name: &Name| {
-            let resource = cloud.and_then(|cloud| {
-                let resources = match kind {
-                    "AZ" => &cloud.azs,
-                    "VM type" => &cloud.vm_types,
-                    "VM extension" => &cloud.vm_extensions,
-                    _ => &cloud.disk_types,
-                };
-                CloudConfig::find(resources, kind, name, faults)
-            });
-            match resource {
-                Some(resource) => (resource.cloud_properties.clone(), resource.disk_size.unwrap_or_default()),
-                // Things with different names are taken to differ.
-                None => {
-                    let entry = (Node::string(format!("{kind} {name}"), &name.at), Node::null(&name.at));
-                    (Node::map(Mapping::from_iter([entry]), &name.at), MADE_UP_DISK_SIZE)
-                }
-            }
-        };
-        let azs = group.azs.iter().map(|az| (az.as_ref(), look_up("AZ", az).0)).collect();
-        let mut vm: Vec<_> = group.vm_type.iter().map(|name| look_up("VM type", name).0).collect();
-        vm.extend(group.vm_resources.as_map().map(|_| group.vm_resources.clone()));
-        vm.extend(group.vm_extensions.iter().map(|name| look_up("VM extension", name).0));
-        let mut of_type = |name: Option<&'a Name>, kind: &Name| {
-            let (cloud_properties, megabytes) = look_up("disk type", kind);
-            Disk { name: name.map(Name::as_ref), megabytes, cloud_properties }
+        let mut properties = |kind, name: &Name| look_up(cloud, kind, name, faults).0;
+        let azs = group.azs.iter().map(|az| (az.as_ref(), properties(ResourceKind::Az, az))).collect();
+        let mut vm: Vec<_> = group.vm_type.iter().map(|name| properties(ResourceKind::VmType, name)).collect();
+        if group.vm_resources.as_map().is_some() {
+            vm.push(group.vm_resources.clone());
+        }
+        vm.extend(group.vm_extensions.iter().map(|name| properties(ResourceKind::VmExtension, name)));
+        let mut of_type = |disk_type: &Name| {
+            let (cloud_properties, megabytes) = look_up(cloud, ResourceKind::DiskType, disk_type, faults);
+            Disk { megabytes, cloud_properties }
         };
         let disks = match &group.disks {
-            Disks::Megabytes(0) => Vec::new(),
+            Disks::Megabytes(0) => BTreeMap::new(),
             Disks::Megabytes(megabytes) => {
                 let cloud_properties = Node::map(Mapping::new(), &group.name.at);
-                vec![Disk { name: None, megabytes: *megabytes, cloud_properties }]
+                [(None, Disk { megabytes: *megabytes, cloud_properties })].into()
             }
-            Disks::Type(kind) => vec![of_type(None, kind)],
-            Disks::Named(disks) => disks.iter().map(|(name, kind)| of_type(Some(name), kind)).collect(),
+            Disks::Type(disk_type) => [(None, of_type(disk_type))].into(),
+            Disks::Named(disks) => disks.iter().map(|(name, kind)| (Some(name.as_ref()), of_type(kind))).collect(),
         };
         Self { stemcell: manifest.stemcell_of(group), azs, vm, disks }
     }
 
-    /// What the IaaS is told about a VM in `az`.
+    /// What the IaaS is told about a VM in `az`. A later key replaces an earlier one whole.
     pub fn cloud_properties(&self, az: Option<&str>) -> Node {
-        let of_az = self.azs.iter().filter(|(name, _)| Some(*name) == az).map(|(_, properties)| properties);
-        let mut merged = Node::map(Mapping::new(), &Default::default());
-        of_az.chain(&self.vm).for_each(|properties| merged.deep_merge(properties.clone()));
-        merged
+        let layers = az.and_then(|az| self.azs.get(az)).into_iter().chain(&self.vm);
+        let entries = layers.filter_map(Node::as_map).flat_map(Mapping::iter);
+        Node::map(entries.map(|(key, value)| (key.clone(), value.clone())).collect(), &Default::default())
+    }
+}
+
+/// A resource's cloud properties and, for a disk type, its size.
+fn look_up(cloud: Option<&CloudConfig>, kind: ResourceKind, name: &Name, faults: &mut Faults) -> (Node, usize) {
+    match cloud.and_then(|cloud| cloud.find(kind, name, faults)) {
+        Some(resource) => (resource.cloud_properties.clone(), resource.disk_size.unwrap_or_default()),
+        // Things with different names are taken to differ.
+        None => {
+            let entry = (Node::string(format!("{} {name}", kind.noun()), &name.at), Node::null(&name.at));
+            (Node::map(Mapping::from_iter([entry]), &name.at), MADE_UP_DISK_SIZE)
+        }
     }
 }

@@ -1,111 +1,171 @@
 //! Deals a group's instances to its AZs, as the director does.
 
-use std::collections::{HashMap, VecDeque};
-use std::net::IpAddr;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap, HashMap};
 use std::sync::Arc;
 
-use super::{Existing, PlannedGroup, networks};
-use crate::deployment::config::Subnet;
+use indexmap::IndexMap;
+
+use super::group::{Address, Existing, PlannedGroup};
+use super::networks;
 use crate::fault::{Fault, Faults};
 
 /// Where one instance goes.
-pub(super) struct Slot<'p> {
+pub(super) struct Slot<'a, 'p> {
     pub az: Option<Arc<str>>,
     /// For each of the group's networks, the address that the manifest fixes.
-    pub static_ips: Vec<Option<IpAddr>>,
+    pub static_addresses: Vec<Option<Address<'a>>>,
     /// The instance that is there already.
     pub existing: Option<Existing<'p>>,
 }
 
-/// One AZ, or the lack of any, and what has been placed there.
+/// What has been placed in one AZ.
+#[derive(Default)]
 struct Zone<'p> {
-    az: Option<Arc<str>>,
     placed: usize,
-    /// Existing instances that have no slot yet.
-    unplaced: VecDeque<Existing<'p>>,
+    /// Existing instances that have no slot yet, by their places among all the group's.
+    unplaced: BTreeMap<usize, Existing<'p>>,
 }
 
-impl<'p> Zone<'p> {
-    fn place(&mut self, existing: Option<Existing<'p>>, static_ips: Vec<Option<IpAddr>>) -> Slot<'p> {
-        self.placed += 1;
-        Slot { az: self.az.clone(), static_ips, existing }
+/// The group's AZs, or `None` for a group that has none. A zone's number is its place here.
+struct Zones<'p>(IndexMap<Option<Arc<str>>, Zone<'p>>);
+
+impl<'p> Zones<'p> {
+    fn new(group: &PlannedGroup, existing: &[Existing<'p>]) -> Self {
+        let mut zones: IndexMap<_, _> =
+            group.config.azs.iter().map(|az| (Some(az.text.clone()), Zone::default())).collect();
+        if zones.is_empty() {
+            zones.insert(None, Zone::default());
+        }
+        for (place, old) in existing.iter().enumerate() {
+            if let Some(zone) = zones.get_mut(&old.instance.az) {
+                zone.unplaced.insert(place, *old);
+            }
+        }
+        Self(zones)
+    }
+
+    /// The lowest goes first: the emptiest zone, on a tie one that has more instances to keep, and then the first.
+    fn rank(&self, number: usize) -> (usize, Reverse<usize>, usize) {
+        (self.0[number].placed, Reverse(self.0[number].unplaced.len()), number)
+    }
+
+    /// Adds an instance to a zone. `kept` is the place of the existing one that it is.
+    fn place<'a>(
+        &mut self,
+        number: usize,
+        kept: Option<usize>,
+        static_addresses: Vec<Option<Address<'a>>>,
+    ) -> Slot<'a, 'p> {
+        let zone = &mut self.0[number];
+        zone.placed += 1;
+        let existing = kept.and_then(|place| zone.unplaced.remove(&place));
+        Slot { az: self.az(number).clone(), static_addresses, existing }
+    }
+
+    fn az(&self, number: usize) -> &Option<Arc<str>> {
+        self.0.get_index(number).map_or(&None, |(az, _)| az)
     }
 }
 
 /// A slot for each instance. New instances take their indexes in this order.
-pub(super) fn slots<'p>(group: &PlannedGroup, existing: &[Existing<'p>], faults: &mut Faults) -> Vec<Slot<'p>> {
-    let azs = group.config.azs.iter().map(|az| Some(az.text.clone()));
-    let zone = |az| {
-        let unplaced = existing.iter().filter(|old| old.instance.az == az).copied().collect();
-        Zone { az, placed: 0, unplaced }
-    };
-    let mut zones: Vec<_> = azs.chain(group.config.azs.is_empty().then_some(None)).map(zone).collect();
-    if group.config.networks.iter().any(|network| network.static_ips.is_some()) {
-        by_address(group, &mut zones, faults)
+pub(super) fn slots<'a, 'p>(
+    group: &PlannedGroup<'a>,
+    existing: &[Existing<'p>],
+    faults: &mut Faults,
+) -> Vec<Slot<'a, 'p>> {
+    let zones = Zones::new(group, existing);
+    if group.config.networks.values().any(|network| network.static_ips.is_some()) {
+        by_address(group, zones, faults)
     } else {
-        balanced(group, &mut zones, existing)
+        balanced(group, zones, existing)
     }
 }
 
-/// The emptiest of `zones`. On a tie, one that has an instance to keep, and then the first by name.
-fn emptiest<'z, 'p>(zones: impl IntoIterator<Item = &'z mut Zone<'p>>) -> Option<&'z mut Zone<'p>> {
-    zones.into_iter().min_by_key(|zone| (zone.placed, std::cmp::Reverse(zone.unplaced.len())))
-}
-
-fn balanced<'p>(group: &PlannedGroup, zones: &mut [Zone<'p>], existing: &[Existing<'p>]) -> Vec<Slot<'p>> {
-    let (count, no_static_ips) = (group.config.instances, vec![None; group.networks.len()]);
-    let has_disk = |old: &Existing| !old.group.machine.disks.is_empty();
+fn balanced<'a, 'p>(group: &PlannedGroup, mut zones: Zones<'p>, existing: &[Existing<'p>]) -> Vec<Slot<'a, 'p>> {
+    let (count, no_static_addresses) = (group.config.instances, vec![None; group.networks.len()]);
     let mut slots = Vec::with_capacity(count);
     // A disk cannot leave its AZ, so an instance that has one stays, however uneven that leaves the AZs.
-    for old in existing.iter().filter(|old| has_disk(old)) {
-        let zone = zones.iter_mut().find(|zone| zone.az == old.instance.az).filter(|_| slots.len() < count);
-        slots.extend(zone.map(|zone| zone.place(Some(*old), no_static_ips.clone())));
+    for (place, old) in existing.iter().enumerate() {
+        if let Some(number) = zones.0.get_index_of(&old.instance.az)
+            && !old.group.machine.disks.is_empty()
+            && slots.len() < count
+        {
+            slots.push(zones.place(number, Some(place), no_static_addresses.clone()));
+        }
     }
-    zones.iter_mut().for_each(|zone| zone.unplaced.retain(|old| !has_disk(old)));
+    let mut queue: BinaryHeap<_> = (0..zones.0.len()).map(|number| Reverse(zones.rank(number))).collect();
     while slots.len() < count
-        && let Some(zone) = emptiest(&mut *zones)
+        && let Some(Reverse((_, _, number))) = queue.pop()
     {
-        let kept = zone.unplaced.pop_front();
-        slots.push(zone.place(kept, no_static_ips.clone()));
+        let kept = zones.0[number].unplaced.keys().next().copied();
+        slots.push(zones.place(number, kept, no_static_addresses.clone()));
+        queue.push(Reverse(zones.rank(number)));
     }
     slots
 }
 
 /// Each static IP picks the AZ of its subnet, and stays with the instance that has it.
-fn by_address<'p>(group: &PlannedGroup, zones: &mut [Zone<'p>], faults: &mut Faults) -> Vec<Slot<'p>> {
-    let mut lists = networks::static_lists(group, faults);
+fn by_address<'a, 'p>(group: &PlannedGroup<'a>, mut zones: Zones<'p>, faults: &mut Faults) -> Vec<Slot<'a, 'p>> {
+    let mut lists = networks::static_addresses(group, faults);
     // A VIP network's addresses belong to no AZ, so the list that leads is one that does pick AZs, if there is one.
-    let picks_azs = |list: &VecDeque<(IpAddr, &Subnet)>| list.iter().any(|(_, subnet)| !subnet.azs.is_empty());
+    let picks_azs = |list: &[Address]| list.iter().any(|address| !address.subnet.azs.is_empty());
     let lead = (0..lists.len()).min_by_key(|network| (!picks_azs(&lists[*network]), lists[*network].is_empty()));
     let lead = lead.unwrap_or_default();
+    let leading = std::mem::take(&mut lists[lead]);
+    let mut followers: Vec<_> = lists.into_iter().map(Follower::new).collect();
+
     let mut holders = HashMap::new();
-    for old in zones.iter().flat_map(|zone| &zone.unplaced) {
-        holders.extend(old.instance.addresses.iter().map(|address| (address.ip, *old)));
+    for (number, zone) in zones.0.values().enumerate() {
+        for (place, old) in &zone.unplaced {
+            holders.extend(old.instance.addresses.iter().map(|address| (address.ip, (number, *place))));
+        }
     }
     let mut slots = Vec::new();
-    for (ip, subnet) in std::mem::take(&mut lists[lead]) {
-        let holder = holders.get(&ip).copied().filter(|old| subnet.serves(old.instance.az.as_deref()));
-        let fits = |zone: &&mut Zone| match holder {
-            Some(old) => zone.az == old.instance.az,
-            None => subnet.serves(zone.az.as_deref()),
+    for address in leading {
+        let Address { ip, subnet } = address;
+        let holder = holders.get(&ip).copied().filter(|(number, _)| subnet.serves(zones.az(*number).as_deref()));
+        let candidates: Vec<usize> = match holder {
+            Some((number, _)) => vec![number],
+            None if subnet.azs.is_empty() => (0..zones.0.len()).collect(),
+            None => subnet.azs.iter().filter_map(|az| zones.0.get_index_of(&Some(az.text.clone()))).collect(),
         };
-        let Some(zone) = emptiest(zones.iter_mut().filter(fits)) else { continue };
-        let take = |list: &mut VecDeque<(IpAddr, &Subnet)>| {
-            let place = list.iter().position(|(_, subnet)| subnet.serves(zone.az.as_deref()));
-            if place.is_none() && !list.is_empty() {
-                let message = format!("the static IPs of '{}' fall into other AZs on each network", group.name());
-                faults.push(Fault::new(message).at(&group.config.name.at));
-            }
-            list.remove(place?).map(|(ip, _)| ip)
-        };
-        let mut static_ips: Vec<_> = lists.iter_mut().map(take).collect();
-        static_ips[lead] = Some(ip);
-        let held = holder.and_then(|old| zone.unplaced.iter().position(|other| other.instance.id == old.instance.id));
-        let kept = held.and_then(|place| zone.unplaced.remove(place));
-        slots.push(zone.place(kept, static_ips));
+        let Some(number) = candidates.into_iter().min_by_key(|number| zones.rank(*number)) else { continue };
+        let mut addresses: Vec<_> = followers.iter_mut().map(|list| list.take_for(zones.az(number))).collect();
+        if followers.iter().zip(&addresses).any(|(list, taken)| taken.is_none() && !list.addresses.is_empty()) {
+            let message = format!("the static IPs of '{}' fall into other AZs on each network", group.name());
+            faults.push(Fault::new(message).at(&group.config.name.at));
+        }
+        addresses[lead] = Some(address);
+        slots.push(zones.place(number, holder.map(|(_, place)| place), addresses));
     }
     for slot in slots.iter_mut().filter(|slot| slot.existing.is_none()) {
-        slot.existing = zones.iter_mut().find(|zone| zone.az == slot.az).and_then(|zone| zone.unplaced.pop_front());
+        slot.existing = zones.0[&slot.az].unplaced.pop_first().map(|(_, old)| old);
     }
     slots
+}
+
+/// The static IPs on a network other than the one that picks AZs.
+struct Follower<'a> {
+    /// None once taken.
+    addresses: Vec<Option<Address<'a>>>,
+    /// For each AZ, how many of them are known to be taken or elsewhere.
+    passed: HashMap<Option<Arc<str>>, usize>,
+}
+
+impl<'a> Follower<'a> {
+    fn new(addresses: Vec<Address<'a>>) -> Self {
+        Self { addresses: addresses.into_iter().map(Some).collect(), passed: HashMap::new() }
+    }
+
+    fn take_for(&mut self, az: &Option<Arc<str>>) -> Option<Address<'a>> {
+        let passed = self.passed.entry(az.clone()).or_default();
+        while let Some(address) = self.addresses.get_mut(*passed) {
+            *passed += 1;
+            if address.is_some_and(|address| address.subnet.serves(az.as_deref())) {
+                return address.take();
+            }
+        }
+        None
+    }
 }

@@ -1,21 +1,21 @@
 //! An instance as templates see it: the fields of `spec`, and its entry in a link.
 
-use super::{Instance, PlannedGroup};
+use super::group::{Instance, PlannedGroup};
 use crate::deployment::config::NetworkKind;
-use crate::deployment::dns::{self, Names};
+use crate::deployment::dns::{self, DnsNames};
 use crate::fault::Faults;
 use crate::yaml::{Value, route};
 
 impl PlannedGroup<'_> {
     /// The DNS names of these instances on one of their networks. `link` is a link's name and type.
-    pub fn names(&self, network: usize, link: Option<&str>) -> Names {
+    pub fn names(&self, network: usize, link: Option<&str>) -> DnsNames {
         let features = self.manifest.features;
         let group = link.filter(|_| features.link_dns_names).unwrap_or(self.name());
         let network = &self.config.networks[network].name.text;
-        Names::new(&self.manifest.name.text, group, network, features.short_dns_addresses)
+        DnsNames::new(&self.manifest.name.text, group, network, features.short_dns_addresses)
     }
 
-    fn address(&self, instance: &Instance, network: usize, names: &Names, prefers_dns: bool) -> Value {
+    fn address(&self, instance: &Instance, network: usize, names: &DnsNames, prefers_dns: bool) -> Value {
         if prefers_dns || self.networks[network].kind == NetworkKind::Dynamic {
             names.instance(&instance.id).into()
         } else {
@@ -25,7 +25,7 @@ impl PlannedGroup<'_> {
 
     /// The `instances` of a link to this group, in the director's order: the bootstrap instance, the rest of its AZ,
     /// then the other AZs by name. Fields are in the order of `LINK_INSTANCE_FIELDS`, as the Ruby worker needs.
-    pub fn link_instances(&self, network: usize, names: &Names, prefers_dns: bool) -> Value {
+    pub fn link_instances(&self, network: usize, names: &DnsNames, prefers_dns: bool) -> Value {
         let first_az = self.instances.iter().find(|instance| instance.bootstrap).map(|instance| &instance.az);
         let mut instances: Vec<_> = self.instances.iter().collect();
         instances.sort_by_key(|instance| (!instance.bootstrap, Some(&instance.az) != first_az, &instance.az));
@@ -44,18 +44,15 @@ impl PlannedGroup<'_> {
     /// The fields of `spec` that are the same for every job of an instance. `jobs` is `spec.job`.
     pub fn spec(&self, instance: &Instance, jobs: &Value) -> Vec<(&'static str, Value)> {
         let (manifest, addressable) = (self.manifest, self.config.addressable_network());
-        let networks = self.config.networks.iter().enumerate().map(|(place, network)| {
-            let names = Names::new(&manifest.name.text, self.name(), &network.name.text, false);
+        let networks = self.config.networks.values().enumerate().map(|(place, network)| {
+            let names = DnsNames::new(&manifest.name.text, self.name(), &network.name.text, false);
             let mut settings = self.network_settings(instance, place);
             settings.push(("dns_record_name", names.instance(&instance.index.to_string()).into()));
             (network.name.text.clone(), Value::map(settings))
         });
         let names = self.names(addressable, None);
-        let disk = match &self.machine.disks[..] {
-            [] => Some(0),
-            [only] if only.name.is_none() => Some(only.megabytes),
-            _ => None,
-        };
+        let disks = &self.machine.disks;
+        let disk = if disks.is_empty() { Some(0) } else { disks.get(&None).map(|mounted| mounted.megabytes) };
         vec![
             ("deployment", Value::Text(manifest.name.text.clone())),
             ("job", jobs.clone()),

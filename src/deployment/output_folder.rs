@@ -12,7 +12,7 @@ use crate::files::TEMPORARY_PREFIX;
 use crate::interrupt::RemovedOnInterrupt;
 use crate::job::RenderedFile;
 
-pub struct Staging {
+pub struct OutputFolder {
     hidden: TempDir,
     target: PathBuf,
     /// Keeps other runs out of the target, so that any hidden folder found there is a dead run's.
@@ -20,7 +20,7 @@ pub struct Staging {
     _interrupt: RemovedOnInterrupt,
 }
 
-impl Staging {
+impl OutputFolder {
     pub fn new(target: &Path) -> Result<Self> {
         let lock = fs::create_dir_all(target).and_then(|()| File::open(target)).or_cannot("create", target)?;
         let prefix = format!("{TEMPORARY_PREFIX}render-");

@@ -1,0 +1,41 @@
+//! Runtime configs, whose addons reach into every deployment.
+
+use super::addon::Addon;
+use super::fields::{ByName, Fields, by_name};
+use super::manifest::Manifest;
+use super::versions::ReleaseUse;
+use crate::fault::{Fault, Faults};
+use crate::yaml::Node;
+
+pub struct RuntimeConfig {
+    releases: ByName<ReleaseUse>,
+    addons: Vec<Addon>,
+}
+
+impl RuntimeConfig {
+    pub fn read(document: &Node, faults: &mut Faults) -> Option<Self> {
+        let mut fields = Fields::of(document, "a runtime config", "releases addons tags variables", faults)?;
+        let addons = fields.each("addons", |addon, faults| Addon::read(addon, true, faults));
+        let releases = fields.each("releases", ReleaseUse::read);
+        // A director takes a release that is listed twice.
+        Some(Self { releases: by_name(releases, "release", |release| &release.name, &mut Faults::new()), addons })
+    }
+
+    /// Adds the jobs of each addon that applies, and their releases.
+    pub fn apply(&self, manifest: &mut Manifest, faults: &mut Faults) {
+        for addon in &self.addons {
+            if !manifest.add_jobs_of(addon, faults) {
+                continue;
+            }
+            for release in addon.jobs.iter().filter_map(|job| self.releases.get(&job.release.text)) {
+                let own = manifest.releases.entry(release.name.text.clone()).or_insert_with(|| release.clone());
+                if let (Some(theirs), Some(ours)) = (release.pinned_version(), own.pinned_version())
+                    && theirs.text != ours.text
+                {
+                    let message = format!("a runtime config and the manifest want two versions of '{}'", own.name);
+                    faults.push(Fault::new(message).at(&theirs.at).note(format!("the other is at {}", ours.at)));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! What a comparison finds.
+
+use std::collections::BTreeSet;
+
+use crate::yaml::Value;
+
+pub struct Difference {
+    pub changes: Vec<Change>,
+    /// How many instances are known to be left as they are.
+    pub unchanged: usize,
+}
+
+/// Instances of one group that a deploy treats alike, for the same reasons.
+pub struct Change {
+    pub group: String,
+    /// The first is the one whose changed lines the reasons hold.
+    pub indexes: Vec<usize>,
+    pub action: Action,
+    /// An errand's instances exist only while it runs, so a deploy does nothing to them.
+    pub is_errand: bool,
+    pub reasons: Vec<Reason>,
+}
+
+/// What a deploy does to an instance.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Action {
+    Create,
+    Delete,
+    Recreate,
+    Restart,
+    /// Nothing that was seen differs, and something that was not seen may.
+    MayChange,
+}
+
+impl Action {
+    /// What `reasons` do to an instance that both states have.
+    pub(super) fn for_reasons(reasons: &[Reason]) -> Option<Self> {
+        let strongest_first = [Self::Recreate, Self::Restart, Self::MayChange];
+        strongest_first.into_iter().find(|action| reasons.iter().any(|reason| reason.action() == *action))
+    }
+}
+
+/// What a reason is about. The reasons of one job are listed in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Aspect {
+    Stemcell,
+    Vm,
+    Env,
+    Network,
+    Disk,
+    Group,
+    Release,
+    Job,
+    Package,
+    /// This and the next two say why a file differs.
+    Property,
+    Link,
+    Instance,
+    File,
+}
+
+/// One thing that differs. It holds names, and no value that an operator supplied to a job.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Reason {
+    pub aspect: Aspect,
+    pub job: Option<String>,
+    /// The file, link, package, property, release or network, for those aspects.
+    pub name: String,
+    /// How it differs, such as "changes" or "is added".
+    pub change: String,
+    /// Whether what follows from it for the instance could not be seen.
+    pub is_unseen: bool,
+    /// For a file, a unified diff.
+    pub lines: Vec<String>,
+}
+
+impl Reason {
+    pub(super) fn new(aspect: Aspect, name: &str, change: impl Into<String>) -> Self {
+        Self { aspect, job: None, name: name.to_owned(), change: change.into(), is_unseen: false, lines: Vec::new() }
+    }
+
+    pub(super) fn unseen(aspect: Aspect, name: &str, change: impl Into<String>) -> Self {
+        Self { is_unseen: true, ..Self::new(aspect, name, change) }
+    }
+
+    pub(super) fn in_job(self, job: impl ToString) -> Self {
+        Self { job: Some(job.to_string()), ..self }
+    }
+
+    fn action(&self) -> Action {
+        if self.is_unseen {
+            return Action::MayChange;
+        }
+        match self.aspect {
+            Aspect::Stemcell | Aspect::Vm | Aspect::Env | Aspect::Network => Action::Recreate,
+            Aspect::Disk | Aspect::Group | Aspect::Release | Aspect::Job | Aspect::Package => Action::Restart,
+            Aspect::Property | Aspect::Link | Aspect::Instance | Aspect::File => Action::Restart,
+        }
+    }
+}
+
+/// How something differs that at least one state has.
+pub(super) fn how<T>(old: &Option<T>, new: &Option<T>) -> &'static str {
+    match (old, new) {
+        (None, _) => "is added",
+        (_, None) => "is removed",
+        _ => "changes",
+    }
+}
+
+/// The keys whose values differ between two maps.
+pub(super) fn changed_keys<'v>(old: &'v Value, new: &'v Value) -> BTreeSet<&'v str> {
+    let keys = [old, new].into_iter().filter_map(Value::as_map).flat_map(|map| map.keys());
+    keys.map(|key| &**key).filter(|key| old.get(key) != new.get(key)).collect()
+}
+
+/// "changes in a, b", unless there are no parts.
+pub(super) fn changes_in<S: AsRef<str>>(parts: impl IntoIterator<Item = S>) -> Option<String> {
+    let parts: Vec<_> = parts.into_iter().map(|part| part.as_ref().to_owned()).collect();
+    (!parts.is_empty()).then(|| format!("changes in {}", parts.join(", ")))
+}

@@ -1,0 +1,136 @@
+//! Judges each instance, and gathers those that fare alike.
+
+use std::collections::{HashMap, HashSet};
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+
+use super::change::{Action, Change, Difference, Reason, changed_keys};
+use super::jobs::{JobComparer, JobDifferences};
+use super::mask::{InstanceWords, Mask};
+use super::pair::{Pair, Side, UnitFaults, rendered};
+use super::{causes, lines, machine};
+use crate::deployment::assemble::Deployment;
+use crate::deployment::tally::Tally;
+use crate::fault::Faults;
+use crate::job::Renderer;
+
+/// What happens to one instance.
+struct Verdict<'d> {
+    side: Side<'d>,
+    /// The same instance in the old state, if `side` is in the new.
+    earlier: Option<Side<'d>>,
+    /// None if nothing does.
+    action: Option<Action>,
+    reasons: Vec<Reason>,
+    faults: UnitFaults<'d>,
+}
+
+/// What deploying `new` over `old` does. `new` must have been planned as an update of `old`. `for_all` are reasons for
+/// every instance that both have.
+pub(super) fn compare(
+    old: &Deployment,
+    new: &Deployment,
+    for_all: &[Reason],
+    renderer: &Renderer,
+    redacts: bool,
+    faults: &mut Faults,
+) -> Difference {
+    let (mut alike, mut tally, mut unchanged) = (IndexMap::<_, (_, Vec<_>)>::new(), Tally::default(), 0);
+    for Verdict { side, earlier, action, reasons, faults } in verdicts(old, new, for_all, renderer) {
+        faults.into_iter().for_each(|(unit, faults)| tally.add(unit, faults));
+        let Some(action) = action else {
+            unchanged += 1;
+            continue;
+        };
+        let key = (side.planned().name(), side.planned().config.is_errand, action, reasons);
+        let sample = earlier.map(|old| Pair { old, new: side });
+        alike.entry(key).or_insert((sample, Vec::new())).1.push(side.instance.index);
+    }
+    faults.extend(tally.finish());
+    let changes =
+        Vec::from_iter(alike).into_par_iter().map(|((group, is_errand, action, reasons), (sample, indexes))| {
+            let reasons = match sample {
+                Some(pair) => explained(reasons, pair, renderer, redacts),
+                None => reasons,
+            };
+            Change { group: group.to_owned(), indexes, action, is_errand, reasons }
+        });
+    Difference { changes: changes.collect(), unchanged }
+}
+
+/// One for each chosen instance of either state.
+fn verdicts<'d>(old: &'d Deployment, new: &'d Deployment, for_all: &[Reason], renderer: &Renderer) -> Vec<Verdict<'d>> {
+    let by_identity: HashMap<_, _> = Side::all_of(old).map(|side| (side.identity(), side)).collect();
+    let mut chosen = Vec::new();
+    let (comparer, mut by_groups) = (JobComparer::new(old, new), HashMap::new());
+    for side in Side::all_of(new).filter(Side::is_chosen) {
+        let earlier = by_identity.get(&side.identity()).copied();
+        if !side.has_chosen_job() && !earlier.is_some_and(|earlier| earlier.has_chosen_job()) {
+            continue;
+        }
+        if let Some(old) = earlier {
+            by_groups.entry((old.group, side.group)).or_insert_with(|| comparer.compare(Pair { old, new: side }));
+        }
+        chosen.push((side, earlier));
+    }
+    let judge = |(side, earlier): (Side<'d>, Option<Side<'d>>)| {
+        // A job that is new to the instance has nothing to be compared with, but it must render.
+        let mut faults = Vec::new();
+        for unit in side.units().filter(|unit| earlier.and_then(|old| old.counterpart(*unit)).is_none()) {
+            rendered(unit, renderer, &mut faults);
+        }
+        let Some(old) = earlier else {
+            return Verdict { side, earlier, action: Some(Action::Create), reasons: Vec::new(), faults };
+        };
+        let mut reasons = reasons(Pair { old, new: side }, &by_groups[&(old.group, side.group)], renderer, &mut faults);
+        reasons.extend_from_slice(for_all);
+        Verdict { side, earlier, action: Action::for_reasons(&reasons), reasons, faults }
+    };
+    let mut verdicts: Vec<_> = chosen.into_par_iter().map(judge).collect();
+
+    let kept: HashSet<_> = Side::all_of(new).map(|side| side.identity()).collect();
+    for side in Side::all_of(old).filter(|side| side.is_chosen() && side.has_chosen_job()) {
+        if !kept.contains(&side.identity()) {
+            let reasons = machine::of_deletion(&side.planned().machine);
+            verdicts.push(Verdict { side, earlier: None, action: Some(Action::Delete), reasons, faults: Vec::new() });
+        }
+    }
+    verdicts
+}
+
+fn reasons<'d>(
+    pair: Pair<'d>,
+    of_jobs: &JobDifferences,
+    renderer: &Renderer,
+    faults: &mut UnitFaults<'d>,
+) -> Vec<Reason> {
+    let mut reasons = machine::reasons(pair);
+    reasons.extend(of_jobs.reasons.iter().cloned());
+    if !of_jobs.if_spec_differs.is_empty() && pair.old.spec() != pair.new.spec() {
+        reasons.extend_from_slice(&of_jobs.if_spec_differs);
+    }
+    for job in pair.changed_jobs(renderer, faults) {
+        reasons.extend(job.files.iter().map(|file| file.reason(&job)));
+    }
+    reasons
+}
+
+/// Adds changed lines and their causes to `reasons`. Doing so for one instance of each change is enough.
+fn explained(mut reasons: Vec<Reason>, pair: Pair, renderer: &Renderer, redacts: bool) -> Vec<Reason> {
+    let (old_spec, new_spec) = (pair.old.spec(), pair.new.spec());
+    let (spec_fields, instance_words) = (changed_keys(&old_spec, &new_spec), InstanceWords::of(pair));
+    let mut lines_of = HashMap::new();
+    for job in pair.changed_jobs(renderer, &mut Vec::new()) {
+        let mask = redacts.then(|| Mask::new([job.old, job.new], &instance_words));
+        for file in &job.files {
+            lines_of.insert(file.reason(&job), lines::changed(file.old.as_deref(), file.new.as_deref(), mask.as_ref()));
+        }
+        reasons.extend(causes::of(&job, &spec_fields, renderer));
+    }
+    for reason in &mut reasons {
+        reason.lines = lines_of.remove(reason).unwrap_or_default();
+    }
+    reasons.sort_by(|a, b| (&a.job, a.aspect).cmp(&(&b.job, b.aspect)));
+    reasons
+}

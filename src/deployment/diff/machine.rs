@@ -1,0 +1,97 @@
+//! What differs about the VM under an instance, its networks and its disks.
+
+use std::collections::BTreeSet;
+
+use super::change::{Aspect, Reason, changed_keys, changes_in, how};
+use super::pair::{Pair, Side};
+use crate::deployment::config::Stemcell;
+use crate::deployment::plan::{Machine, PlannedGroup};
+use crate::yaml::{Value, route};
+
+const ORPHANED: &str = "is orphaned, with its data";
+
+pub(super) fn reasons(Pair { old, new }: Pair) -> Vec<Reason> {
+    let mut reasons = Vec::new();
+    reasons.extend(differing(Aspect::Vm, "", &cloud_properties(old), &cloud_properties(new)));
+    reasons.extend(differing(Aspect::Env, "", &env(old.planned()), &env(new.planned())));
+    reasons.extend(of_networks(old, new));
+    let (before, after) = (&old.planned().machine, &new.planned().machine);
+    reasons.extend(of_stemcell(before.stemcell, after.stemcell));
+    reasons.extend(of_disks(before, after));
+    reasons
+}
+
+pub(super) fn of_deletion(machine: &Machine) -> Vec<Reason> {
+    machine.disks.keys().map(|name| Reason::new(Aspect::Disk, name.unwrap_or_default(), ORPHANED)).collect()
+}
+
+fn differing(aspect: Aspect, name: &str, old: &Value, new: &Value) -> Option<Reason> {
+    changes_in(changed_keys(old, new)).map(|change| Reason::new(aspect, name, change))
+}
+
+fn cloud_properties(side: Side) -> Value {
+    route::as_written(&side.planned().machine.cloud_properties(side.instance.az.as_deref()))
+}
+
+/// A group's `env`, with what the director adds to it for `use_tmpfs_config`.
+fn env(group: &PlannedGroup) -> Value {
+    let mut env = route::as_written(&group.config.env);
+    if let Some(is_on) = group.manifest.features.tmpfs_config {
+        for name in ["bosh.job_dir.tmpfs", "bosh.agent.settings.tmpfs"] {
+            if env.lookup(name).is_none() {
+                // An `env` with no map at `bosh` fails on a director, and has nowhere to hold this.
+                let _ = env.store(name, is_on.into());
+            }
+        }
+    }
+    env
+}
+
+fn of_networks(old: Side, new: Side) -> Vec<Reason> {
+    let (before, after) = (&old.planned().config.networks, &new.planned().config.networks);
+    let settings = |side: Side, place| Value::map(side.planned().network_settings(side.instance, place));
+    let mut reasons = Vec::new();
+    for (new_place, name) in after.keys().enumerate() {
+        match before.get_index_of(name) {
+            Some(old_place) => {
+                reasons.extend(differing(Aspect::Network, name, &settings(old, old_place), &settings(new, new_place)));
+            }
+            None => reasons.push(Reason::new(Aspect::Network, name, "is added")),
+        }
+    }
+    let removed = before.keys().filter(|name| !after.contains_key(*name));
+    reasons.extend(removed.map(|name| Reason::new(Aspect::Network, name, "is removed")));
+    reasons
+}
+
+fn of_stemcell(old: Option<&Stemcell>, new: Option<&Stemcell>) -> Option<Reason> {
+    let describe =
+        |used: Option<&Stemcell>| used.map_or("none".to_owned(), |used| format!("{} {}", used.os, used.version));
+    let (before, after) = (describe(old), describe(new));
+    if before == after {
+        return None;
+    }
+    match (old, new) {
+        (Some(old), Some(new)) if old.os.is(&new.os.text) && !(old.is_pinned() && new.is_pinned()) => {
+            Some(Reason::unseen(Aspect::Stemcell, &before, format!("becomes {after}, which may be another")))
+        }
+        _ => Some(Reason::new(Aspect::Stemcell, &before, format!("becomes {after}"))),
+    }
+}
+
+fn of_disks(old: &Machine, new: &Machine) -> Vec<Reason> {
+    let mut reasons = Vec::new();
+    for name in old.disks.keys().chain(new.disks.keys()).collect::<BTreeSet<_>>() {
+        let (before, after) = (old.disks.get(name), new.disks.get(name));
+        let change = match (before, after) {
+            _ if before == after => continue,
+            (Some(before), Some(after)) if before.megabytes != after.megabytes => {
+                format!("goes from {} MB to {} MB", before.megabytes, after.megabytes)
+            }
+            (Some(_), None) => ORPHANED.to_owned(),
+            _ => how(&before, &after).to_owned(),
+        };
+        reasons.push(Reason::new(Aspect::Disk, name.unwrap_or_default(), change));
+    }
+    reasons
+}
