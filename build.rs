@@ -1,16 +1,11 @@
 //! Builds the static hooks binary that the tool embeds, by running cargo on this same crate with only `hooks` on.
 //!
-//! The results are `$OUT_DIR/boshpack-hooks`, which is empty on a host that cannot build for BOSH VMs, and the
-//! compile-time variable `BOSHPACK_HOOKS_SOURCE_DIGEST`.
+//! The result is `$OUT_DIR/boshpack-hooks`, which is empty on a host that cannot build for BOSH VMs.
 
-use std::collections::BTreeSet;
 use std::error::Error;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::{env, fs};
-
-use sha2::{Digest, Sha256};
-use walkdir::WalkDir;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -32,7 +27,6 @@ fn embed_hooks() -> Result<()> {
     println!("cargo::rerun-if-changed={SOURCES}");
     println!("cargo::rerun-if-changed=Cargo.lock");
     println!("cargo::rerun-if-env-changed={PREBUILT}");
-    println!("cargo::rustc-env=BOSHPACK_HOOKS_SOURCE_DIGEST={}", source_digest()?);
 
     let out_dir = PathBuf::from(env::var("OUT_DIR")?);
     let host = env::var("HOST")?;
@@ -45,39 +39,6 @@ fn embed_hooks() -> Result<()> {
         Vec::new()
     };
     Ok(fs::write(out_dir.join(BINARY), binary)?)
-}
-
-/// Covers the hook code and the libraries that it links, and nothing of the tool, the compiler or the host: this
-/// digest fingerprints the hooks package, and a new fingerprint restarts VMs.
-fn source_digest() -> Result<String> {
-    let mut digest = Sha256::new();
-    for entry in WalkDir::new(SOURCES).sort_by_file_name() {
-        let path = entry?.into_path();
-        if path.extension().is_some_and(|extension| extension == "rs") {
-            let name = path.to_string_lossy().replace('\\', "/");
-            // git may check the same commit out with either line ending.
-            let text = fs::read_to_string(&path)?.replace("\r\n", "\n");
-            digest.update(format!("{name}\0{text}\0"));
-        }
-    }
-    for library in locked_libraries()? {
-        digest.update(format!("{library}\0"));
-    }
-    Ok(digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
-}
-
-/// `NAME vVERSION` for each library in the hooks binary.
-fn locked_libraries() -> Result<BTreeSet<String>> {
-    let tree = cargo("tree", "x86_64-unknown-linux-gnu")?
-        .args(["--edges", "normal", "--prefix", "none", "--color", "never"])
-        .stderr(Stdio::inherit())
-        .output()?;
-    if !tree.status.success() {
-        return Err("`cargo tree` could not list the libraries of the hooks binary".into());
-    }
-    // The first line is this crate, with the tool's version and the checkout's path.
-    let lines = str::from_utf8(&tree.stdout)?.lines().skip(1);
-    Ok(lines.map(|line| line.split(' ').take(2).collect::<Vec<_>>().join(" ")).collect())
 }
 
 fn build_static(target: &str, out_dir: &Path) -> Result<PathBuf> {

@@ -6,4 +6,5 @@ mod stream;
 mod writer;
 
 pub use reader::{Budget, Entry, EntryKind, read};
-pub use writer::{Compression, Names, Writer};
+pub use stream::Compression;
+pub use writer::{EntryNames, TarWriter};

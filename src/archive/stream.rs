@@ -13,7 +13,6 @@ use std::thread::{self, JoinHandle};
 use flate2::Crc;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::Compression;
 use super::deflate;
 
 const BLOCK_BYTES: usize = 1 << 20;
@@ -26,12 +25,21 @@ static ENCODERS: LazyLock<Option<ThreadPool>> =
     LazyLock::new(|| ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build().ok());
 
 /// Every stream borrows from these, which bounds memory however many streams there are.
-static SPARE: LazyLock<Mutex<Vec<Block>>> =
-    LazyLock::new(|| Mutex::new((0..4 * rayon::current_num_threads()).map(|_| Block::default()).collect()));
+static SPARE: LazyLock<Mutex<Vec<StreamBlock>>> =
+    LazyLock::new(|| Mutex::new((0..4 * rayon::current_num_threads()).map(|_| StreamBlock::default()).collect()));
 static RETURNED: Condvar = Condvar::new();
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Compression {
+    /// A stream of over 1 MiB becomes several gzip members, which every gzip and tar program reads as one.
+    Gzip,
+    /// One gzip member around files that are compressed already. It stores them, unless the whole is under 1 MiB.
+    GzipWrapper,
+    None,
+}
+
 #[derive(Default)]
-struct Block {
+struct StreamBlock {
     input: Vec<u8>,
     /// The input as deflate data, if it `is_compressed`.
     output: Vec<u8>,
@@ -39,7 +47,7 @@ struct Block {
     crc: Crc,
 }
 
-impl Block {
+impl StreamBlock {
     fn encode(&mut self, level: Option<i32>) -> io::Result<()> {
         self.crc.reset();
         self.crc.update(&self.input);
@@ -49,7 +57,7 @@ impl Block {
 }
 
 /// A block that goes back to the spares when dropped.
-struct Borrowed(Block);
+struct Borrowed(StreamBlock);
 
 impl Borrowed {
     fn wait() -> Self {
@@ -75,7 +83,7 @@ struct Sink<W> {
 }
 
 impl<W: Write> Sink<W> {
-    fn put(&mut self, block: &Block, last: bool) -> io::Result<()> {
+    fn put(&mut self, block: &StreamBlock, last: bool) -> io::Result<()> {
         if self.compression == Compression::None {
             return self.out.write_all(&block.input);
         }
@@ -88,16 +96,18 @@ impl<W: Write> Sink<W> {
         } else {
             deflate::store(&block.input, last, &mut self.out)?;
         }
-        match self.member.take_if(|_| block.is_compressed || last) {
-            Some(crc) => self.out.write_all([crc.sum(), crc.amount()].map(u32::to_le_bytes).as_flattened()),
-            None => Ok(()),
+        if (block.is_compressed || last)
+            && let Some(crc) = self.member.take()
+        {
+            self.out.write_all([crc.sum(), crc.amount()].map(u32::to_le_bytes).as_flattened())?;
         }
+        Ok(())
     }
 }
 
 type Pending = Receiver<io::Result<Borrowed>>;
 
-enum Stage<W> {
+enum StreamStage<W> {
     /// Less than a block so far. Most archives end here, having started no thread.
     Small(Sink<W>),
     Large(Sender<Pending>, JoinHandle<io::Result<Sink<W>>>),
@@ -105,7 +115,7 @@ enum Stage<W> {
 }
 
 pub(super) struct Stream<W> {
-    stage: Stage<W>,
+    stage: StreamStage<W>,
     compression: Compression,
     /// Only the first `filled` bytes belong to the block. The rest are kept to save clearing them for each read.
     buffer: Vec<u8>,
@@ -115,7 +125,7 @@ pub(super) struct Stream<W> {
 impl<W: Write + Send + 'static> Stream<W> {
     pub fn new(out: W, compression: Compression) -> Self {
         Self {
-            stage: Stage::Small(Sink { out, compression, member: None }),
+            stage: StreamStage::Small(Sink { out, compression, member: None }),
             compression,
             buffer: Vec::new(),
             filled: 0,
@@ -146,7 +156,7 @@ impl<W: Write + Send + 'static> Stream<W> {
     pub fn finish(mut self) -> io::Result<W> {
         self.buffer.truncate(self.filled);
         let level = self.level(true);
-        let mut last = Block { input: mem::take(&mut self.buffer), ..Block::default() };
+        let mut last = StreamBlock { input: mem::take(&mut self.buffer), ..StreamBlock::default() };
         last.encode(level)?;
         let mut sink = self.drain()?;
         sink.put(&last, true)?;
@@ -156,7 +166,7 @@ impl<W: Write + Send + 'static> Stream<W> {
 
     /// How hard to compress the block in the buffer, if at all.
     fn level(&self, last: bool) -> Option<i32> {
-        let is_whole_stream = last && matches!(self.stage, Stage::Small(_));
+        let is_whole_stream = last && matches!(self.stage, StreamStage::Small(_));
         match self.compression {
             Compression::Gzip => deflate::level_for(&self.buffer),
             Compression::GzipWrapper if is_whole_stream => deflate::level_for(&self.buffer),
@@ -173,33 +183,36 @@ impl<W: Write + Send + 'static> Stream<W> {
         let (done, pending) = mpsc::channel();
         // Nobody is waiting for the block if the stream has failed meanwhile.
         let encode = move || drop(done.send(block.0.encode(level).map(|()| block)));
-        match level.and_then(|_| ENCODERS.as_ref()) {
-            Some(encoders) => encoders.spawn_fifo(encode),
-            None => encode(),
+        if level.is_some()
+            && let Some(encoders) = ENCODERS.as_ref()
+        {
+            encoders.spawn_fifo(encode);
+        } else {
+            encode();
         }
 
-        self.stage = match mem::replace(&mut self.stage, Stage::Failed) {
-            Stage::Small(sink) => {
+        self.stage = match mem::replace(&mut self.stage, StreamStage::Failed) {
+            StreamStage::Small(sink) => {
                 let (queue, blocks) = mpsc::channel();
-                Stage::Large(queue, thread::Builder::new().spawn(move || write_in_order(blocks, sink))?)
+                StreamStage::Large(queue, thread::Builder::new().spawn(move || write_in_order(blocks, sink))?)
             }
             stage => stage,
         };
         match &self.stage {
-            Stage::Large(queue, _) if queue.send(pending).is_ok() => Ok(()),
+            StreamStage::Large(queue, _) if queue.send(pending).is_ok() => Ok(()),
             _ => self.drain().and(Err(ErrorKind::BrokenPipe.into())),
         }
     }
 
     /// Waits until every block sent is written, or for the error that stopped the writing.
     fn drain(&mut self) -> io::Result<Sink<W>> {
-        match mem::replace(&mut self.stage, Stage::Failed) {
-            Stage::Small(sink) => Ok(sink),
-            Stage::Large(queue, writer) => {
+        match mem::replace(&mut self.stage, StreamStage::Failed) {
+            StreamStage::Small(sink) => Ok(sink),
+            StreamStage::Large(queue, writer) => {
                 drop(queue);
                 writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
             }
-            Stage::Failed => Err(ErrorKind::BrokenPipe.into()),
+            StreamStage::Failed => Err(ErrorKind::BrokenPipe.into()),
         }
     }
 }

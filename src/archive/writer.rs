@@ -6,7 +6,7 @@ use std::path::Path;
 
 use tar::{EntryType, Header};
 
-use super::stream::Stream;
+use super::stream::{Compression, Stream};
 
 const RECORD: usize = 512;
 
@@ -16,18 +16,9 @@ const SHORT_NAME: usize = 100;
 /// 2000-01-01. GNU tar warns about a time of 0, and zip, which packaging scripts run, refuses one before 1980.
 const MODIFIED: u64 = 946_684_800;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Compression {
-    /// A stream of over 1 MiB becomes several gzip members, which every gzip and tar program reads as one.
-    Gzip,
-    /// One gzip member around files that are compressed already. It stores them, unless the whole is under 1 MiB.
-    GzipWrapper,
-    None,
-}
-
 /// How entries are named. Scripts that pick members out of bosh's tarballs depend on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Names {
+pub enum EntryNames {
     /// `./job.MF`, as in jobs and packages.
     Dotted,
     /// `release.MF`, as in a release.
@@ -35,18 +26,18 @@ pub enum Names {
 }
 
 /// Entries keep the order in which they are added. Each folder gets an entry ahead of its contents.
-pub struct Writer<W> {
+pub struct TarWriter<W> {
     stream: Stream<W>,
     prefix: &'static [u8],
     /// The folder that the last entry was in, with its final slash.
     folder: Vec<u8>,
 }
 
-impl<W: Write + Send + 'static> Writer<W> {
-    pub fn new(out: W, compression: Compression, names: Names) -> io::Result<Self> {
-        let prefix: &[u8] = if names == Names::Dotted { b"./" } else { b"" };
+impl<W: Write + Send + 'static> TarWriter<W> {
+    pub fn new(out: W, compression: Compression, names: EntryNames) -> io::Result<Self> {
+        let prefix: &[u8] = if names == EntryNames::Dotted { b"./" } else { b"" };
         let mut writer = Self { stream: Stream::new(out, compression), prefix, folder: Vec::new() };
-        if names == Names::Dotted {
+        if names == EntryNames::Dotted {
             writer.header(b"", EntryType::Directory, 0o755, 0, b"")?;
         }
         Ok(writer)

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::{Value as Json, json};
 
 use crate::cli::output::{counted, table};
-use crate::cli::release::progress::{Folder, Progress};
+use crate::cli::release::progress::{FolderArg, ProgressBars};
 use crate::cli::{Outcome, Output};
 use crate::fault::Result;
 use crate::release::{Blob, blob};
@@ -20,13 +20,13 @@ pub(super) enum Command {
         /// Its path within blobs/, which packages' patterns match
         path: String,
         #[command(flatten)]
-        folder: Folder,
+        folder: FolderArg,
     },
     /// List the recorded blobs
     #[command(after_help = "Example:\n  boshpack blob list")]
     List {
         #[command(flatten)]
-        folder: Folder,
+        folder: FolderArg,
     },
     /// Forget a blob and delete its file, leaving the blobstore alone
     #[command(after_help = "Example:\n  boshpack blob remove redis/redis-7.4.tar.gz")]
@@ -34,13 +34,13 @@ pub(super) enum Command {
         /// Its path within blobs/
         path: String,
         #[command(flatten)]
-        folder: Folder,
+        folder: FolderArg,
     },
     /// Download the blobs that are missing from blobs/
     #[command(after_help = "Example:\n  boshpack blob sync")]
     Sync {
         #[command(flatten)]
-        folder: Folder,
+        folder: FolderArg,
         /// Download nothing, and name all that is missing
         #[arg(long)]
         offline: bool,
@@ -49,26 +49,26 @@ pub(super) enum Command {
     #[command(after_help = "Example:\n  boshpack blob upload")]
     Upload {
         #[command(flatten)]
-        folder: Folder,
+        folder: FolderArg,
     },
 }
 
 pub(super) fn run(command: Command, output: &Output) -> Result<Outcome> {
-    let progress = Progress::new(output);
+    let progress = ProgressBars::new(output);
     let (status, blobs) = match command {
         Command::List { folder } => {
-            let blobs = blob::list(progress.session(&folder.dir, true))?;
+            let blobs = blob::list(progress.invocation(&folder.dir, true))?;
             output.result(|| blobs_json(&blobs), || blobs_table(&blobs))?;
             return Ok(Outcome::Success);
         }
         Command::Add { file, path, folder } => {
-            ("added", vec![blob::add(progress.session(&folder.dir, false), &file, &path)?])
+            ("added", vec![blob::add(progress.invocation(&folder.dir, false), &file, &path)?])
         }
         Command::Remove { path, folder } => {
-            ("removed", Vec::from_iter(blob::remove(progress.session(&folder.dir, false), &path)?))
+            ("removed", Vec::from_iter(blob::remove(progress.invocation(&folder.dir, false), &path)?))
         }
-        Command::Sync { folder, offline } => ("downloaded", blob::sync(progress.session(&folder.dir, offline))?),
-        Command::Upload { folder } => ("uploaded", blob::upload(progress.session(&folder.dir, false))?),
+        Command::Sync { folder, offline } => ("downloaded", blob::sync(progress.invocation(&folder.dir, offline))?),
+        Command::Upload { folder } => ("uploaded", blob::upload(progress.invocation(&folder.dir, false))?),
     };
     output.status(format!("{} {status}", counted(blobs.len(), "blob")));
     output.result(|| blobs_json(&blobs), String::new)?;

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use crate::cli::release::progress::{Folder, Progress};
+use crate::cli::release::progress::{FolderArg, ProgressBars};
 use crate::cli::release::{artifact_json, artifact_table, created};
 use crate::cli::{Outcome, Output};
 use crate::fault::Result;
-use crate::release::{self, Kind};
+use crate::release::{self, ArtifactKind};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -16,7 +16,7 @@ pub(super) enum Command {
         /// The package's name
         name: String,
         #[command(flatten)]
-        folder: Folder,
+        folder: FolderArg,
     },
     /// Take a package, and those it depends on, from the newest release built in another folder
     #[command(after_help = "Example:\n  boshpack package vendor golang-1.25-linux ../bosh-package-golang-release")]
@@ -29,7 +29,7 @@ pub(super) enum Command {
         #[arg(long)]
         prefix: Option<String>,
         #[command(flatten)]
-        folder: Folder,
+        folder: FolderArg,
     },
 }
 
@@ -37,11 +37,13 @@ pub(super) fn run(command: Command, output: &Output) -> Result<Outcome> {
     match command {
         Command::New { name, folder } => created(output, &name, &release::scaffold::new_package(&folder.dir, &name)?)?,
         Command::Vendor { package, source, prefix, folder } => {
-            let progress = Progress::new(output);
+            let progress = ProgressBars::new(output);
             let prefix = prefix.as_deref().filter(|prefix| !prefix.is_empty());
-            let packages = release::vendor(progress.session(&folder.dir, false), &package, &source, prefix)?;
-            output
-                .result(|| packages.iter().map(artifact_json).collect(), || artifact_table(Kind::Package, &packages))?;
+            let packages = release::vendor(progress.invocation(&folder.dir, false), &package, &source, prefix)?;
+            output.result(
+                || packages.iter().map(artifact_json).collect(),
+                || artifact_table(ArtifactKind::Package, &packages),
+            )?;
         }
     }
     Ok(Outcome::Success)

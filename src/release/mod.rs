@@ -1,52 +1,31 @@
-//! Release folders and release tarballs: building, blobs, final versions, vendoring, and looking inside.
+//! Release folders and release tarballs. Each folder here imports only from those above it:
 //!
-//! A build goes through four steps. `plan` reads the folder into parcels, one for each job and package and the
-//! licence. `make` gets each parcel's tarball from the cache, an index or its files. `history` or `finalize` gives the
-//! release a version, and `assemble` writes its tarball.
+//! | Folder | Holds |
+//! |---|---|
+//! | `model` | What a release is made of: artifacts, package specs, blobs, versions, digests and fingerprints |
+//! | `storage` | Where it is kept: the folder's records, the cache, the blobstore and tarballs |
+//! | `packing` | The steps from a folder's files to a tarball |
+//! | `commands` | What users ask for, a file for each |
+//!
+//! An *artifact* is a job, a package or the licence. Its *archive* is its own `.tgz`, and the *tarball* is the release's.
+//! A *build* is an index's record of an archive. [`Contents`] gives other modules a release's jobs and packages.
 
-mod assemble;
-pub mod blob;
-mod build;
-mod bundle;
+mod commands;
 mod contents;
-pub mod diff;
-mod digest;
-mod disk;
-mod finalize;
-mod fingerprint;
-mod git;
-mod graph;
-mod history;
-pub mod hooks;
-mod inventory;
-mod make;
-pub mod package;
-mod parcel;
-mod plan;
-mod record;
+mod model;
+mod packing;
 mod report;
-pub mod scaffold;
-mod source;
-mod store;
-mod tarball;
-mod vendor;
-mod verify;
-mod workspace;
+mod storage;
 
-pub use build::{BuildOptions, Built, Naming, build, build_recorded};
-pub use bundle::pack_job;
+pub use commands::{
+    ArtifactDifference, BuildOptions, Built, Comparison, FileDifference, Naming, OldAndNew, PropertyDifference,
+    Uncompared, blob, build, build_recorded, diff, finalize, inspect, list, scaffold, vendor, verify,
+};
 pub use contents::Contents;
-pub use digest::Digest;
-pub use finalize::finalize;
-pub use fingerprint::{Member, Mode, job_fingerprint};
-pub use inventory::{Item, Unseen, list};
-pub use plan::{PackageOptions, unlistable_packages};
-pub use record::blobs::Blob;
-pub use record::dropped_from_config;
-pub use record::manifest::{Artifact, Kind, Manifest};
-pub use record::version::Version;
-pub use report::{Meter, Report, Silent};
-pub use tarball::inspect;
-pub use vendor::vendor;
-pub use verify::verify;
-pub use workspace::Session;
+pub use model::{
+    Artifact, ArtifactKind, Blob, Digest, DownloadOptions, FileMode, FingerprintedFile, Glob, Mirror, PackageSpec,
+    ReleaseManifest, Version, is_powershell, saved_on_windows,
+};
+pub use packing::{HOOKS_BINARY, HOOKS_VERSION, ListedArtifact, PackageOptions, Unseen, unlistable_packages};
+pub use report::{Meter, Reporter, Silent};
+pub use storage::{Invocation, dropped_from_config, pack_job};

@@ -5,7 +5,7 @@ use crate::fault::{Fault, Faults};
 /// Called with each further count of bytes done. Dropping it ends the task.
 pub type Meter = Box<dyn Fn(u64) + Send + Sync>;
 
-pub trait Report: Sync {
+pub trait Reporter: Sync {
     fn warn(&self, warning: Fault);
     /// Something that every user should see.
     fn status(&self, line: String);
@@ -18,9 +18,9 @@ pub trait Report: Sync {
     }
 }
 
-impl dyn Report + '_ {
+impl dyn Reporter + '_ {
     /// Runs a reader that collects warnings, and shows them whether or not it succeeds.
-    pub(super) fn showing_warnings<T>(&self, read: impl FnOnce(&mut Faults) -> T) -> T {
+    pub fn showing_warnings<T>(&self, read: impl FnOnce(&mut Faults) -> T) -> T {
         let mut warnings = Faults::new();
         let outcome = read(&mut warnings);
         self.warn_of_all(warnings);
@@ -31,7 +31,7 @@ impl dyn Report + '_ {
 /// For callers that only want an answer.
 pub struct Silent;
 
-impl Report for Silent {
+impl Reporter for Silent {
     fn warn(&self, _: Fault) {}
     fn status(&self, _: String) {}
     fn detail(&self, _: String) {}

@@ -94,6 +94,18 @@ fn the_entries_of_a_tarball_and_their_names() {
 }
 
 #[test]
+fn the_names_of_the_files_that_a_diff_compares() {
+    let named = |number: usize| {
+        let name = entry("long", EntryType::GNULongName, format!("{number:a>4000}").as_bytes());
+        [name, entry("a", EntryType::Regular, b"")].concat()
+    };
+    let files = gzip(&(0..2000).flat_map(named).collect::<Vec<u8>>());
+    let (project, other) = (holding("packages", 100, &files), holding("packages", 100, &gzip(&named(0))));
+    let run = project.run_capped(&format!("release diff r.tgz {}", other.path("r.tgz").display()));
+    run.fails_with(&["128 MiB for the names of the files to compare"]);
+}
+
+#[test]
 fn one_job_in_a_tarball() {
     let packed = holding_zeros("jobs", 1, 65);
     packed.run_capped("job list --from r.tgz").fails_with(&["over the limit of 64 MiB"]);

@@ -218,36 +218,6 @@ fn list_shows_the_files_and_builds_nothing() {
 }
 
 #[test]
-fn a_job_with_hooks_brings_in_the_hooks_package() {
-    let project = release();
-    project.file(
-        "jobs/web/spec",
-        "name: web\ntemplates: {hooks.yml: config/hooks.yml}\npackages: [boshpack]\nhooks: [drain]\n",
-    );
-    project.file("jobs/web/templates/hooks.yml", "drain: []\n").file("../program", "\x7fELF one");
-    let built = project.build("--hooks-binary ../program");
-    assert_eq!(built["jobs"][0]["packages"], serde_json::json!(["demo-hooks"]));
-    for (name, entry) in project.packed(&built, "demo-hooks") {
-        project.file(&format!("../compile/{name}"), entry.content);
-    }
-    let mut packaging = project.command("bash");
-    Run::of(
-        packaging.arg("packaging").current_dir(project.path("../compile")).env("BOSH_INSTALL_TARGET", "../installed"),
-    )
-    .succeeds();
-    assert_eq!(project.read("../installed/bin/boshpack-hooks"), "\x7fELF one");
-    assert_eq!(project.mode("../installed/bin/boshpack-hooks"), 0o755);
-
-    let other = project.file("../program", "\x7fELF two").build("--hooks-binary ../program");
-    assert_ne!(field(&other, "demo-hooks", "fingerprint"), field(&built, "demo-hooks", "fingerprint"));
-    project.run("release build --hooks-binary LICENSE").fails_with(&["not a Linux program"]);
-    project
-        .package("demo-hooks", "")
-        .run("release build --hooks-binary ../program")
-        .fails_with(&["rename this package"]);
-}
-
-#[test]
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 fn this_repository_builds_into_a_sound_release() {
     let project = Project::new();
@@ -256,7 +226,7 @@ fn this_repository_builds_into_a_sound_release() {
         project.symlink(name, &format!("{REPOSITORY}/{name}"));
     }
     let built = project.build("--offline --tarball out.tgz");
-    assert_eq!(project.packed(&built, "kubernetes-hooks")["boshpack-hooks"].content, boshpack::release::hooks::BINARY);
+    assert_eq!(project.packed(&built, "kubernetes-hooks")["boshpack-hooks"].content, boshpack::release::HOOKS_BINARY);
     project.run("release verify out.tgz").succeeds().never_shows("warning");
 }
 

@@ -14,6 +14,7 @@ mod downloads;
 mod faults;
 mod finals;
 mod fixture;
+mod hooks_package;
 mod inside;
 mod links;
 mod pre_packaging;

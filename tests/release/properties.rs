@@ -4,9 +4,9 @@ use std::io::Read;
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use boshpack::archive::{self, Budget, Compression, Names, Writer};
+use boshpack::archive::{self, Budget, Compression, EntryNames, TarWriter};
+use boshpack::release::Glob;
 use boshpack::release::Version;
-use boshpack::release::package::Glob;
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
 
@@ -108,7 +108,7 @@ proptest! {
 
     #[test]
     fn a_damaged_tarball_is_refused_or_read_unharmed(flips in vec((any::<prop::sample::Index>(), 1..=255u8), 1..4)) {
-        let mut writer = Writer::new(Vec::new(), Compression::Gzip, Names::Dotted).unwrap();
+        let mut writer = TarWriter::new(Vec::new(), Compression::Gzip, EntryNames::Dotted).unwrap();
         writer.bytes(Path::new(&"long/".repeat(30)).join("name").as_path(), false, &noise(1, 700)).unwrap();
         let mut tarball = writer.finish().unwrap();
         let sound = read_all(&tarball).unwrap();
@@ -125,7 +125,7 @@ proptest! {
         files in btree_map("([a-z]{1,60}/){0,3}[A-Z]{1,60}", content(), 0..4),
         compression in prop::sample::select(&[Compression::Gzip, Compression::GzipWrapper, Compression::None][..]),
     ) {
-        let mut writer = Writer::new(Vec::new(), compression, Names::Dotted).unwrap();
+        let mut writer = TarWriter::new(Vec::new(), compression, EntryNames::Dotted).unwrap();
         files.iter().for_each(|(name, content)| writer.bytes(Path::new(name), false, content).unwrap());
         let (tarball, files) = (writer.finish().unwrap(), Vec::from_iter(files));
         prop_assert!(entries(&tarball).into_iter().map(|(name, entry)| (name, entry.content)).eq(files.clone()));

@@ -19,7 +19,7 @@ pub use rules::RULES;
 use crate::fault::{Faults, Position, Result};
 use crate::job::{self, Job, Renderer};
 use crate::release::Contents;
-use crate::release::package::PackageSpec;
+use crate::release::PackageSpec;
 
 pub struct Findings {
     /// By file and line.

@@ -8,8 +8,8 @@ use crate::check::output::check_script;
 use crate::fault::{Fault, Faults, Position};
 use crate::files;
 use crate::job::{Job, RenderedFile};
-use crate::release::package::{PackageSpec, is_powershell, saved_on_windows};
-use crate::release::{self, Session, Silent};
+use crate::release::{self, Invocation, Silent};
+use crate::release::{PackageSpec, is_powershell, saved_on_windows};
 
 const PACKAGE_KEYS: [&str; 8] =
     ["name", "description", "dependencies", "files", "excluded_files", "no_compression", "downloads", "fingerprint"];
@@ -76,7 +76,7 @@ pub(super) fn missing_files(dir: &Path, packages: &[PackageSpec]) -> Faults {
         let fault = faults.first()?.clone().rule("package-files").into_warning();
         Some(if faults.len() == 1 { fault } else { fault.note(format!("the package has {} more", faults.len() - 1)) })
     };
-    match release::unlistable_packages(Session { dir, offline: true, report: &Silent }, packages) {
+    match release::unlistable_packages(Invocation { dir, offline: true, report: &Silent }, packages) {
         Ok(each) => each.into_iter().filter_map(first_of).collect(),
         // One with no place is this machine's fault, such as its having no home, and not the release's.
         Err(faults) => faults.map(|fault| if fault.position.is_some() { fault } else { fault.into_warning() }),

@@ -9,7 +9,7 @@ use crate::check::output::Language;
 use crate::fault::{Fault, Faults, Result};
 use crate::job::{self, HOOKS, Job, JobTemplate, PROPERTY_KEYS, SPEC_KEYS, Spec};
 use crate::paths;
-use crate::release::package::saved_on_windows;
+use crate::release::saved_on_windows;
 use crate::yaml::Node;
 
 pub(super) fn check(job: &Job, dir: &Path) -> Faults {

@@ -7,8 +7,8 @@ use serde_json::{Value as Json, json};
 use super::describe::{mode_name, printable};
 use crate::cli::Output;
 use crate::fault::{Fault, Result};
-use crate::release::diff::{Comparison, Difference, FileDifference, Pair, PropertyDifference, Uncompared};
-use crate::release::{Kind, Unseen};
+use crate::release::{ArtifactDifference, Comparison, FileDifference, OldAndNew, PropertyDifference, Uncompared};
+use crate::release::{ArtifactKind, Unseen};
 
 /// How many of the things that were not compared for one reason are named.
 const NAMES_SHOWN: usize = 5;
@@ -25,7 +25,7 @@ pub(super) fn print(comparison: &Comparison, output: &Output) -> Result<()> {
     output.result(|| to_json(comparison), || comparison.differences.iter().map(to_text).collect())
 }
 
-fn change<T>(pair: &Pair<T>) -> &'static str {
+fn change<T>(pair: &OldAndNew<T>) -> &'static str {
     match (&pair.old, &pair.new) {
         (None, _) => "added",
         (_, None) => "removed",
@@ -33,8 +33,8 @@ fn change<T>(pair: &Pair<T>) -> &'static str {
     }
 }
 
-fn subject(kind: Kind, name: &str) -> String {
-    if kind == Kind::License { name.to_owned() } else { format!("{} {name}", kind.noun()) }
+fn subject(kind: ArtifactKind, name: &str) -> String {
+    if kind == ArtifactKind::License { name.to_owned() } else { format!("{} {name}", kind.noun()) }
 }
 
 fn explanation(reason: Unseen) -> &'static str {
@@ -64,21 +64,21 @@ fn warnings(uncompared: &[Uncompared]) -> Vec<Fault> {
 }
 
 fn to_json(comparison: &Comparison) -> Json {
-    let of_kind = |kind: Kind| {
+    let of_kind = |kind: ArtifactKind| {
         comparison.differences.iter().filter(move |difference| difference.kind == kind).map(difference_json)
     };
     let uncompared = comparison.uncompared.iter().map(|Uncompared { kind, name, reason }| {
         json!({ "kind": kind.noun(), "name": name, "reason": explanation(*reason) })
     });
     json!({
-        "jobs": of_kind(Kind::Job).collect::<Json>(),
-        "packages": of_kind(Kind::Package).collect::<Json>(),
-        "license": of_kind(Kind::License).next(),
+        "jobs": of_kind(ArtifactKind::Job).collect::<Json>(),
+        "packages": of_kind(ArtifactKind::Package).collect::<Json>(),
+        "license": of_kind(ArtifactKind::License).next(),
         "not_compared": uncompared.collect::<Json>(),
     })
 }
 
-fn difference_json(difference: &Difference) -> Json {
+fn difference_json(difference: &ArtifactDifference) -> Json {
     let file = |FileDifference { path, mode, content_changed }: &FileDifference| {
         json!({
             "path": path.to_string_lossy(),
@@ -96,7 +96,7 @@ fn difference_json(difference: &Difference) -> Json {
             "new_default": default.new,
         })
     };
-    let need = |(name, pair): &(String, Pair<()>)| json!({ "name": name, "change": change(pair) });
+    let need = |(name, pair): &(String, OldAndNew<()>)| json!({ "name": name, "change": change(pair) });
     let mut fields = json!({
         "name": difference.name,
         "change": change(&difference.fingerprint),
@@ -113,12 +113,14 @@ fn difference_json(difference: &Difference) -> Json {
     fields
 }
 
-fn to_text(Difference { kind, name, fingerprint, needs, stemcells, files, properties }: &Difference) -> String {
+fn to_text(
+    ArtifactDifference { kind, name, fingerprint, needs, stemcells, files, properties }: &ArtifactDifference,
+) -> String {
     let mut details = Vec::new();
     if fingerprint.old == fingerprint.new && stemcells.is_none() {
         details.push("its fingerprint is the same, so a director that has one will not take the other".to_owned());
     }
-    let need = if *kind == Kind::Job { "package" } else { "dependency" };
+    let need = if *kind == ArtifactKind::Job { "package" } else { "dependency" };
     details.extend(needs.iter().map(|(name, pair)| format!("{need} {name}: {}", change(pair))));
     if let Some((old, new)) = stemcells {
         details.push(format!("stemcell: {} -> {}", old.escape_debug(), new.escape_debug()));

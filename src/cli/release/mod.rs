@@ -11,10 +11,10 @@ use serde_json::json;
 use crate::cli::output::counted;
 use crate::cli::{Outcome, Output};
 use crate::fault::{Fault, Faults, Result};
-use crate::release::package::{Downloads, Mirror};
-use crate::release::{self, BuildOptions, Built, Kind, Naming, PackageOptions, Version};
+use crate::release::{self, ArtifactKind, BuildOptions, Built, Naming, PackageOptions, Version};
+use crate::release::{DownloadOptions, Mirror};
 pub(super) use describe::{artifact_json, artifact_table, created};
-use progress::{Folder, Progress};
+use progress::{FolderArg, ProgressBars};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -22,7 +22,7 @@ pub(super) enum Command {
     #[command(after_help = "Example:\n  boshpack release init --dir redis-release --git")]
     Init {
         #[command(flatten)]
-        folder: Folder,
+        folder: FolderArg,
         /// The release's name [default: the folder's, less "-release"]
         #[arg(long)]
         name: Option<String>,
@@ -34,14 +34,14 @@ pub(super) enum Command {
     #[command(
         after_help = "Example:\n  boshpack release build\n  boshpack release build --final --tarball /tmp/release.tgz"
     )]
-    Build(Build),
+    Build(BuildArgs),
     /// Make a final release of a tarball that was built earlier
     #[command(after_help = "Example:\n  boshpack release finalize tested.tgz --version 1.4.0")]
     Finalize {
         /// A release tarball, built by boshpack or by bosh
         tarball: PathBuf,
         #[command(flatten)]
-        release: Release,
+        release: NamingArgs,
     },
     /// List the jobs and packages of a release tarball
     #[command(after_help = "Example:\n  boshpack release inspect release.tgz")]
@@ -72,9 +72,9 @@ pub(super) enum Command {
 }
 
 #[derive(clap::Args)]
-pub(super) struct Release {
+pub(super) struct NamingArgs {
     #[command(flatten)]
-    folder: Folder,
+    folder: FolderArg,
     /// The release's name [default: the one that it has]
     #[arg(long)]
     name: Option<String>,
@@ -87,7 +87,7 @@ pub(super) struct Release {
 }
 
 #[derive(clap::Args)]
-pub(super) struct Build {
+pub(super) struct BuildArgs {
     /// Put a recorded release together again, such as releases/NAME/NAME-1.yml
     #[arg(conflicts_with_all = [
         "name", "version", "timestamp_version", "is_final", "rebuild", "list", "embed_downloads", "download_mirror",
@@ -95,7 +95,7 @@ pub(super) struct Build {
     ])]
     manifest: Option<PathBuf>,
     #[command(flatten)]
-    release: Release,
+    release: NamingArgs,
     /// Number the dev version with the time
     #[arg(long, conflicts_with_all = ["version", "is_final"])]
     timestamp_version: bool,
@@ -130,7 +130,7 @@ pub(super) struct Build {
 }
 
 pub(super) fn run(command: Command, output: &Output) -> Result<Outcome> {
-    let progress = Progress::new(output);
+    let progress = ProgressBars::new(output);
     match command {
         Command::Init { folder, name, git } => {
             let (name, made) = release::scaffold::init(&folder.dir, name.as_deref(), git, &progress)?;
@@ -140,9 +140,9 @@ pub(super) fn run(command: Command, output: &Output) -> Result<Outcome> {
             created(output, &name, &made)?;
         }
         Command::Build(arguments) => build(arguments, output, &progress)?,
-        Command::Finalize { tarball, release: Release { folder, name, version, force } } => {
-            let session = progress.session(&folder.dir, false);
-            let (manifest, path) = release::finalize(session, &tarball, &Naming { name, version }, force)?;
+        Command::Finalize { tarball, release: NamingArgs { folder, name, version, force } } => {
+            let invocation = progress.invocation(&folder.dir, false);
+            let (manifest, path) = release::finalize(invocation, &tarball, &Naming { name, version }, force)?;
             output.status(format!("Finalized {}; {}", describe::summary(&manifest), describe::COMMIT_ADVICE));
             output
                 .result(|| describe::manifest_json(&manifest, "manifest", &path), || format!("{}\n", path.display()))?;
@@ -156,7 +156,7 @@ pub(super) fn run(command: Command, output: &Output) -> Result<Outcome> {
         }
         Command::Verify { tarball } => {
             let manifest = release::verify(&tarball, &progress)?;
-            let (jobs, packages) = (manifest.of_kind(Kind::Job).count(), manifest.packages().count());
+            let (jobs, packages) = (manifest.of_kind(ArtifactKind::Job).count(), manifest.packages().count());
             let checked = format!("{} and {}", counted(jobs, "job"), counted(packages, "package"));
             output.result(
                 || json!({ "name": manifest.name, "version": manifest.version, "jobs": jobs, "packages": packages }),
@@ -164,7 +164,7 @@ pub(super) fn run(command: Command, output: &Output) -> Result<Outcome> {
             )?;
         }
         Command::Diff { old, new, exit_code, offline } => {
-            let comparison = release::diff::diff(progress.session(&old, offline), progress.session(&new, offline))?;
+            let comparison = release::diff(progress.invocation(&old, offline), progress.invocation(&new, offline))?;
             diff::print(&comparison, output)?;
             if exit_code && !comparison.differences.is_empty() {
                 return Ok(Outcome::Findings);
@@ -174,25 +174,25 @@ pub(super) fn run(command: Command, output: &Output) -> Result<Outcome> {
     Ok(Outcome::Success)
 }
 
-fn build(arguments: Build, output: &Output, progress: &Progress) -> Result<()> {
-    let Build { manifest, timestamp_version, tarball, is_final, rebuild, .. } = arguments;
-    let Release { folder, name, version, force } = arguments.release;
-    let session = progress.session(&folder.dir, arguments.offline);
+fn build(arguments: BuildArgs, output: &Output, progress: &ProgressBars) -> Result<()> {
+    let BuildArgs { manifest, timestamp_version, tarball, is_final, rebuild, .. } = arguments;
+    let NamingArgs { folder, name, version, force } = arguments.release;
+    let invocation = progress.invocation(&folder.dir, arguments.offline);
     // clap would quote a mirror that it could not parse, credentials and all.
     let mirrors =
         arguments.download_mirror.iter().map(|text| text.parse::<Mirror>().map_err(|why| Fault::new(why).into()));
-    let downloads = Downloads { embed: arguments.embed_downloads, mirrors: Faults::gather(mirrors)? };
+    let downloads = DownloadOptions { embed: arguments.embed_downloads, mirrors: Faults::gather(mirrors)? };
     let packages = PackageOptions { downloads, hooks_binary: arguments.hooks_binary };
     if arguments.list {
-        let items = release::list(session, name.as_deref(), &packages)?;
+        let items = release::list(invocation, name.as_deref(), &packages)?;
         return output.result(|| describe::items_json(&items), || describe::items_text(&items));
     }
     let Built { manifest, tarball } = match manifest {
-        Some(manifest) => release::build_recorded(session, &manifest, tarball.as_deref())?,
+        Some(manifest) => release::build_recorded(invocation, &manifest, tarball.as_deref())?,
         None => {
             let naming = Naming { name, version };
             release::build(
-                session,
+                invocation,
                 &BuildOptions { naming, timestamp_version, tarball, is_final, force, rebuild, packages },
             )?
         }

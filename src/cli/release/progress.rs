@@ -8,32 +8,32 @@ use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::cli::Output;
 use crate::fault::Fault;
-use crate::release::{Meter, Report, Session};
+use crate::release::{Invocation, Meter, Reporter};
 
 /// A smaller task is over before a bar could be read.
 const LEAST_BYTES_SHOWN: u64 = 1 << 20;
 
 #[derive(clap::Args)]
-pub(in crate::cli) struct Folder {
+pub(in crate::cli) struct FolderArg {
     /// The release folder
     #[arg(long, default_value = ".", value_name = "DIR")]
     pub dir: PathBuf,
 }
 
-pub(in crate::cli) struct Progress<'a> {
+pub(in crate::cli) struct ProgressBars<'a> {
     output: &'a Output,
     bars: Option<MultiProgress>,
     /// Work that starts again, after finding the cache damaged, would repeat its warnings.
     warned: Mutex<HashSet<Fault>>,
 }
 
-impl<'a> Progress<'a> {
+impl<'a> ProgressBars<'a> {
     pub fn new(output: &'a Output) -> Self {
         Self { output, bars: output.shows_progress().then(MultiProgress::new), warned: Mutex::default() }
     }
 
-    pub fn session(&'a self, dir: &'a Path, offline: bool) -> Session<'a> {
-        Session { dir, offline, report: self }
+    pub fn invocation(&'a self, dir: &'a Path, offline: bool) -> Invocation<'a> {
+        Invocation { dir, offline, report: self }
     }
 
     fn between_bars(&self, print: impl FnOnce()) {
@@ -44,7 +44,7 @@ impl<'a> Progress<'a> {
     }
 }
 
-impl Report for Progress<'_> {
+impl Reporter for ProgressBars<'_> {
     fn warn(&self, warning: Fault) {
         if self.warned.lock().unwrap_or_else(PoisonError::into_inner).insert(warning.clone()) {
             self.between_bars(|| self.output.faults(&[warning]));

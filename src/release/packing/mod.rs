@@ -1,0 +1,28 @@
+//! From a folder's files to a release tarball.
+//!
+//! `plan` lists each artifact's files. `reuse` gets its archive from the cache or an index, or has `pack` make it.
+//! `assemble` writes the tarball. `listing` stops after the fingerprints.
+
+mod assemble;
+mod hooks;
+mod listing;
+mod pack;
+mod package;
+mod pin;
+mod plan;
+mod planned;
+mod pre_packaging;
+mod reuse;
+mod script_output;
+mod search;
+mod source_file;
+
+pub use assemble::{TarballPath, write_tarball};
+pub use hooks::{HOOKS_BINARY, HOOKS_VERSION, check_hooks_package};
+pub use listing::{ListedArtifact, SPECS, Unseen, list_folder};
+pub use pack::PackedArtifact;
+pub use pin::Pin;
+pub use plan::{PackageOptions, plan_release, unlistable_packages};
+pub use planned::PlannedArtifact;
+pub use reuse::{ReusePolicy, pack_or_reuse};
+pub use source_file::{FileContent, HashOutcome, SourceFile};

@@ -1,0 +1,16 @@
+//! The blobstore that a team shares, and every other transfer over a network.
+
+mod bucket;
+mod client;
+mod credentials;
+mod gcs;
+mod http;
+mod local;
+mod options;
+mod provider;
+mod s3;
+mod transfer;
+
+pub use client::Blobstore;
+pub use http::fetch_url;
+pub use transfer::{Attempt, Direction, Failure, Transfer, in_parallel};

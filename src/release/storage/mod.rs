@@ -1,0 +1,20 @@
+//! Where a release is kept. A [`Workspace`] brings together all that a command needs of it.
+
+mod archives;
+mod blobstore;
+mod cache;
+mod folder;
+mod stamp;
+mod tarball;
+mod workspace;
+
+pub use archives::{JOB_MANIFEST, jobs_budget, members, pack_job, unpack};
+pub use blobstore::{Attempt, Direction, Failure, Transfer, fetch_url, in_parallel};
+pub use cache::CachedArchive;
+pub use folder::{
+    BLOBS_FILE, Checkout, FINAL_BUILDS, FINAL_FILE, FINAL_RELEASES, FinalConfig, History, IndexedBuild, ReleaseIndex,
+    STATE_FOLDER, Stage, blobs, check_is_release, dropped_from_config, git, index, name_of_folder,
+};
+pub use stamp::{DiskFile, Stamp, finish_our_own};
+pub use tarball::{ReadUntil, ReleaseTarball, open_file};
+pub use workspace::{Invocation, Workspace};
