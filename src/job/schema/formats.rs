@@ -45,20 +45,45 @@ pub(super) struct Format {
 
 impl Format {
     pub fn new(name: &str) -> Result<Self, String> {
-        let standard = jsonschema::draft202012::options().should_validate_formats(true).build(&json!({"format": name}));
+        // The library leaves these two unchecked, so `accepts` puts them to their ASCII forms.
+        let schema = json!({"format": name.strip_prefix("idn-").unwrap_or(name)});
+        let standard = jsonschema::draft202012::options().should_validate_formats(true).build(&schema);
         Ok(Self { name: name.to_owned(), standard: standard.map_err(|error| error.to_string())? })
     }
 
     pub fn accepts(&self, text: &str) -> bool {
-        let is_standard = |text: &str| self.standard.is_valid(&text.into());
+        let in_ascii = || text.replace(|c: char| c.is_alphanumeric() && !c.is_ascii(), "a");
         match &*self.name {
-            // A director checks label by label, so a name may be of any length, and end in dots.
-            "hostname" | "idn-hostname" => text.trim_end_matches('.').split('.').all(|label| {
-                is_standard(label) && (label.get(2..4) != Some("--") || label[..2].eq_ignore_ascii_case("xn"))
-            }),
-            "email" | "idn-email" => is_standard(text.trim_end_matches('.')),
-            "date-time" => is_standard(&text.replacen(' ', "T", 1)),
-            _ => is_standard(text),
+            "hostname" => self.accepts_host(text),
+            "idn-hostname" => self.accepts_host(&in_ascii()),
+            "email" => self.accepts_email(text),
+            "idn-email" => self.accepts_email(&in_ascii()),
+            "date-time" => self.is_standard(&text.replacen(' ', "T", 1)),
+            "uri" | "uri-reference" => text.is_ascii() && self.accepts_uri(text),
+            "iri" | "iri-reference" => self.accepts_uri(text),
+            _ => self.is_standard(text),
         }
+    }
+
+    fn is_standard(&self, text: &str) -> bool {
+        self.standard.is_valid(&text.into())
+    }
+
+    /// A director checks label by label, so a name may be of any length, and end in dots.
+    fn accepts_host(&self, name: &str) -> bool {
+        let is_reserved = |label: &str| label.get(2..4) == Some("--") && !label[..2].eq_ignore_ascii_case("xn");
+        name.trim_end_matches('.').split('.').all(|label| self.is_standard(label) && !is_reserved(label))
+    }
+
+    /// The library would take `Name <user@host>` too.
+    fn accepts_email(&self, address: &str) -> bool {
+        !address.ends_with('>') && self.is_standard(address.trim_end_matches('.'))
+    }
+
+    /// Ruby lets a query hold anything but white space.
+    fn accepts_uri(&self, uri: &str) -> bool {
+        let (before_fragment, fragment) = uri.split_at(uri.find('#').unwrap_or(uri.len()));
+        let (start, query) = before_fragment.split_once('?').unwrap_or((before_fragment, ""));
+        !query.contains(char::is_whitespace) && self.is_standard(&format!("{start}{fragment}"))
     }
 }
