@@ -25,6 +25,7 @@ fn main() {
 
 fn embed_hooks() -> Result<()> {
     println!("cargo::rerun-if-changed={SOURCES}");
+    println!("cargo::rerun-if-changed=src/steps");
     println!("cargo::rerun-if-changed=Cargo.lock");
     println!("cargo::rerun-if-env-changed={PREBUILT}");
 

@@ -14,6 +14,7 @@ pub mod interrupt;
 pub mod job;
 pub mod paths;
 pub mod release;
+pub mod steps;
 pub mod suggest;
 pub mod template;
 pub mod yaml;

@@ -31,6 +31,7 @@ pub enum ValueSource {
 
 /// A computed default that fails is left null, and its fault recorded.
 pub fn explain(job: &Job, inputs: &Inputs, faults: &mut Faults) -> Vec<Explanation> {
+    let mut computed_value = Computed::values(&job.computed, inputs.context());
     let properties = job.spec.properties.values().zip(&inputs.properties.origins);
     let explanations = properties.map(|(property, origin)| {
         let name = &property.name;
@@ -43,7 +44,7 @@ pub fn explain(job: &Job, inputs: &Inputs, faults: &mut Faults) -> Vec<Explanati
         };
         let computed = job.computed.get(name).filter(|_| source != ValueSource::Supplied);
         let value = match computed {
-            Some(_) => faults.keep(Computed::value_of(name, &job.computed, inputs.context())),
+            Some(_) => faults.keep(computed_value(name)),
             None => inputs.properties.values.lookup(name).cloned(),
         };
         Explanation {

@@ -1,32 +1,11 @@
-//! Time limits, written as Go durations, and waiting within one.
+//! Waiting within a time limit.
 
 use std::fmt;
 use std::time::Duration;
 
-use serde::Deserialize;
-
-use crate::{Result, log};
-
-/// How long something may take. Zero, as in kubectl, is no limit.
-#[derive(Clone, Copy, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Timeout(Option<Duration>);
-
-impl Default for Timeout {
-    fn default() -> Timeout {
-        Timeout::seconds(120)
-    }
-}
-
-impl TryFrom<String> for Timeout {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> std::result::Result<Timeout, Self::Error> {
-        let parsed = text.parse::<kube::core::Duration>().ok().filter(|duration| !duration.is_negative());
-        let duration = Duration::from(parsed.ok_or("expected a duration with a unit, such as 90s or 1h30m")?);
-        Ok(Timeout((!duration.is_zero()).then_some(duration)))
-    }
-}
+use crate::error::Result;
+use crate::log;
+use crate::steps::timeout::Timeout;
 
 impl fmt::Display for Timeout {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -35,12 +14,6 @@ impl fmt::Display for Timeout {
 }
 
 impl Timeout {
-    pub const NONE: Timeout = Timeout(None);
-
-    pub const fn seconds(seconds: u64) -> Timeout {
-        Timeout(Some(Duration::from_secs(seconds)))
-    }
-
     pub fn is_set(self) -> bool {
         self.0.is_some()
     }

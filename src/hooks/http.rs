@@ -1,17 +1,22 @@
-//! An HTTP client for plain and mutual TLS. It is kube's, so that the binary carries only one.
+//! An HTTP client for plain and mutual TLS. It goes straight to the server, and leaves retrying to its caller.
 
 use std::error::Error;
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use http::{Request, Uri};
+use http::header::{AUTHORIZATION, USER_AGENT};
+use http::{Request, Response, Uri};
 use http_body_util::{BodyExt, Limited};
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
-use serde::Deserialize;
+use hyper::body::Incoming;
+use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::client::legacy::Client;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::TokioExecutor;
 
-use crate::{Result, log};
+use crate::error::Result;
+use crate::steps::values::{Tls, Url};
+use crate::tls::{self, Pems};
 
 /// Shared among a name's addresses, so that a dead host leaves time to try the next.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(6);
@@ -20,9 +25,6 @@ const BODY_LIMIT: usize = 4 << 20;
 
 /// Sets up what is global to the process. Call it before any thread starts.
 pub fn prepare() {
-    // rustls picks a provider itself only if one alone is compiled in. An error means that one is installed already.
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but is far smaller and quicker to build")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     {
         use std::ffi::{c_char, c_int};
@@ -35,20 +37,30 @@ pub fn prepare() {
     }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "kebab-case", deny_unknown_fields, default)]
-pub struct Tls {
-    ca: Option<PathBuf>,
-    certificate: Option<String>,
-    key: Option<String>,
-    server_name: Option<String>,
-    insecure: bool,
+pub type Failure = Box<dyn Error + Send + Sync>;
+
+#[derive(Clone)]
+pub enum Authorization {
+    None,
+    Fixed(String),
+    /// It is read for each request, since a token may be replaced while a step waits.
+    TokenFile(PathBuf),
+}
+
+impl Authorization {
+    pub fn from_token_file(setting: &str, path: &Path) -> Result<Authorization> {
+        tls::read(setting, path).map(|_| Authorization::TokenFile(path.to_owned()))
+    }
 }
 
 /// A scheme, host and port, with the credentials to use there.
+#[derive(Clone)]
 pub struct Server {
-    client: kube::Client,
+    client: Client<HttpsConnector<HttpConnector>, String>,
     origin: String,
+    /// What the path of each request starts with.
+    prefix: String,
+    authorization: Authorization,
 }
 
 pub struct Answer {
@@ -69,45 +81,61 @@ impl From<NoAnswer> for String {
 }
 
 impl Server {
-    pub fn new(url: &str, tls: &Tls, token_file: Option<&str>) -> Result<Server> {
-        let origin = origin(url).ok_or("expected a URL such as http://127.0.0.1:8080/, with no user or password")?;
-        let name = origin.to_string().trim_end_matches('/').to_owned();
-        // The library would quote the path, and a likely mistake is to give the secret itself.
-        for (setting, path) in [("key", tls.key.as_deref()), ("token-file", token_file)] {
-            let opened = path.map(std::fs::File::open).transpose();
-            opened.map_err(|error| format!("cannot read the file that `{setting}` names: {error}"))?;
-        }
-        let mut config = kube::Config::new(origin);
-        config.root_cert = match &tls.ca {
-            Some(path) => Some(
-                CertificateDer::pem_file_iter(path)
-                    .and_then(|certificates| certificates.map(|certificate| Ok(certificate?.to_vec())).collect())
-                    .map_err(|error| format!("cannot read {}: {error}", path.display()))?,
-            ),
-            // `None` loads the system's roots, which may not exist.
-            None if tls.insecure || name.starts_with("http:") => Some(Vec::new()),
-            None => None,
+    pub fn new(url: &Url, tls: &Tls, token_file: Option<&Path>) -> Result<Server> {
+        let authorization = match token_file {
+            Some(path) => Authorization::from_token_file("token-file", path)?,
+            None => Authorization::None,
         };
-        config.accept_invalid_certs = tls.insecure;
-        config.tls_server_name = tls.server_name.clone();
-        config.auth_info.client_certificate = tls.certificate.clone();
-        config.auth_info.client_key = tls.key.clone();
-        config.auth_info.token_file = token_file.map(str::to_owned);
-        Ok(Server { client: client(config)?, origin: name })
+        Server::connect(&url.0, Pems::read(tls)?, authorization)
+    }
+
+    pub fn connect(url: &Uri, pems: Pems, authorization: Authorization) -> Result<Server> {
+        let scheme = url.scheme_str().unwrap_or("https");
+        // A password may come before the host, and the origin is logged.
+        let host = url.authority().and_then(|authority| authority.as_str().rsplit('@').next()).unwrap_or_default();
+        let mut tcp = HttpConnector::new();
+        tcp.enforce_http(false);
+        tcp.set_nodelay(true);
+        tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
+        let mut connector =
+            HttpsConnectorBuilder::new().with_tls_config(pems.client_config(scheme == "https")?).https_or_http();
+        if let Some(name) = pems.server_name {
+            let name = name.try_into().map_err(|_| "the server's name for TLS is not a host name or an address")?;
+            connector = connector.with_server_name_resolver(FixedServerNameResolver::new(name));
+        }
+        let client = Client::builder(TokioExecutor::new()).build(connector.enable_http1().wrap_connector(tcp));
+        Ok(Server { client, origin: format!("{scheme}://{host}"), prefix: String::new(), authorization })
+    }
+
+    pub fn below(self, path: &str) -> Server {
+        Server { prefix: path.trim_end_matches('/').to_owned(), ..self }
     }
 
     pub fn origin(&self) -> &str {
         &self.origin
     }
 
-    pub async fn send(&self, method: &str, path: &str, body: String) -> std::result::Result<Answer, NoAnswer> {
-        let exchange = async {
-            let request = Request::builder().method(method).uri(path).body(body.into_bytes().into())?;
-            let response = self.client.send(request).await?;
-            let status = response.status().as_u16();
-            let body = Limited::new(response.into_body(), BODY_LIMIT).collect().await?.to_bytes();
-            Ok::<_, Box<dyn Error + Send + Sync>>(Answer { status, body: String::from_utf8_lossy(&body).into() })
+    /// Gives the response as soon as its head has come, however long that takes.
+    pub async fn open(
+        &self,
+        request: http::request::Builder,
+        path: &str,
+        body: String,
+    ) -> std::result::Result<Response<Incoming>, Failure> {
+        let request = request.uri(format!("{}{}{path}", self.origin, self.prefix)).header(USER_AGENT, "boshpack-hooks");
+        let request = match &self.authorization {
+            Authorization::None => request,
+            Authorization::Fixed(value) => request.header(AUTHORIZATION, value.trim()),
+            Authorization::TokenFile(file) => {
+                request.header(AUTHORIZATION, format!("Bearer {}", std::fs::read_to_string(file)?.trim()))
+            }
         };
+        Ok(self.client.request(request.body(body)?).await?)
+    }
+
+    pub async fn send(&self, method: &str, path: &str, body: String) -> std::result::Result<Answer, NoAnswer> {
+        let exchange =
+            async { Answer::read(self.open(Request::builder().method(method), path, body).await?, BODY_LIMIT).await };
         let outcome = tokio::time::timeout(ANSWER_TIMEOUT, exchange).await.unwrap_or_else(|_| Err("no answer".into()));
         outcome.map_err(|error| NoAnswer {
             refused: std::iter::successors(error.source(), |&cause| cause.source())
@@ -118,19 +146,12 @@ impl Server {
     }
 }
 
-fn origin(url: &str) -> Option<Uri> {
-    let url: Uri = url.parse().ok()?;
-    let scheme = url.scheme_str().filter(|scheme| ["http", "https"].contains(scheme))?;
-    let authority = url.authority().filter(|authority| !authority.as_str().contains('@'))?;
-    format!("{scheme}://{authority}/").parse().ok()
-}
-
-/// A client that goes straight to the server and leaves retrying to its caller.
-pub fn client(mut config: kube::Config) -> Result<kube::Client> {
-    config.proxy_url = None;
-    config.default_retry = false;
-    config.connect_timeout = Some(CONNECT_TIMEOUT);
-    kube::Client::try_from(config).map_err(|error| log::with_causes(&error))
+impl Answer {
+    pub async fn read(response: Response<Incoming>, most_bytes: usize) -> std::result::Result<Answer, Failure> {
+        let status = response.status().as_u16();
+        let body = Limited::new(response.into_body(), most_bytes).collect().await?.to_bytes();
+        Ok(Answer { status, body: String::from_utf8_lossy(&body).into() })
+    }
 }
 
 /// The outer errors of a failed request only name layers of the client.

@@ -4,28 +4,17 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use serde::Deserialize;
 use tokio::process::Command;
 
-use crate::deadline::Timeout;
-use crate::{Result, log, process};
+use crate::error::Result;
+use crate::steps::general::ImportImages;
+use crate::{log, process};
 
 /// containerd's namespace for the images that a kubelet can use.
 const NAMESPACE: &str = "k8s.io";
 const EXTENSIONS: [&str; 3] = [".tar", ".tar.gz", ".tgz"];
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Import {
-    /// Archives, and folders of them.
-    paths: Vec<PathBuf>,
-    ctr: PathBuf,
-    address: PathBuf,
-    #[serde(default)]
-    timeout: Timeout,
-}
-
-impl Import {
+impl ImportImages {
     pub async fn run(&self) -> Result<()> {
         let import_all = async {
             for path in &self.paths {

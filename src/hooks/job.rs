@@ -5,7 +5,7 @@ use std::{env, fs};
 
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
+use crate::error::Result;
 
 pub struct Job {
     folder: PathBuf,

@@ -1,10 +1,10 @@
 //! The hook's log, which also remembers what the running step last saw.
 
-use std::error::Error;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::SystemTime;
 
 static FILE: OnceLock<File> = OnceLock::new();
 static LAST_SEEN: Mutex<Option<String>> = Mutex::new(None);
@@ -19,7 +19,7 @@ pub fn copy_to(path: &Path) {
 }
 
 pub fn note(text: impl AsRef<str>) {
-    let line = format!("{:.3} {}\n", jiff::Timestamp::now(), text.as_ref());
+    let line = format!("{} {}\n", humantime::format_rfc3339_millis(SystemTime::now()), text.as_ref());
     // There is nowhere left to report a log that cannot be written.
     let _ = std::io::stderr().write_all(line.as_bytes());
     let _ = FILE.get().map(|mut file| file.write_all(line.as_bytes()));
@@ -42,17 +42,6 @@ pub fn saw(state: String) {
 
 pub fn last_seen() -> Option<String> {
     lock(&LAST_SEEN).clone()
-}
-
-/// An error and its causes on one line, without the repeats that wrapping errors make.
-pub fn with_causes(error: &(dyn Error + 'static)) -> String {
-    let mut line = error.to_string();
-    for cause in std::iter::successors(error.source(), |&cause| cause.source()).map(ToString::to_string) {
-        if !line.contains(&cause) {
-            line = format!("{line}: {cause}");
-        }
-    }
-    line
 }
 
 /// Another program's output, cut to fit a line of the log.

@@ -3,6 +3,7 @@
 //! It runs the steps that the job's `config/hooks.yml` lists for the hook, and answers as the BOSH agent expects.
 
 mod deadline;
+mod error;
 mod etcd;
 mod http;
 mod images;
@@ -11,6 +12,9 @@ mod kubernetes;
 mod log;
 mod plan;
 mod process;
+#[path = "../steps/mod.rs"]
+mod steps;
+mod tls;
 mod wait;
 
 use std::io::Write;
@@ -18,11 +22,9 @@ use std::process::ExitCode;
 
 use tokio::signal::unix::{SignalKind, signal};
 
+use error::Result;
 use job::Job;
-use plan::Hook;
-
-/// Every failure ends as one line in the log, so an error is that line.
-type Result<T> = std::result::Result<T, String>;
+use steps::hook::Hook;
 
 fn main() -> ExitCode {
     // The agent's own arguments follow these two. No step depends on them.

@@ -2,33 +2,25 @@
 
 use std::collections::VecDeque;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
 use rustix::process::{self as os, Pid};
-use serde::Deserialize;
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 
-use crate::deadline::Timeout;
-use crate::{Result, log};
+use crate::error::Result;
+use crate::log;
+use crate::steps::general::{Command, Signal, SignalName};
+use crate::steps::timeout::Timeout;
+use crate::steps::values::CommandLine;
 
 const OUTPUT_KEPT: usize = 4096;
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Command {
-    run: Vec<String>,
-    #[serde(default)]
-    once: bool,
-    #[serde(default)]
-    timeout: Timeout,
-}
-
 impl Command {
     pub async fn run(&self) -> Result<()> {
-        let (program, arguments) = self.run.split_first().ok_or("`run` is empty: list a program and its arguments")?;
+        let CommandLine { program, arguments } = &self.run;
         let secrets: Vec<_> = arguments.iter().flat_map(|argument| possible_secrets(argument)).collect();
         let attempt = async || {
             let mut command = tokio::process::Command::new(program);
@@ -98,32 +90,6 @@ pub async fn run_to_success(mut command: tokio::process::Command, secrets: &[&st
     }
     log::note(ending);
     Ok(())
-}
-
-#[derive(Clone, Copy, Default, Deserialize)]
-#[serde(rename_all = "UPPERCASE")]
-enum SignalName {
-    #[default]
-    Term,
-    Int,
-    Quit,
-    Hup,
-    Usr1,
-    Usr2,
-    Kill,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "kebab-case", deny_unknown_fields)]
-pub struct Signal {
-    pidfile: PathBuf,
-    process: Option<String>,
-    #[serde(default)]
-    signal: SignalName,
-    #[serde(default)]
-    then_kill: bool,
-    #[serde(default)]
-    timeout: Timeout,
 }
 
 impl Signal {

@@ -1,31 +1,17 @@
 //! The steps that wait for a URL, a port or a file.
 
-use std::path::PathBuf;
-
-use serde::Deserialize;
 use tokio::net::TcpStream;
 
-use crate::deadline::Timeout;
-use crate::http::{Server, Tls};
-use crate::{Result, log};
-
-#[derive(Deserialize)]
-#[serde(rename_all = "kebab-case", deny_unknown_fields)]
-pub struct Http {
-    url: String,
-    status: Option<u16>,
-    contains: Option<String>,
-    #[serde(default)]
-    tls: Tls,
-    token_file: Option<String>,
-    #[serde(default)]
-    timeout: Timeout,
-}
+use crate::error::Result;
+use crate::http::Server;
+use crate::log;
+use crate::steps::general::{File, Http, Tcp};
+use crate::steps::timeout::Timeout;
 
 impl Http {
     pub async fn run(&self) -> Result<()> {
         let server = Server::new(&self.url, &self.tls, self.token_file.as_deref())?;
-        let url: http::Uri = self.url.parse().unwrap_or_default();
+        let url = &self.url.0;
         let target = url.path_and_query().map_or("/", |target| target.as_str());
         // A query may hold a secret, and an error page may repeat the request.
         let shown = format!("{}{}", server.origin(), url.path());
@@ -46,33 +32,15 @@ impl Http {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Tcp {
-    address: String,
-    #[serde(default)]
-    timeout: Timeout,
-}
-
 impl Tcp {
     pub async fn run(&self) -> Result<()> {
-        let attempt = async || match Timeout::seconds(5).race(TcpStream::connect(&self.address)).await {
+        let attempt = async || match Timeout::seconds(5).race(TcpStream::connect(&self.address.0)).await {
             Some(Ok(_)) => Ok(()),
-            Some(Err(error)) => Err(format!("{}: {error}", self.address)),
-            None => Err(format!("{}: no answer", self.address)),
+            Some(Err(error)) => Err(format!("{}: {error}", self.address.0)),
+            None => Err(format!("{}: no answer", self.address.0)),
         };
         self.timeout.retry(attempt).await
     }
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct File {
-    path: PathBuf,
-    #[serde(default)]
-    absent: bool,
-    #[serde(default)]
-    timeout: Timeout,
 }
 
 impl File {

@@ -3,26 +3,12 @@
 use std::cell::LazyCell;
 use std::sync::Arc;
 
-use super::{GUARD, Job, Property};
-use crate::fault::{Fault, Faults, Kind, Position};
+use super::definition::Job;
+use super::properties::{Origin, Properties};
+use super::spec::{GUARD, Property};
+use crate::fault::{Fault, Faults, Kind};
 use crate::suggest::MOST_SUGGESTIONS;
 use crate::yaml::{Node, Value, route};
-
-/// A job's properties for one instance group.
-#[derive(Clone, Debug)]
-pub struct Properties {
-    /// Nested by the dots in their names. Computed ones are still null unless supplied.
-    pub values: Value,
-    /// For each of the spec's properties, in order.
-    pub origins: Vec<Origin>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Origin {
-    Supplied(Position),
-    Default,
-    Unset,
-}
 
 /// The node under a dotted name, which may be null, or the node that is in the way.
 fn find<'a>(supplied: &'a Node, name: &str) -> Result<Option<&'a Node>, &'a Node> {

@@ -2,15 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::folder::{JobFile, JobFiles, MONIT, MONIT_HANDLEBARS, SCHEMA};
-use super::{GUARD, Job, Spec, hooks, is_valid_name, manifest};
+use super::definition::Job;
+use super::layout::{JobFile, JobFiles, MONIT, MONIT_HANDLEBARS, SCHEMA, SOURCES};
+use super::spec::{GUARD, Spec, is_valid_name};
+use super::{hooks, manifest};
 use crate::fault::{Fault, Faults, Position, Result};
 use crate::template::Source;
 
 const MANIFEST: &str = "job.MF";
-
-/// Where a compiled bundle keeps what it was compiled from. A director ignores it.
-const SOURCES: &str = "source/";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct BundleFile {
@@ -80,11 +79,6 @@ impl Job {
             warnings.push(self.spec.fault(fault, &property.at));
         }
         warnings
-    }
-
-    /// Whether it is read from a compiled bundle's ERB and schema, in place of its sources.
-    pub(super) fn was_compiled(&self) -> bool {
-        self.files.contains_key(&format!("{SOURCES}spec"))
     }
 
     /// A compiled job is given an empty `monit`. Giving a plain one that would change its fingerprint.

@@ -1,34 +1,17 @@
 //! Reads a job's files from a release folder.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::{Job, Spec};
-use crate::fault::{Fault, OrCannot, Position, Result};
+use super::definition::Job;
+use super::layout::{JobFile, MONIT, MONIT_HANDLEBARS, SCHEMA, template_path};
+use super::spec::Spec;
+use crate::fault::{Fault, Faults, Kind, OrCannot, Position, Result};
 use crate::files;
 use crate::paths;
 use crate::template::Source;
-
-pub(super) const MONIT: &str = "monit";
-pub(super) const MONIT_HANDLEBARS: &str = "monit.hbs";
-pub(super) const SCHEMA: &str = "properties_schema.json";
-
-#[derive(Clone, Debug)]
-pub(super) struct JobFile {
-    pub source: Source,
-    pub executable: bool,
-}
-
-/// By path within the job's folder: `spec`, `monit`, `templates/ctl.erb`.
-pub(super) type JobFiles = BTreeMap<String, JobFile>;
-
-/// Where a template is within its job.
-pub(super) fn template_path(source: &str) -> String {
-    format!("templates/{}", paths::cleaned(source))
-}
 
 fn jobs_folder(release: &Path) -> PathBuf {
     paths::shown(release).join("jobs")
@@ -76,7 +59,7 @@ impl Job {
         let folder = jobs_folder(release).join(name);
         if name.contains('/') || !paths::stays_inside(name) || !folder.is_dir() {
             let fault = Fault::new(format!("there is no job '{name}' in {}", jobs_folder(release).display()));
-            return Err(fault.help("name the release's folder with --dir").suggesting(name, names(release)?).into());
+            return Err(fault.kind(Kind::NoSuchJob).suggesting(name, names(release)?).into());
         }
         let no_spec = || Fault::new(format!("job '{name}' has no spec")).in_file(folder.join("spec"));
         let spec_file = read(&folder.join("spec"))?.ok_or_else(no_spec)?;
@@ -89,7 +72,7 @@ impl Job {
         let templates = spec.templates.iter().map(|template| template_path(&template.source));
         let paths = [MONIT, MONIT_HANDLEBARS, SCHEMA].map(str::to_owned).into_iter().chain(templates);
         let found = paths.map(|path| Ok(read(&folder.join(&path))?.map(|file| (path, file))));
-        let found = crate::fault::Faults::gather(found)?.into_iter().flatten();
+        let found = Faults::gather(found)?.into_iter().flatten();
         let files = found.chain([("spec".to_owned(), spec_file)]).collect();
 
         Ok(Self::assemble(spec, files, true, &|partial| {

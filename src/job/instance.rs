@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::Job;
+use super::definition::Job;
 use crate::fault::{Fault, Faults};
 use crate::template::SPEC_FIELDS;
 use crate::yaml::{Node, Value, route};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Job;
+use super::definition::Job;
 use super::instance::{DEPLOYMENT, DOMAIN, NETWORK, dns_suffix};
 use crate::fault::{Fault, Faults, Kind};
 use crate::template::handlebars::Declarations;

@@ -1,6 +1,6 @@
 //! Writes the `job.MF` of a compiled job: its spec, without our additions and with what they generate.
 
-use super::Spec;
+use super::spec::Spec;
 use crate::template::handlebars::json_string;
 use crate::yaml::{Data, Mapping, Node, psych};
 

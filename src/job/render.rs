@@ -6,7 +6,11 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 
-use super::{Body, Job, JobTemplate, Properties, hooks, is_valid_name};
+use super::definition::Job;
+use super::hooks;
+use super::properties::Properties;
+use super::spec::is_valid_name;
+use super::template::{Body, JobTemplate};
 use crate::fault::{Fault, Faults, Kind, OrCannot, Result};
 use crate::files;
 use crate::template::erb::{JobSpec, Ruby};

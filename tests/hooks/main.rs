@@ -6,6 +6,7 @@ mod control_plane;
 mod drain;
 mod etcd;
 mod faults;
+mod kubeconfigs;
 mod kubo_manifest;
 mod outages;
 mod post_start;
@@ -15,3 +16,4 @@ mod servers;
 mod steps;
 #[path = "../support/mod.rs"]
 mod support;
+mod version;

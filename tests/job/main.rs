@@ -11,6 +11,7 @@ mod erb;
 mod erb_context;
 mod golden;
 mod handlebars;
+mod hook_steps;
 mod job_tests;
 mod lint;
 mod own_release;

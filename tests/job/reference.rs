@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use boshpack::job::{HOOKS, PROPERTY_KEYS, SHORT_NAMES, SPEC_KEYS};
+use boshpack::job::{PROPERTY_KEYS, SHORT_NAMES, SPEC_KEYS};
+use boshpack::steps::hook::Hook;
 use boshpack::yaml;
 use serde_json::{Value as Json, json};
 
@@ -48,7 +49,7 @@ fn the_spec_schema_offers_every_key_hook_and_type() {
     let keys = |owner: &Json| owner["properties"].as_object().unwrap().keys().cloned().collect::<Vec<_>>();
     assert_eq!(keys(&schema), SPEC_KEYS);
     assert_eq!(keys(&schema["$defs"]["property"]), PROPERTY_KEYS);
-    assert_eq!(schema["properties"]["hooks"]["items"]["enum"], json!(HOOKS));
+    assert_eq!(schema["properties"]["hooks"]["items"]["enum"], json!(Hook::ALL.map(Hook::name)));
     assert_eq!(schema["$defs"]["type"]["anyOf"][0]["enum"], json!(SHORT_NAMES.map(|(name, _)| name)));
 }
 

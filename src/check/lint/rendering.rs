@@ -122,7 +122,7 @@ impl Rendered {
             if self.faulty.contains(&file.destination) || !self.checked.insert(file.clone()) {
                 continue;
             }
-            let mut found = output::check_data(file);
+            let mut found = output::check_data(subject.job, file);
             // The rule on line endings says all there is to say of a script with carriage returns.
             if Language::of(&file.destination, &file.content) == Language::Shell && !file.content.contains(&b'\r') {
                 found.extend(output::check_script(file));
@@ -147,7 +147,7 @@ fn graded(fault: Fault, subject: Subject, file: &RenderedFile, values: Values) -
         .as_ref()
         .and_then(|at| content.lines().nth((at.line as usize).checked_sub(1)?))
         .unwrap_or_default();
-    let is_about_shape = matches!(fault.rule, Some("bpm" | "monit"));
+    let is_about_shape = matches!(fault.rule, Some("bpm" | "monit" | "hooks"));
     let is_absent = |mention: &Mention| match mention.kind {
         MentionKind::TriesLink => true,
         MentionKind::TriesProperty => {

@@ -3,7 +3,7 @@
 /// The rule of a fault that stops a build or a deploy, and has no rule of its own.
 pub(super) const OTHER: &str = "invalid";
 
-pub const RULES: [(&str, &str); 36] = [
+pub const RULES: [(&str, &str); 37] = [
     (OTHER, "a spec, template or test that a build or a director refuses"),
     ("syntax", "an ERB template that Ruby cannot parse"),
     ("unknown-key", "an unknown or misspelt key in a job's or a package's spec"),
@@ -38,6 +38,7 @@ pub const RULES: [(&str, &str); 36] = [
     ("document-end", "rendered YAML that goes on after an end marker"),
     ("bpm", "a rendered bpm.yml that does not have bpm's shape"),
     ("monit", "a monit file that is missing or malformed"),
+    ("hooks", "a step in hooks.yml that the hooks refuse, or that no hook of the spec runs"),
     ("script-syntax", "a script that bash -n refuses"),
     ("script-interpreter", "a hook in bin/ with no #! line, which the agent cannot run"),
 ];

@@ -7,9 +7,10 @@ use walkdir::WalkDir;
 
 use crate::check::output::Language;
 use crate::fault::{Fault, Faults, Result};
-use crate::job::{self, HOOKS, Job, JobTemplate, PROPERTY_KEYS, SPEC_KEYS, Spec};
+use crate::job::{self, Job, JobTemplate, PROPERTY_KEYS, SPEC_KEYS, Spec};
 use crate::paths;
 use crate::release::saved_on_windows;
+use crate::steps::hook::Hook;
 use crate::yaml::Node;
 
 pub(super) fn check(job: &Job, dir: &Path) -> Faults {
@@ -87,7 +88,8 @@ fn unlisted_templates(job: &Job, dir: &Path) -> Faults {
 
 fn script(template: &JobTemplate) -> Option<Fault> {
     let content = &template.source.content;
-    let is_hook = template.destination.strip_prefix("bin/").is_some_and(|name| HOOKS.contains(&name) || name == "run");
+    let is_hook =
+        template.destination.strip_prefix("bin/").is_some_and(|name| Hook::named(name).is_some() || name == "run");
     let is_script =
         is_hook || content.starts_with(b"#!") || Language::of(&template.destination, content) == Language::Shell;
     let starts_with_text = content.first().is_some_and(|byte| !b"<{".contains(byte));

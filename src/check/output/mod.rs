@@ -7,7 +7,7 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use crate::fault::{Fault, Faults, Position};
-use crate::job::{Job, RenderedFile};
+use crate::job::{Job, RenderedFile, STEPS_FILE};
 use crate::yaml;
 
 /// A file's language, as far as its name and first line tell.
@@ -38,18 +38,28 @@ impl Language {
     }
 }
 
-/// Checks YAML, JSON, `bpm.yml` and monit files. Each fault is placed in the template that wrote the file.
+/// Checks YAML, JSON, `bpm.yml`, `hooks.yml` and monit files. Each fault is placed in the template that wrote the file.
 pub fn check(job: &Job, files: &[RenderedFile]) -> Faults {
-    files.iter().flat_map(|file| check_data(file).into_iter().map(move |fault| in_template(fault, job, file))).collect()
+    files
+        .iter()
+        .flat_map(|file| check_data(job, file).into_iter().map(move |fault| in_template(fault, job, file)))
+        .collect()
 }
 
 /// The faults of one file, placed at its own lines.
-pub(super) fn check_data(file: &RenderedFile) -> Faults {
+pub(super) fn check_data(job: &Job, file: &RenderedFile) -> Faults {
     let at = Position::file(&file.destination);
     match Language::of(&file.destination, &file.content) {
         // A template that is switched off writes nothing, and its reader is told not to look.
         _ if file.content.trim_ascii().is_empty() => Faults::new(),
-        Language::Yaml => check_yaml(file, &at),
+        Language::Yaml => {
+            let faults = check_yaml(file, &at);
+            if faults.is_empty() && file.destination == STEPS_FILE {
+                job.check_rendered_steps(&file.content)
+            } else {
+                faults
+            }
+        }
         Language::Json => check_json(&file.content, &at),
         // On Windows the agent reads JSON from this file.
         Language::Monit if file.content.trim_ascii_start().starts_with(b"{") => check_json(&file.content, &at),

@@ -1,31 +1,19 @@
 //! Talks to an etcd cluster through the JSON gateway that every member serves.
 
-use futures::future::join_all;
+use futures_util::future::join_all;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::http::{Server, Tls};
-use crate::{Result, log};
+use crate::error::Result;
+use crate::http::Server;
+use crate::log;
+use crate::steps::etcd::Cluster;
+use crate::steps::values::Url;
 
 /// `/boshpack/stopping`, in base64 as the gateway wants it.
 const TURN_KEY: &str = "L2Jvc2hwYWNrL3N0b3BwaW5n";
 /// Long enough for the holder to stop, after which the others see for themselves that it is down.
 const TURN_SECONDS: u32 = 300;
-
-/// The settings that all etcd steps share.
-#[derive(Deserialize)]
-#[serde(rename_all = "kebab-case", deny_unknown_fields)]
-pub struct Cluster {
-    /// This member's URL for its peers, by which it is found in the member list.
-    pub peer_url: String,
-    /// This member's URL for clients.
-    pub client_url: String,
-    /// The client URLs of the other instances, whether or not they are members yet.
-    #[serde(default)]
-    pub others: Vec<String>,
-    #[serde(default)]
-    tls: Tls,
-}
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -50,7 +38,7 @@ pub struct View {
 }
 
 impl Cluster {
-    pub fn server(&self, url: &str) -> Result<Server> {
+    pub fn server(&self, url: &Url) -> Result<Server> {
         Server::new(url, &self.tls, None)
     }
 
@@ -60,7 +48,7 @@ impl Cluster {
 
     /// Asks whichever of the other instances answers first, and failing that this one.
     pub async fn view(&self) -> Result<View> {
-        let ask = async |url: &String| {
+        let ask = async |url: &Url| {
             let server = self.server(url)?;
             check_health(&server).await?;
             let members = members(&call(&server, "cluster/member/list", json!({})).await?)?;
@@ -69,7 +57,7 @@ impl Cluster {
         if self.others.is_empty() {
             return ask(&self.client_url).await;
         }
-        match futures::future::select_ok(self.others.iter().map(|url| Box::pin(ask(url)))).await {
+        match futures_util::future::select_ok(self.others.iter().map(|url| Box::pin(ask(url)))).await {
             Ok((view, _)) => Ok(view),
             Err(theirs) => ask(&self.client_url).await.map_err(|ours| format!("{theirs}; {ours}")),
         }
@@ -79,7 +67,7 @@ impl Cluster {
     pub async fn health(&self, members: &[&Member]) -> Vec<Result<()>> {
         join_all(members.iter().map(async |member| {
             let url = member.client_urls.first().ok_or_else(|| format!("member {} has never started", member.id))?;
-            check_health(&self.server(url)?).await
+            check_health(&self.server(&url.clone().try_into()?)?).await
         }))
         .await
     }

@@ -1,22 +1,14 @@
 //! The `etcd-drain` step: lets a member stop, or leave for good, only when the cluster can do without it.
 
-use serde::Deserialize;
 use serde_json::json;
 
-use super::cluster::{Cluster, Member, View, call};
-use crate::deadline::Timeout;
+use super::cluster::{Member, View, call};
+use crate::error::Result;
 use crate::job::NextState;
-use crate::{Result, log};
+use crate::log;
+use crate::steps::etcd::EtcdDrain;
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Drain {
-    cluster: Cluster,
-    #[serde(default)]
-    timeout: Timeout,
-}
-
-impl Drain {
+impl EtcdDrain {
     pub async fn run(&self, next: NextState) -> Result<()> {
         let leaving = match next {
             NextState::DeleteDeployment => return Ok(()),

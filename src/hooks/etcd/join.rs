@@ -3,33 +3,17 @@
 //! BOSH starts the first instance alone and waits for it to be healthy, so that instance founds a cluster of one. The
 //! rest join as learners, which do not count toward quorum, and get their vote once they have caught up.
 
-use std::path::PathBuf;
-
-use futures::future::join_all;
-use serde::Deserialize;
+use futures_util::future::join_all;
 use serde_json::json;
 
-use super::cluster::{self, Cluster, Member, call, check_health};
-use crate::deadline::Timeout;
+use super::cluster::{self, Member, call, check_health};
+use crate::error::Result;
 use crate::job::write_atomically;
-use crate::{Result, log};
+use crate::log;
+use crate::steps::etcd::{EtcdJoin, EtcdReady};
+use crate::steps::values::Url;
 
-#[derive(Deserialize)]
-#[serde(rename_all = "kebab-case", deny_unknown_fields)]
-pub struct Join {
-    cluster: Cluster,
-    name: String,
-    data_dir: PathBuf,
-    /// Gets the `--initial-cluster` flags, one a line.
-    flags_file: PathBuf,
-    /// Whether this instance may found the cluster.
-    #[serde(default)]
-    bootstrap: bool,
-    #[serde(default)]
-    timeout: Timeout,
-}
-
-impl Join {
+impl EtcdJoin {
     pub async fn run(&self) -> Result<()> {
         let log_folder = self.data_dir.join("member/wal");
         let has_data = log_folder.try_exists().map_err(|error| format!("{}: {error}", log_folder.display()))?;
@@ -62,7 +46,7 @@ impl Join {
 
     /// Only a refused connection shows that no etcd runs. Silence could be a cluster behind a broken network.
     async fn no_other_runs(&self) -> Result<bool> {
-        let refuses = async |url: &String| {
+        let refuses = async |url: &Url| {
             let answer = self.cluster.server(url)?.send("GET", "/version", String::new()).await;
             Ok(answer.is_err_and(|failure| failure.refused))
         };
@@ -76,15 +60,7 @@ fn initial_cluster_entries(member: &Member) -> impl Iterator<Item = String> {
     member.peer_urls.iter().map(move |url| format!("{name}={url}"))
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Ready {
-    cluster: Cluster,
-    #[serde(default)]
-    timeout: Timeout,
-}
-
-impl Ready {
+impl EtcdReady {
     pub async fn run(&self) -> Result<()> {
         let local = self.cluster.server(&self.cluster.client_url)?;
         let attempt = async || {

@@ -3,6 +3,3 @@
 mod cluster;
 mod drain;
 mod join;
-
-pub use drain::Drain;
-pub use join::{Join, Ready};

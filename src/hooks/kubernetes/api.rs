@@ -5,20 +5,21 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::stream::{self, BoxStream};
-use futures::{Stream, StreamExt, TryStreamExt};
+use futures_util::stream::{self, BoxStream};
+use futures_util::{Stream, StreamExt, TryStreamExt};
 use http::Request;
-use kube::api::{ListParams, WatchEvent, WatchParams};
-use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
-use kube::core::Status;
+use http_body_util::BodyExt;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
-use super::objects::{Node, Object};
-use crate::deadline::Timeout;
-use crate::{Result, log};
+use super::kubeconfig;
+use super::objects::{Node, Object, Status};
+use crate::error::Result;
+use crate::http::{self as web, Server};
+use crate::log;
+use crate::steps::timeout::Timeout;
 
 /// The name under which the server records our changes.
 pub const FIELD_MANAGER: &str = "boshpack";
@@ -30,8 +31,7 @@ const PAGE_SIZE: u32 = 250;
 
 #[derive(Clone)]
 pub struct Api {
-    client: kube::Client,
-    server: Arc<str>,
+    server: Server,
     /// How long the server may be out of service.
     patience: Timeout,
     /// Whether to wait for permissions too, as on a first deploy, where another job is still granting them.
@@ -65,33 +65,27 @@ pub type Answer<T> = std::result::Result<T, Error>;
 #[derive(Clone)]
 pub struct Selection {
     path: &'static str,
-    params: ListParams,
+    /// The name of the query's parameter, and its value.
+    selector: (&'static str, String),
 }
 
 impl Selection {
     pub fn nodes(labels: &str) -> Selection {
-        Selection { path: "/api/v1/nodes", params: ListParams::default().labels(labels) }
+        Selection { path: "/api/v1/nodes", selector: ("labelSelector", labels.to_owned()) }
     }
 
     pub fn node(name: &str) -> Selection {
-        Selection { path: "/api/v1/nodes", params: ListParams::default().fields(&format!("metadata.name={name}")) }
+        Selection { path: "/api/v1/nodes", selector: ("fieldSelector", format!("metadata.name={name}")) }
     }
 
     pub fn pods_on(node: &str) -> Selection {
-        Selection { path: "/api/v1/pods", params: ListParams::default().fields(&format!("spec.nodeName={node}")) }
+        Selection { path: "/api/v1/pods", selector: ("fieldSelector", format!("spec.nodeName={node}")) }
     }
-}
 
-/// A label selector that names one instance's Node.
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
-pub struct Selector(pub String);
-
-impl TryFrom<String> for Selector {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> std::result::Result<Selector, Self::Error> {
-        if text.trim().is_empty() { Err("an empty selector would match every node") } else { Ok(Selector(text)) }
+    fn path_with(&self, parameters: &[(&str, &str)]) -> String {
+        let mut query = form_urlencoded::Serializer::new(String::new());
+        query.append_pair(self.selector.0, &self.selector.1).extend_pairs(parameters);
+        format!("{}?{}", self.path, query.finish())
     }
 }
 
@@ -112,24 +106,22 @@ struct PageMetadata {
     r#continue: String,
 }
 
+/// A line of a watch. Any other, such as an error, ends it.
+#[derive(Deserialize)]
+#[serde(tag = "type", content = "object", rename_all = "UPPERCASE")]
+enum Event<K> {
+    Added(K),
+    Modified(K),
+    Deleted(K),
+}
+
 /// Half of an object: its spec or its status.
 pub trait Part: Clone + Default + DeserializeOwned + Send + Sync + 'static {}
 impl<T: Clone + Default + DeserializeOwned + Send + Sync + 'static> Part for T {}
 
 impl Api {
-    pub async fn connect(kubeconfig: &Path, patience: Timeout) -> Result<Api> {
-        let unusable = |error| match error {
-            // The parser quotes the file, token and all.
-            KubeconfigError::Parse(_) => format!("{} is not a valid kubeconfig", kubeconfig.display()),
-            error => format!("cannot use {}: {}", kubeconfig.display(), log::with_causes(&error)),
-        };
-        let file = Kubeconfig::read_from(kubeconfig).map_err(unusable)?;
-        let config = kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await;
-        let config = config.map_err(unusable)?;
-        let url = &config.cluster_url;
-        let host = url.authority().and_then(|authority| authority.as_str().rsplit('@').next()).unwrap_or_default();
-        let server = format!("{}://{host}", url.scheme_str().unwrap_or("https")).into();
-        Ok(Api { client: crate::http::client(config)?, server, patience, awaits_permissions: false })
+    pub fn connect(kubeconfig: &Path, patience: Timeout) -> Result<Api> {
+        Ok(Api { server: kubeconfig::server(kubeconfig)?, patience, awaits_permissions: false })
     }
 
     pub fn awaiting_permissions(self) -> Api {
@@ -174,20 +166,19 @@ impl Api {
     }
 
     async fn list_with_version<S: Part, T: Part>(&self, of: &Selection) -> Answer<(Snapshot<Object<S, T>>, String)> {
-        let mut params = of.params.clone().limit(PAGE_SIZE);
-        let mut objects = Snapshot::new();
+        let (mut objects, mut next_page) = (Snapshot::new(), String::new());
         loop {
-            let request = kube::core::Request::new(of.path).list(&params);
-            let request = request.map_err(|error| Error::Unreachable(error.to_string()))?;
-            match self.send::<Page<Object<S, T>>>("GET", &request.uri().to_string(), None).await {
+            let path = of.path_with(&[("limit", &PAGE_SIZE.to_string()), ("continue", &next_page)]);
+            match self.send::<Page<Object<S, T>>>("GET", &path, None).await {
                 Ok(page) => {
                     objects.extend(page.items.into_iter().map(|item| (item.metadata.uid.clone(), Arc::new(item))));
                     if page.metadata.r#continue.is_empty() {
                         return Ok((objects, page.metadata.resource_version));
                     }
-                    params.continue_token = Some(page.metadata.r#continue);
+                    next_page = page.metadata.r#continue;
                 }
-                Err(error) if error.has_code(410) && params.continue_token.take().is_some() => objects.clear(),
+                // The list has expired between two pages.
+                Err(error) if error.has_code(410) && !next_page.is_empty() => (objects, next_page) = Default::default(),
                 Err(error) => return Err(error),
             }
         }
@@ -221,22 +212,16 @@ impl Api {
 
     /// Each object that changes after `version`, and whether it still exists, until the watch ends or fails.
     fn changes<K: Clone + DeserializeOwned>(&self, of: Selection, version: String) -> impl Stream<Item = (K, bool)> {
-        let params = WatchParams {
-            label_selector: of.params.label_selector,
-            field_selector: of.params.field_selector,
-            timeout: Some(WATCH_SECONDS),
-            bookmarks: false,
-            ..WatchParams::default()
-        };
-        let events = async move {
-            let request = kube::core::Request::new(of.path).watch(&params, &version);
-            self.client.request_events(request.ok()?).await.ok()
-        };
-        let changes = stream::once(events).filter_map(std::future::ready).flatten().scan((), |(), event| {
-            std::future::ready(match event {
-                Ok(WatchEvent::Added(object) | WatchEvent::Modified(object)) => Some((object, true)),
-                Ok(WatchEvent::Deleted(object)) => Some((object, false)),
-                _ => None,
+        let seconds = WATCH_SECONDS.to_string();
+        let path = of.path_with(&[("watch", "true"), ("timeoutSeconds", &seconds), ("resourceVersion", &version)]);
+        let opened = async move { self.server.open(Request::builder(), &path, String::new()).await.ok() };
+        let lines =
+            stream::once(opened).filter_map(std::future::ready).flat_map(|response| lines(response.into_body()));
+        let changes = lines.scan((), |(), line| {
+            std::future::ready(match serde_json::from_slice(&line) {
+                Ok(Event::Added(object) | Event::Modified(object)) => Some((object, true)),
+                Ok(Event::Deleted(object)) => Some((object, false)),
+                Err(_) => None,
             })
         });
         changes.take_until(sleep(Duration::from_secs(WATCH_SECONDS.into())))
@@ -266,13 +251,17 @@ impl Api {
                     Err(refusal) => return Err(refusal),
                 };
                 in_service = false;
-                log::saw(format!("API server {}: {trouble}", self.server));
+                log::saw(format!("API server {}: {trouble}", self.server.origin()));
                 sleep(RETRY_PAUSE).await;
             }
         };
         let answer = self.patience.race(attempts).await;
         answer.unwrap_or_else(|| {
-            Err(Error::Unreachable(format!("API server {} unreachable for {}: {trouble}", self.server, self.patience)))
+            Err(Error::Unreachable(format!(
+                "API server {} unreachable for {}: {trouble}",
+                self.server.origin(),
+                self.patience
+            )))
         })
     }
 
@@ -285,17 +274,28 @@ impl Api {
 
     async fn send_once(&self, method: &str, path: &str, body: Option<&Value>) -> Answer<String> {
         let kind = if method == "PATCH" { "application/strategic-merge-patch+json" } else { "application/json" };
-        let request = Request::builder().method(method).uri(path).header("content-type", kind);
-        let request = request.header("user-agent", "boshpack-hooks");
-        let request = request.body(body.map(|body| body.to_string().into_bytes()).unwrap_or_default());
-        let request = request.map_err(|error| Error::Unreachable(error.to_string()))?;
-        match timeout(ANSWER_TIMEOUT, self.client.request_text(request)).await {
-            Ok(Ok(text)) => Ok(text),
-            Ok(Err(kube::Error::Api(status))) => Err(Error::Refused(status)),
-            Ok(Err(error)) => Err(Error::Unreachable(crate::http::root_cause(&error))),
+        let request = Request::builder().method(method).header("content-type", kind);
+        let body = body.map(Value::to_string).unwrap_or_default();
+        let exchange = async { web::Answer::read(self.server.open(request, path, body).await?, usize::MAX).await };
+        match timeout(ANSWER_TIMEOUT, exchange).await {
+            Ok(Ok(answer)) if answer.status < 400 => Ok(answer.body),
+            Ok(Ok(answer)) => Err(Error::Refused(Box::new(Status::of(answer.status, answer.body)))),
+            Ok(Err(error)) => Err(Error::Unreachable(web::root_cause(&*error))),
             Err(_) => Err(Error::Unreachable("no answer".to_owned())),
         }
     }
+}
+
+/// Each whole line of a body, until it ends or fails.
+fn lines(body: hyper::body::Incoming) -> impl Stream<Item = Vec<u8>> {
+    stream::unfold((body, Vec::new()), async |(mut body, mut pending)| {
+        loop {
+            if let Some(end) = pending.iter().position(|byte| *byte == b'\n') {
+                return Some((pending.drain(..=end).collect(), (body, pending)));
+            }
+            pending.extend_from_slice(&body.frame().await?.ok()?.into_data().ok()?);
+        }
+    })
 }
 
 /// A negative grace period means the pod's own. It is left out, because the server reads -1 as one second.
@@ -305,11 +305,6 @@ pub fn delete_options(uid: &str, grace_period: Option<i64>) -> Value {
         options["gracePeriodSeconds"] = seconds.into();
     }
     options
-}
-
-/// The message of the status's cause of that kind.
-pub fn cause<'a>(status: &'a Status, reason: &str) -> Option<&'a str> {
-    Some(&status.details.as_ref()?.causes.iter().find(|cause| cause.reason == reason)?.message)
 }
 
 /// Whether the refusal comes from the server's own state, which may pass, and not from the request.

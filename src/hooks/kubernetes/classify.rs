@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use super::api::{Api, Error};
-use super::drain::Drain;
 use super::objects::Pod;
-use crate::Result;
+use crate::error::Result;
+use crate::steps::kubernetes::KubernetesDrain;
 
 const MIRROR_ANNOTATION: &str = "kubernetes.io/config.mirror";
 
@@ -17,13 +17,13 @@ pub enum Verdict {
 
 pub struct Classifier<'a> {
     api: &'a Api,
-    settings: &'a Drain,
+    settings: &'a KubernetesDrain,
     /// Whether each DaemonSet exists, by its path.
     daemon_sets: HashMap<String, bool>,
 }
 
 impl<'a> Classifier<'a> {
-    pub fn new(api: &'a Api, settings: &'a Drain) -> Classifier<'a> {
+    pub fn new(api: &'a Api, settings: &'a KubernetesDrain) -> Classifier<'a> {
         Classifier { api, settings, daemon_sets: HashMap::new() }
     }
 

@@ -1,60 +1,25 @@
 //! The `kubernetes-drain` step: cordon, evict, wait for volumes, and delete the Node if its instance is going.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use serde::Deserialize;
 use tokio::time::Instant;
 
-use super::api::{Api, Selection, Selector};
+use super::api::{Api, Selection};
 use super::evacuation::Evacuation;
 use super::objects::Node;
 use super::{cordon, volumes};
-use crate::deadline::Timeout;
+use crate::error::Result;
 use crate::job::NextState;
-use crate::{Result, log, process};
+use crate::steps::kubernetes::KubernetesDrain;
+use crate::steps::timeout::Timeout;
+use crate::{log, process};
 
 /// The limits, in seconds, of a drain whose failure must not stop the deploy.
 const BEST_EFFORT_PATIENCE: u64 = 5;
 const BEST_EFFORT_TIMEOUT: u64 = 60;
 const VOLUME_TIMEOUT: u64 = 300;
 
-#[derive(Deserialize)]
-#[serde(rename_all = "kebab-case", deny_unknown_fields)]
-pub struct Drain {
-    kubeconfig: PathBuf,
-    selector: Selector,
-    /// The kubelet's. Without one it is taken to be running.
-    pidfile: Option<PathBuf>,
-    pub(super) grace_period: Option<i64>,
-    #[serde(default = "on")]
-    pub(super) force: bool,
-    #[serde(default = "on")]
-    pub(super) ignore_daemonsets: bool,
-    #[serde(default = "on")]
-    pub(super) delete_emptydir_data: bool,
-    #[serde(default)]
-    force_node: bool,
-    #[serde(default = "no_limit")]
-    timeout: Timeout,
-    volume_timeout: Option<Timeout>,
-    #[serde(default = "one_minute")]
-    unreachable_timeout: Timeout,
-}
-
-fn on() -> bool {
-    true
-}
-
-fn no_limit() -> Timeout {
-    Timeout::NONE
-}
-
-fn one_minute() -> Timeout {
-    Timeout::seconds(60)
-}
-
-impl Drain {
+impl KubernetesDrain {
     pub async fn run(&self, next: NextState) -> Result<()> {
         let excuse = if matches!(next, NextState::DeleteDeployment) {
             "the deployment is being deleted"
@@ -75,18 +40,13 @@ impl Drain {
         Ok(())
     }
 
-    /// Whether pods that are left at the timeout get deleted.
-    pub(super) fn will_force(&self) -> bool {
-        self.force_node && self.timeout.is_set()
-    }
-
     fn kubelet_is_running(&self) -> bool {
         self.pidfile.as_ref().is_none_or(|pidfile| process::running(pidfile, Some("kubelet")).is_some())
     }
 
     async fn drain(&self, next: NextState, patience: Timeout) -> Result<()> {
         let started = Instant::now();
-        let api = Api::connect(&self.kubeconfig, patience).await?;
+        let api = Api::connect(&self.kubeconfig, patience)?;
         let nodes = self.timeout.limit(self.cordon(&api)).await?;
         if nodes.is_empty() {
             // Failing would block the deploy that mends a kubelet that never registered.

@@ -4,17 +4,18 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::StreamExt;
+use futures_util::StreamExt;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::{AbortHandle, JoinSet};
 
 use super::api::{Api, Selection, Snapshot};
 use super::classify::{Classifier, Verdict};
-use super::drain::Drain;
 use super::evict::{Evictor, Progress};
 use super::objects::Pod;
 use super::volumes::Claims;
-use crate::{Result, log};
+use crate::error::Result;
+use crate::log;
+use crate::steps::kubernetes::KubernetesDrain;
 
 /// A controller whose pods ignore the cordon puts one back for each that goes. After this many rounds they may stay.
 const REPLACEMENT_ROUNDS: u32 = 3;
@@ -30,7 +31,7 @@ struct Leaving {
 
 pub struct Evacuation<'a> {
     api: &'a Api,
-    settings: &'a Drain,
+    settings: &'a KubernetesDrain,
     node: &'a str,
     classifier: Classifier<'a>,
     evictor: Arc<Evictor>,
@@ -45,7 +46,7 @@ pub struct Evacuation<'a> {
 }
 
 impl<'a> Evacuation<'a> {
-    pub fn new(api: &'a Api, settings: &'a Drain, node: &'a str) -> Evacuation<'a> {
+    pub fn new(api: &'a Api, settings: &'a KubernetesDrain, node: &'a str) -> Evacuation<'a> {
         let (reporter, reports) = unbounded_channel();
         Evacuation {
             api,
@@ -68,6 +69,7 @@ impl<'a> Evacuation<'a> {
         let api = self.api;
         let mut pods = api.watch(Selection::pods_on(self.node));
         let mut tick = tokio::time::interval(Duration::from_secs(1));
+        let will_force = self.settings.force_node && self.settings.timeout.is_set();
         let mut listed = false;
         loop {
             tokio::select! {
@@ -88,7 +90,7 @@ impl<'a> Evacuation<'a> {
             } else if all(|progress| *progress != Progress::Unanswered) && !has_kubelet() {
                 log::note(format!("no kubelet is running to stop these pods: {}", self.remaining()));
                 return Ok(());
-            } else if all(|progress| matches!(progress, Progress::Failed(_))) && !self.settings.will_force() {
+            } else if all(|progress| matches!(progress, Progress::Failed(_))) && !will_force {
                 return Err(format!("cannot evict {}", self.remaining()));
             }
         }

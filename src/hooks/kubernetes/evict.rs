@@ -78,7 +78,7 @@ impl Evictor {
             Err(Error::Unreachable(reason)) => return (Progress::Unreachable(reason), None),
             Err(Error::Refused(status)) => status,
         };
-        if let Some(cause) = api::cause(&status, "DisruptionBudget").filter(|_| status.code == 429) {
+        if let Some(cause) = status.cause("DisruptionBudget").filter(|_| status.code == 429) {
             // The cause reads "The disruption budget NAME needs 2 healthy pods and has 1 currently".
             let name = cause.split(' ').nth(3).unwrap_or_default();
             return (Progress::Blocked(cause.to_owned()), Some(format!("{}/{name}", pod.metadata.namespace)));
@@ -87,7 +87,7 @@ impl Evictor {
             404 => Progress::Accepted,
             // After 409 the pod has been replaced, which the watch will show, or two evictions met at one budget.
             409 | 429 => Progress::Blocked(status.message),
-            403 if api::cause(&status, "NamespaceTerminating").is_some() => Progress::Blocked(status.message),
+            403 if status.cause("NamespaceTerminating").is_some() => Progress::Blocked(status.message),
             _ => Progress::Failed(Error::Refused(status).into()),
         };
         (progress, None)

@@ -8,7 +8,8 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value, json};
 
 use super::cordon;
-use super::objects::{Node, Taint};
+use super::objects::Node;
+use crate::steps::kubernetes::Taint;
 
 const OUR_LABELS: &str = "boshpack/labels";
 const OUR_TAINTS: &str = "boshpack/taints";

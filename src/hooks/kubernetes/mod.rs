@@ -6,10 +6,8 @@ mod cordon;
 mod drain;
 mod evacuation;
 mod evict;
+mod kubeconfig;
 mod labels;
 mod objects;
 mod ready;
 mod volumes;
-
-pub use drain::Drain;
-pub use ready::NodeReady;

@@ -1,18 +1,21 @@
 //! The few fields of Nodes and Pods that the steps read. Leaving out the rest keeps the binary and its memory small.
 
 use std::collections::BTreeMap;
+use std::time::UNIX_EPOCH;
 
+use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::steps::kubernetes::Taint;
+
 #[derive(Clone, Deserialize)]
-pub struct Object<Spec: Default, Status: Default> {
+pub struct Object<Spec: Default, State: Default> {
     pub metadata: Metadata,
     #[serde(default)]
     pub spec: Spec,
     #[serde(default)]
-    pub status: Status,
+    pub status: State,
 }
 
 pub type Node = Object<NodeSpec, NodeStatus>;
@@ -76,16 +79,6 @@ pub struct NodeSpec {
     pub taints: Vec<Taint>,
 }
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Taint {
-    pub key: String,
-    #[serde(default)]
-    pub value: String,
-    pub effect: String,
-    pub time_added: Option<String>,
-}
-
 #[derive(Clone, Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct NodeStatus {
@@ -113,7 +106,8 @@ pub struct Condition {
 impl Condition {
     /// In seconds since 1970, by the kubelet's clock.
     pub fn heartbeat(&self) -> Option<i64> {
-        Some(self.last_heartbeat_time.as_ref()?.parse::<jiff::Timestamp>().ok()?.as_second())
+        let time = humantime::parse_rfc3339(self.last_heartbeat_time.as_ref()?).ok()?;
+        Some(time.duration_since(UNIX_EPOCH).ok()?.as_secs().cast_signed())
     }
 }
 
@@ -182,5 +176,40 @@ impl Pod {
     pub fn claims(&self) -> usize {
         let volumes = self.spec.volumes.iter();
         volumes.filter(|volume| volume.persistent_volume_claim.is_some() || volume.ephemeral.is_some()).count()
+    }
+}
+
+/// The server's account of why it refused a request.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Status {
+    pub code: u16,
+    pub message: String,
+    details: StatusDetails,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct StatusDetails {
+    causes: Vec<StatusCause>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct StatusCause {
+    reason: String,
+    message: String,
+}
+
+impl Status {
+    /// The body may be a load balancer's page, and no object.
+    pub fn of(code: u16, body: String) -> Status {
+        let status = serde_json::from_str(&body).unwrap_or(Status { message: body, ..Status::default() });
+        Status { code, ..status }
+    }
+
+    /// The message of its cause of that kind.
+    pub fn cause(&self, reason: &str) -> Option<&str> {
+        Some(&self.details.causes.iter().find(|cause| cause.reason == reason)?.message)
     }
 }

@@ -1,44 +1,27 @@
 //! The `kubernetes-node-ready` step: wait for this instance's Node, tidy it, and open it to pods again.
 
-use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::SystemTime;
 
-use futures::StreamExt;
-use serde::Deserialize;
+use futures_util::StreamExt;
 use serde_json::json;
 
-use super::api::{Api, Selection, Selector, Snapshot};
-use super::objects::{Node, Taint};
+use super::api::{Api, Selection, Snapshot};
+use super::objects::Node;
 use super::{cordon, labels};
-use crate::deadline::Timeout;
-use crate::{Result, log};
+use crate::error::Result;
+use crate::log;
+use crate::steps::kubernetes::KubernetesNodeReady;
+use crate::steps::timeout::Timeout;
 
-#[derive(Deserialize)]
-#[serde(rename_all = "kebab-case", deny_unknown_fields)]
-pub struct NodeReady {
-    kubeconfig: PathBuf,
-    /// For writing the Node's status, if `kubeconfig` may not.
-    status_kubeconfig: Option<PathBuf>,
-    selector: Selector,
-    /// The name that the kubelet registers, where that is known beforehand.
-    name: Option<String>,
-    /// The kubelet's. A Ready older than this file was left by the kubelet before it.
-    pidfile: Option<PathBuf>,
-    labels: Option<BTreeMap<String, String>>,
-    taints: Option<Vec<Taint>>,
-    #[serde(default)]
-    timeout: Timeout,
-}
-
-impl NodeReady {
+impl KubernetesNodeReady {
     pub async fn run(&self) -> Result<()> {
         self.timeout.limit(self.bring_into_service()).await
     }
 
     async fn bring_into_service(&self) -> Result<()> {
-        let api = Api::connect(&self.kubeconfig, Timeout::NONE).await?.awaiting_permissions();
+        let api = Api::connect(&self.kubeconfig, Timeout::NONE)?.awaiting_permissions();
         let mut node = Node::clone(&*self.await_ready(&api).await?);
         log::note(format!("Node {} is Ready", node.name()));
 
@@ -101,8 +84,8 @@ impl NodeReady {
 
     /// Some clouds start a Node with this condition, and leave it to the pod network to clear.
     async fn clear_network_unavailable(&self, node: &Node) -> Result<Node> {
-        let api = Api::connect(self.status_kubeconfig.as_ref().unwrap_or(&self.kubeconfig), Timeout::NONE).await?;
-        let now = format!("{:.0}", jiff::Timestamp::now());
+        let api = Api::connect(self.status_kubeconfig.as_ref().unwrap_or(&self.kubeconfig), Timeout::NONE)?;
+        let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
         let patch = json!({"status": {"conditions": [{
             "type": "NetworkUnavailable",
             "status": "False",

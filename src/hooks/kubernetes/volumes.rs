@@ -7,11 +7,12 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use futures::StreamExt;
+use futures_util::StreamExt;
 
 use super::api::{Api, Selection};
 use super::objects::Node;
-use crate::{Result, log};
+use crate::error::Result;
+use crate::log;
 
 /// A kubelet reports the volumes in use every 10 s.
 const REPORT_LAG: Duration = Duration::from_secs(15);

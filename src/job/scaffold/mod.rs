@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::is_valid_name;
+use super::spec::is_valid_name;
 use crate::fault::{Fault, Result};
 use crate::files;
 use crate::paths;

@@ -2,7 +2,8 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{DRAFT, HOLDS_LIST, HOLDS_MAP, HOLDS_ONE, SHORT_NAMES, each_schema, short_names};
+use super::keywords::{DRAFT, HOLDS_LIST, HOLDS_MAP, HOLDS_ONE, each_schema};
+use super::short_names::{self, SHORT_NAMES};
 use crate::fault::{Fault, Faults, Result};
 use crate::yaml::{Data, Node, route};
 

@@ -2,7 +2,7 @@
 
 use super::validator::Violation;
 use crate::fault::{Fault, Kind};
-use crate::job::bind::{Origin, Properties};
+use crate::job::properties::{Origin, Properties};
 use crate::job::spec::Spec;
 use crate::yaml::{Node, Value};
 

@@ -4,8 +4,8 @@ use jsonschema::error::ValidationErrorKind;
 use jsonschema::{Draft, Keyword, ValidationError};
 use serde_json::{Value as Json, json};
 
-use super::each_schema;
 use super::formats::{Format, is_certificate};
+use super::keywords::each_schema;
 use super::pattern::{self, Pattern};
 use super::short_names::{MESSAGE_KEY, MESSAGE_START};
 use crate::yaml::Value;

@@ -40,11 +40,14 @@ impl Template {
 }
 
 impl Computed {
-    /// The value that templates see for the computed property `name`.
-    pub fn value_of(name: &str, set: &ComputedSet, context: Context) -> Result<Value> {
+    /// Gives the value that templates see for any computed property, and works each out once.
+    pub fn values<'a>(set: &'a ComputedSet, context: Context<'a>) -> impl FnMut(&str) -> Result<Value> {
         let mut run = Run::new(context, set);
-        run.compute(name).map_err(|fault| *fault)?;
-        Ok(run.properties.lookup(name).map(runtime::as_written).unwrap_or_default())
+        move |name| {
+            (run.steps, run.stopped) = (0, false);
+            run.compute(name).map_err(|fault| *fault)?;
+            Ok(run.properties.lookup(name).map(runtime::as_written).unwrap_or_default())
+        }
     }
 }
 

@@ -1,12 +1,11 @@
 //! The launchers through which the agent runs a job's hooks, which live in a package.
 
-use super::Spec;
 use crate::fault::{Fault, Faults};
+use crate::job::spec::Spec;
 use crate::paths::cleaned;
+use crate::steps::hook::Hook;
 
-pub const HOOKS: [&str; 6] = ["pre-start", "post-start", "post-deploy", "pre-stop", "drain", "post-stop"];
-
-const STEPS_FILE: &str = "config/hooks.yml";
+pub const STEPS_FILE: &str = "config/hooks.yml";
 const PACKAGE_SUFFIX: &str = "-hooks";
 
 /// The package is named for its release, because colocated releases may not disagree about a package.
@@ -14,7 +13,7 @@ pub fn hooks_package(release_name: &str) -> String {
     format!("{release_name}{PACKAGE_SUFFIX}")
 }
 
-pub(super) fn no_release_name() -> Fault {
+pub(in crate::job) fn no_release_name() -> Fault {
     Fault::new("a job with hooks needs its release's name").help("set 'name' in config/final.yml")
 }
 
@@ -26,18 +25,21 @@ impl Spec {
     }
 }
 
-pub(super) fn release_of_package(package: &str) -> Option<&str> {
+pub(in crate::job) fn release_of_package(package: &str) -> Option<&str> {
     package.strip_suffix(PACKAGE_SUFFIX)
 }
 
 /// The hooks that get a launcher. Drain brings pre-stop, which alone is told whether the instance is being deleted.
-fn launched(spec: &Spec) -> impl Iterator<Item = &'static str> {
+pub(super) fn launched(spec: &Spec) -> impl Iterator<Item = &'static str> {
     let asks_for = |name: &str| spec.hooks.iter().any(|hook| hook.name == name);
-    HOOKS.into_iter().filter(move |&hook| asks_for(hook) || (hook == "pre-stop" && asks_for("drain")))
+    Hook::ALL
+        .map(Hook::name)
+        .into_iter()
+        .filter(move |&hook| asks_for(hook) || (hook == "pre-stop" && asks_for("drain")))
 }
 
 /// Each launcher's destination and content. `release_name` has passed `is_valid_name`.
-pub(super) fn launchers(spec: &Spec, release_name: &str) -> Vec<(String, String)> {
+pub(in crate::job) fn launchers(spec: &Spec, release_name: &str) -> Vec<(String, String)> {
     let package = hooks_package(release_name);
     let launcher = |hook| {
         let script = format!(
@@ -51,7 +53,7 @@ pub(super) fn launchers(spec: &Spec, release_name: &str) -> Vec<(String, String)
     launched(spec).map(launcher).collect()
 }
 
-pub(super) fn check(spec: &Spec) -> Faults {
+pub(in crate::job) fn check_spec(spec: &Spec) -> Faults {
     let writing = |destination: &str| spec.templates.iter().find(|entry| cleaned(&entry.destination) == destination);
     let clashes = launched(spec).filter_map(|hook| {
         let fault = Fault::new(format!("'hooks' writes bin/{hook}, and so does this template"));

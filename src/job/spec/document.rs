@@ -4,13 +4,15 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
-use super::GUARD;
-use super::hooks::HOOKS;
-use super::property::Property;
+use super::property::{Property, ancestors};
 use crate::fault::{Fault, Faults, Position, Result};
 use crate::paths::stays_inside;
+use crate::steps::hook::Hook;
 use crate::template::Source;
 use crate::yaml::{self, Dialect, Node};
+
+/// The package that a spec lists to show that only boshpack can build it. Stock bosh stops at the unknown name.
+pub const GUARD: &str = "boshpack";
 
 pub const SPEC_KEYS: [&str; 9] =
     ["name", "description", "templates", "packages", "properties", "consumes", "provides", "logs", "hooks"];
@@ -80,7 +82,7 @@ pub fn is_valid_name(name: &str) -> bool {
 
 impl Spec {
     /// Parses a spec. In a bundle's `job.MF`, which a director reads as it stands, `additions` mean nothing.
-    pub(super) fn parse(source: Source, additions: bool) -> Result<Self> {
+    pub(in crate::job) fn parse(source: Source, additions: bool) -> Result<Self> {
         let quoted = |faults: Faults| faults.quoting(&source.content);
         let mut dropped = Faults::new();
         let document =
@@ -155,21 +157,16 @@ impl Spec {
     }
 }
 
-/// `a` and `a.b`, for `a.b.c`.
-pub(super) fn ancestors(name: &str) -> impl Iterator<Item = &str> {
-    name.match_indices('.').map(|(dot, _)| &name[..dot])
-}
-
 fn names(owner: &Node, key: &str) -> Result<Vec<Named>> {
     let what = format!("an item of '{key}'");
     Faults::gather(owner.list_at(key)?.iter().map(|node| Named::read(node, &what)))
 }
 
 fn hooks(document: &Node) -> Result<Vec<Named>> {
-    let hooks = names(document, "hooks")?;
-    let unknown = hooks.iter().filter(|hook| !HOOKS.contains(&&*hook.name)).map(|Named { name, at }| {
+    let (hooks, known) = (names(document, "hooks")?, Hook::ALL.map(Hook::name));
+    let unknown = hooks.iter().filter(|hook| Hook::named(&hook.name).is_none()).map(|Named { name, at }| {
         let fault = Fault::new(format!("unknown hook '{name}'")).at(at);
-        fault.help(format!("the hooks are {}", HOOKS.join(", "))).suggesting(name, HOOKS)
+        fault.help(format!("the hooks are {}", known.join(", "))).suggesting(name, known)
     });
     unknown.collect::<Faults>().or(hooks)
 }

@@ -1,0 +1,60 @@
+//! The steps that add, restart and remove the members of an etcd cluster.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use super::timeout::Timeout;
+use super::values::{Tls, Url};
+
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub struct Cluster {
+    /// This member's URL for its peers, by which it is found in the member list.
+    pub peer_url: String,
+    /// This member's URL for clients.
+    pub client_url: Url,
+    /// The client URLs of the other instances, whether or not they are members yet.
+    #[serde(default)]
+    pub others: Vec<Url>,
+    #[serde(default)]
+    pub tls: Tls,
+}
+
+/// Adds a member that has no data to its cluster, as a learner.
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub struct EtcdJoin {
+    pub cluster: Cluster,
+    pub name: String,
+    pub data_dir: PathBuf,
+    /// Gets the `--initial-cluster` flags, one a line.
+    pub flags_file: PathBuf,
+    /// Whether this instance may found the cluster.
+    #[serde(default)]
+    pub bootstrap: bool,
+    #[serde(default)]
+    pub timeout: Timeout,
+}
+
+/// Promotes a learner, and waits for the member to read through a quorum.
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub struct EtcdReady {
+    pub cluster: Cluster,
+    #[serde(default)]
+    pub timeout: Timeout,
+}
+
+/// Waits until the cluster can do without this member.
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub struct EtcdDrain {
+    pub cluster: Cluster,
+    #[serde(default)]
+    pub timeout: Timeout,
+}
