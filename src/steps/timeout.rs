@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
+
+use super::checked;
 
 /// Each unit in seconds. A longer name comes before one that it starts with.
 const UNITS: [(&str, f64); 8] = [
@@ -17,14 +19,13 @@ const UNITS: [(&str, f64); 8] = [
 ];
 
 /// How long it may take, such as 90s or 1h30m. 0s is no limit.
-#[derive(Clone, Copy, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema), schemars(extend(
+#[derive(Clone, Copy)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(with = "String", extend(
     "type" = ["string", "integer"],
     "minimum" = 0,
     "maximum" = 0,
     "pattern" = r"^\+?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$",
 )))]
-#[serde(try_from = "String")]
 pub struct Timeout(pub Option<Duration>);
 
 impl Timeout {
@@ -41,12 +42,12 @@ impl Default for Timeout {
     }
 }
 
-impl TryFrom<String> for Timeout {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Timeout, Self::Error> {
-        let duration = go_duration(&text).ok_or("expected a duration with a unit, such as 90s or 1h30m")?;
-        Ok(if duration.is_zero() { Timeout::NONE } else { Timeout(Some(duration)) })
+impl<'de> Deserialize<'de> for Timeout {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Timeout, D::Error> {
+        checked::text(deserializer, |text| {
+            let duration = go_duration(text).ok_or("expected a duration with a unit, such as 90s or 1h30m")?;
+            Ok(if duration.is_zero() { Timeout::NONE } else { Timeout(Some(duration)) })
+        })
     }
 }
 

@@ -3,46 +3,43 @@
 use std::path::PathBuf;
 
 use http::Uri;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
+
+use super::checked;
 
 /// An http or https URL, with no user or password.
-#[derive(Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(try_from = "String")]
 pub struct Url(#[cfg_attr(test, schemars(with = "String"))] pub Uri);
 
-impl TryFrom<String> for Url {
-    type Error = &'static str;
+impl Url {
+    pub fn parse(text: &str) -> Result<Url, &'static str> {
+        let is_usable = |url: &Uri| {
+            let has_plain_host = url.authority().is_some_and(|authority| !authority.as_str().contains('@'));
+            matches!(url.scheme_str(), Some("http" | "https")) && has_plain_host
+        };
+        let url = text.parse().ok().filter(is_usable);
+        url.map(Url).ok_or("expected a URL such as http://127.0.0.1:8080/, with no user or password")
+    }
+}
 
-    fn try_from(text: String) -> Result<Url, Self::Error> {
-        match text.parse::<Uri>() {
-            Ok(url)
-                if matches!(url.scheme_str(), Some("http" | "https"))
-                    && url.authority().is_some_and(|authority| !authority.as_str().contains('@')) =>
-            {
-                Ok(Url(url))
-            }
-            _ => Err("expected a URL such as http://127.0.0.1:8080/, with no user or password"),
-        }
+impl<'de> Deserialize<'de> for Url {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Url, D::Error> {
+        checked::text(deserializer, Url::parse)
     }
 }
 
 /// HOST:PORT
-#[derive(Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(try_from = "String")]
 pub struct Address(pub String);
 
-impl TryFrom<String> for Address {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Address, Self::Error> {
-        match text.rsplit_once(':') {
+impl<'de> Deserialize<'de> for Address {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Address, D::Error> {
+        checked::text(deserializer, |text| match text.rsplit_once(':') {
             Some((host, port)) if !host.is_empty() && !host.contains('/') && port.parse::<u16>().is_ok() => {
-                Ok(Address(text))
+                Ok(Address(text.to_owned()))
             }
             _ => Err("expected an address such as 127.0.0.1:8080"),
-        }
+        })
     }
 }
 
@@ -65,16 +62,15 @@ impl TryFrom<Vec<String>> for CommandLine {
 }
 
 /// A label selector that names one instance's Node.
-#[derive(Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(try_from = "String")]
 pub struct Selector(pub String);
 
-impl TryFrom<String> for Selector {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Selector, Self::Error> {
-        if text.trim().is_empty() { Err("an empty selector would match every node") } else { Ok(Selector(text)) }
+impl<'de> Deserialize<'de> for Selector {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Selector, D::Error> {
+        checked::text(deserializer, |text| match text.trim() {
+            "" => Err("an empty selector would match every node"),
+            _ => Ok(Selector(text.to_owned())),
+        })
     }
 }
 

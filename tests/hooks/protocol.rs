@@ -61,8 +61,8 @@ fn a_mistake_in_the_plan_is_placed_and_explained() {
     for (step, phrase) in [
         ("htpp: {}", "unknown variant `htpp`"),
         ("tcp: {adress: x}", "unknown field `adress`"),
-        ("tcp: {address: x, timeout: 30}", "a duration with a unit"),
-        ("tcp: {address: x, timeout: -1s}", "a duration with a unit"),
+        ("tcp: {address: 'x:1', timeout: 30}", "a duration with a unit"),
+        ("tcp: {address: 'x:1', timeout: -1s}", "a duration with a unit"),
         ("kubernetes-drain: {kubeconfig: x, selector: ''}", "would match every node"),
     ] {
         Job::with_plan(&format!("drain:\n- {step}")).run("drain").refused(&["hooks.yml", "line 2", phrase]);

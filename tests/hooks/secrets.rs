@@ -26,9 +26,9 @@ fn a_mistake_in_the_plan_gives_its_place_and_not_its_value() {
         ("command: {run: 'a, expected \"SECRET`'}", "a sequence"),
         ("command: mysql -pSECRET", "struct Command"),
         ("mysql -pSECRET", "one of `http`"),
-        ("http: {url: x, status: SECRET}", "u16"),
-        ("http: {url: x, contains: a,SECRET}", "one of `url`"),
-        ("http: {url: x, tls: keySECRET}", "struct Tls"),
+        ("http: {url: 'http://x', status: SECRET}", "u16"),
+        ("http: {url: 'http://x', contains: a,SECRET}", "one of `url`"),
+        ("http: {url: 'http://x', tls: keySECRET}", "struct Tls"),
         ("signal: {pidfile: x, signal: SIGSECRET}", "one of `TERM`"),
         ("file: {path: x, absent: SECRET}", "a boolean"),
     ] {

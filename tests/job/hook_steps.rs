@@ -62,7 +62,7 @@ fn an_operators_value_is_checked_from_a_tarball_too_and_is_not_shown() {
             .run("deployment check manifest.yml --release release.tgz -l vars.yml")
     };
     check("5m").succeeds();
-    check("Zqmarker").fails_with(&["a duration with a unit"]).never_shows("Zqmarker");
+    check("Zqmarker").fails_with(&["file.timeout: expected a duration with a unit", "line 4"]).never_shows("Zqmarker");
     check(r#""1s\n    Zqmarker: 1""#).fails_with(&["unknown field", "line 5"]).never_shows("Zqmarker");
 }
 

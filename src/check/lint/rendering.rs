@@ -9,7 +9,7 @@ use super::stand_ins::{self, MARK};
 use crate::check::output::{self, Language};
 use crate::check::test::Suite;
 use crate::fault::{Fault, Faults, Kind, Position};
-use crate::job::{self, Body, Inputs, Job, Properties, RenderedFile, Renderer};
+use crate::job::{self, Body, Inputs, Job, Properties, RenderedFile, Renderer, Rendering};
 use crate::release::Contents;
 use crate::template::erb::{Mention, MentionKind};
 use crate::yaml::Node;
@@ -47,7 +47,11 @@ pub(super) fn check(subject: Subject, renderer: &Renderer) -> Rendered {
     let mut rendered = Rendered::default();
 
     for test in subject.suites.iter().filter(|suite| suite.job == job.spec.name).flat_map(|suite| &suite.tests) {
-        rendered.check(subject, &test.render(job, &release.name, renderer).rendering.files, Values::Test);
+        let Rendering { files, faults, .. } = test.render(job, &release.name, renderer).rendering;
+        // A director renders nothing with values that it refuses.
+        if !faults.iter().any(|fault| matches!(fault.kind, Kind::RefusedProperty(_))) {
+            rendered.check(subject, &files, Values::Test);
+        }
     }
     let mut properties = job.bind(&Node::default(), &mut Faults::new());
     let (mut files, mut faults) = render(&properties);

@@ -67,7 +67,7 @@ impl Cluster {
     pub async fn health(&self, members: &[&Member]) -> Vec<Result<()>> {
         join_all(members.iter().map(async |member| {
             let url = member.client_urls.first().ok_or_else(|| format!("member {} has never started", member.id))?;
-            check_health(&self.server(&url.clone().try_into()?)?).await
+            check_health(&self.server(&Url::parse(url)?)?).await
         }))
         .await
     }
