@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::config::{CloudConfig, MOST_LISTED, Manifest, RuntimeConfig, check_variables};
+use super::config::{CloudConfig, MOST_LISTED, Manifest, RuntimeConfig, check_double_brackets, check_variables};
 use super::interpolate::{Declared, Operations, StandIns, Variables};
 use super::releases::Releases;
 use crate::fault::{Fault, Faults, Position};
@@ -74,10 +74,14 @@ impl Documents {
         let (mut generated, mut gaps, mut found) = (0, HashSet::new(), Faults::new());
         let converges = manifest.get("features").and_then(|features| features.get("converge_variables"));
         self.variables.converges = converges.is_some_and(|setting| setting.as_bool() != Some(false));
+        // A director adds the variables of runtime configs to the deployment's.
+        let declaring = self.runtime_configs.clone();
         let own = std::iter::once(&mut manifest).chain(&mut self.runtime_configs).chain(&mut self.cloud_configs);
-        for document in own {
+        for (place, document) in own.enumerate() {
             check_variables(document, faults);
-            let substitution = self.variables.substitute(document, declared, faults);
+            let others = if place == 0 { &declaring[..] } else { &[] };
+            let substitution = self.variables.substitute_with(document, others, declared, faults);
+            check_double_brackets(document, false, faults);
             faults.extend(substitution.unresolved(&self.variables));
             gaps.extend(substitution.gaps().cloned());
             generated += substitution.generated;

@@ -44,7 +44,14 @@ impl<'d> Unit<'d> {
         let inputs = Inputs { properties, links: &resolved.links, spec: &self.spec() };
         let (mut files, faults) = renderer.render_what_it_can(self.job(), &inputs);
         files.push(links_file.clone());
-        let is_echo = |fault: &Fault| *lacks_links && matches!(fault.rule, Some("required-link" | "missing-link"));
+        // A template that finds an optional link absent can fail in any way.
+        let lacks_optional =
+            || self.job().spec.consumes.iter().any(|link| link.optional && !resolved.links.contains_key(&link.name));
+        let is_echo = |fault: &Fault| match fault.rule {
+            Some("required-link" | "missing-link") => *lacks_links,
+            None => *lacks_links && lacks_optional(),
+            Some(_) => false,
+        };
         let doubt = "the job lacks an optional link, whose provider may be in a release that was not given";
         let noted = |fault: Fault| if *may_lack_links { fault.note(doubt) } else { fault };
         (files, faults.into_iter().filter(|fault| !is_echo(fault)).map(noted).collect())

@@ -99,6 +99,54 @@ fn disks_keep_instances_in_their_az_and_migration_keeps_instances() {
 }
 
 #[test]
+fn migration_gives_an_az_to_instances_that_have_none() {
+    let project = shop();
+    let old = MANIFEST.replace("  azs: [z1, z2]\n", "").replace("instances: 3", "instances: 1\n  persistent_disk: 9");
+    project.file("old.yml", old);
+    let diff = |migration| {
+        let changes = [("/web/migrated_from?", migration), ("/web/azs?", "[z1]"), ("/web/name", "front")];
+        shop::ops(&project, "ops.yml", &changes);
+        project.run("deployment diff old.yml --release demo --new-ops-file ops.yml")
+    };
+    diff("[{name: web, az: z1}]").succeeds().prints(&["instance group web becomes front"]).never_shows("delete");
+    diff("[{name: web}]").fails_with(&["its instances have no AZ"]);
+}
+
+#[test]
+fn a_state_stops_starts_or_recreates_instances() {
+    let project = shop();
+    shop::ops(&project, "stopped.yml", &[("/web/state?", "stopped")]);
+    for (command, change, expected) in [
+        ("diff", ("/web/state?", "detached"), &["web/0-2: stop"][..]),
+        ("diff", ("/web/instance_states?", "{'1': recreate}"), &["web/1: recreate"]),
+        ("diff", ("/web/instance_states?", "{some-id: stopped}"), &["web/0-2: may change"]),
+        ("diff", ("/web/state?", "started"), &[]),
+        ("diff -o stopped.yml", ("/web/state", "stopped"), &[]),
+        ("diff -o stopped.yml", ("/web/state", "started"), &["web/0-2: restart"]),
+    ] {
+        assert_eq!(verdicts(&changed(&project, command, &[change]).succeeds()), expected, "{change:?}");
+    }
+}
+
+#[test]
+fn an_extension_replaces_a_cloud_property_whole() {
+    let project = shop();
+    shop::ops(&project, "both.yml", &[("/web/vm_type", "large"), ("/web/vm_extensions?", "[disk]")]);
+    let cloud = |of_type: &str, of_extension: &str| {
+        let extension = format!("vm_extensions: [{{name: disk, cloud_properties: {{disk: {of_extension}}}}}]");
+        shop::CLOUD.replace("cpu: 8", &format!("disk: {of_type}")) + &extension
+    };
+    project.file("old.yml", cloud("{kind: a}", "{size: 1}"));
+    let line =
+        "deployment diff shop.yml -o both.yml --release demo --old-cloud-config old.yml --new-cloud-config new.yml";
+    assert_eq!(project.file("new.yml", cloud("{kind: b}", "{size: 1}")).run(line).stdout, "5 instances unchanged\n");
+    assert_eq!(
+        verdicts(&project.file("new.yml", cloud("{kind: a}", "{size: 1, kind: a}")).run(line)),
+        ["web/0-2: recreate"]
+    );
+}
+
+#[test]
 fn a_new_release_restarts_only_the_jobs_and_packages_that_differ() {
     let project = shop();
     shop::release(&project, "next");

@@ -10,6 +10,8 @@ mod diff;
 mod generated_inputs;
 mod interpolate;
 mod links;
+mod recorded;
+mod refusals;
 mod render;
 mod secrets;
 mod shop;

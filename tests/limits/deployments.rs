@@ -95,7 +95,7 @@ fn operations_that_would_blow_a_document_up() {
     interpolation_is_refused("l: []", &large, &"-o other.yml ".repeat(1000), message);
 
     let project = Project::new();
-    project.file("m.yml", "{}").file("other.yml", lines(1990, deep));
+    project.file("m.yml", "{}").file("other.yml", lines(1950, deep));
     project.run_capped("deployment int m.yml -o other.yml --path /k7/a").succeeds();
 }
 

@@ -6,7 +6,8 @@ use crate::cli::output::counted;
 use crate::deployment::diff::{Action, Aspect, Change, Difference, Reason};
 
 /// The order of the totals in the last line.
-const TOTALS: [Action; 5] = [Action::Create, Action::Recreate, Action::Restart, Action::Delete, Action::MayChange];
+const TOTALS: [Action; 6] =
+    [Action::Create, Action::Recreate, Action::Restart, Action::Stop, Action::Delete, Action::MayChange];
 
 pub(super) fn as_text(difference: &Difference) -> String {
     let mut text: String = difference.changes.iter().map(paragraph).collect();
@@ -69,9 +70,9 @@ pub(super) fn as_json(difference: &Difference) -> Json {
     json!({ "changes": difference.changes.iter().map(change).collect::<Json>(), "unchanged": difference.unchanged })
 }
 
-fn reason_json(Reason { aspect, job, name, change, is_unseen, lines }: &Reason) -> Json {
+fn reason_json(Reason { aspect, job, name, change, action, lines }: &Reason) -> Json {
     let mut entry = json!({ "kind": Words::for_aspect(*aspect).kind, "job": job, "name": name, "change": change });
-    if *is_unseen {
+    if *action == Action::MayChange {
         entry["unseen"] = true.into();
     }
     if !lines.is_empty() {
@@ -84,6 +85,7 @@ fn verb(action: Action) -> &'static str {
     match action {
         Action::Create => "create",
         Action::Delete => "delete",
+        Action::Stop => "stop",
         Action::Recreate => "recreate",
         Action::Restart => "restart",
         Action::MayChange => "may change",
@@ -106,6 +108,7 @@ impl Words {
             Aspect::Env => ("env", "env"),
             Aspect::Network => ("network", "network"),
             Aspect::Disk => ("disk", "persistent disk"),
+            Aspect::State => ("state", "state"),
             Aspect::Group => ("group", "instance group"),
             Aspect::Release => ("release", "release"),
             Aspect::Job => ("job", "job"),

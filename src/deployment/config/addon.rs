@@ -120,7 +120,7 @@ impl Filter {
             // A stemcell's full name is like bosh-aws-xen-hvm-ubuntu-jammy-go_agent.
             any(&self.systems, |name| name.is(os) || (os.starts_with("bosh-") && os.contains(&*name.text))),
             any_in(&self.networks, group.networks.keys()),
-            any_in(&self.azs, &group.azs),
+            any_in(&self.azs, group.azs.keys()),
             any_in(&self.teams, *teams),
             self.lifecycle.as_ref().map(|name| name.is(if group.is_errand { "errand" } else { "service" })),
         ];

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 use std::ops::RangeInclusive;
 
-use ipnet::{IpAddrRange, IpNet, Ipv4AddrRange, Ipv6AddrRange};
+use ipnet::{IpAddrRange, IpNet, IpSubnets, Ipv4AddrRange, Ipv4Subnets, Ipv6AddrRange, Ipv6Subnets};
 
 use crate::fault::{Fault, Faults};
 use crate::yaml::Node;
@@ -32,6 +32,16 @@ impl AddressRanges {
 
     pub fn ranges(&self) -> &[AddressRange] {
         &self.written
+    }
+
+    /// The ranges as CIDR blocks, which is how a director holds them.
+    pub(super) fn blocks(&self) -> impl Iterator<Item = IpNet> {
+        let blocks = |range: &AddressRange| match (*range.start(), *range.end()) {
+            (IpAddr::V4(first), IpAddr::V4(last)) => Some(IpSubnets::from(Ipv4Subnets::new(first, last, 0))),
+            (IpAddr::V6(first), IpAddr::V6(last)) => Some(Ipv6Subnets::new(first, last, 0).into()),
+            _ => None,
+        };
+        self.written.iter().filter_map(blocks).flatten()
     }
 
     /// The last address of a range that holds any of `block`.

@@ -11,11 +11,13 @@ use crate::yaml::{Mapping, Node};
 
 const MISSPELT_KEY: &str = "misspelt-key";
 const MISSING_KEY: &str = "missing-key";
+pub const REFUSED_SETTING: &str = "refused-setting";
 
-/// A missing or misspelt key does not stop rendering, so it is a warning. To `deployment check` it is an error.
+/// A missing or misspelt key, or a refused setting, does not stop rendering, so it is a warning.
+/// To `deployment check` it is an error.
 pub fn as_check_counts(fault: Fault) -> Fault {
     match fault.rule {
-        Some(MISSPELT_KEY | MISSING_KEY) => Fault { severity: Severity::Error, ..fault },
+        Some(MISSPELT_KEY | MISSING_KEY | REFUSED_SETTING) => Fault { severity: Severity::Error, ..fault },
         _ => fault,
     }
 }
@@ -63,6 +65,11 @@ pub fn unknown<S: AsRef<str>>(owner: &str, kind: &str, name: &Name, known: impl 
         fault = fault.help(format!("it has {}", known.join(", ")));
     }
     fault.suggesting(&name.text, known)
+}
+
+/// The fault of something that a director refuses, and that rendering can do without.
+pub fn refused(problem: impl fmt::Display, at: &Position) -> Fault {
+    Fault::warning(format!("{problem}, so a director refuses it")).at(at).rule(REFUSED_SETTING)
 }
 
 /// Names the instance group in each error.
@@ -115,6 +122,15 @@ impl<'n, 'f> Fields<'n, 'f> {
         if keys.iter().all(|key| self.node.get(key).is_none()) {
             let message = format!("{} has no '{}', so a director refuses it", self.what, keys.join("' or '"));
             self.faults.push(Fault::warning(message).at(&self.node.at).rule(MISSING_KEY));
+        }
+    }
+
+    /// Warns that a director refuses the value of `key`, if there is one and it is not `wanted`.
+    pub fn expect_value(&mut self, key: &str, wanted: &str, is_wanted: impl Fn(&Node) -> bool) {
+        if let Some(value) = self.node.as_map().and_then(|entries| entries.get(key))
+            && !is_wanted(value)
+        {
+            self.faults.push(refused(format!("'{key}' is not {wanted}"), &value.at));
         }
     }
 

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::addresses::AddressRanges;
-use super::fields::{ByName, Fields, Name, by_name, in_group};
+use super::fields::{ByName, Fields, Name, by_name, in_group, refused};
 use super::job::JobUse;
-use super::update;
+use super::states::InstanceStates;
+use super::update::Update;
 use crate::fault::{Fault, Faults, Position};
 use crate::yaml::Node;
 
@@ -28,8 +29,8 @@ pub struct Group {
     pub name: Name,
     pub is_errand: bool,
     pub instances: usize,
-    /// Sorted.
-    pub azs: Vec<Name>,
+    /// In written order.
+    pub azs: ByName<Name>,
     /// At least one.
     pub networks: ByName<Attachment>,
     pub vm_type: Option<Name>,
@@ -38,9 +39,18 @@ pub struct Group {
     pub stemcell: Option<Name>,
     pub disks: Disks,
     pub env: Node,
-    pub migrated_from: Vec<Name>,
+    pub update: Update,
+    pub states: InstanceStates,
+    pub migrated_from: Vec<Migration>,
     /// The groups that an addon picks share its jobs.
     pub jobs: ByName<Arc<JobUse>>,
+}
+
+/// A group whose instances another takes over.
+pub struct Migration {
+    pub group: Name,
+    /// The AZ that they are in.
+    pub az: Option<Name>,
 }
 
 /// A group's use of a network.
@@ -60,14 +70,24 @@ pub enum Disks {
 }
 
 impl Group {
-    pub(super) fn read(node: &Node, deployment_properties: &Arc<Node>, faults: &mut Faults) -> Option<Self> {
+    pub(super) fn read(
+        node: &Node,
+        deployment_properties: &Arc<Node>,
+        update: Update,
+        faults: &mut Faults,
+    ) -> Option<Self> {
         let mut found = Faults::new();
-        let group = Self::read_fields(node, deployment_properties, &mut found);
+        let group = Self::read_fields(node, deployment_properties, update, &mut found);
         faults.extend(if let Some(group) = &group { in_group(&group.name.text, found) } else { found });
         group
     }
 
-    fn read_fields(node: &Node, deployment_properties: &Arc<Node>, faults: &mut Faults) -> Option<Self> {
+    fn read_fields(
+        node: &Node,
+        deployment_properties: &Arc<Node>,
+        update: Update,
+        faults: &mut Faults,
+    ) -> Option<Self> {
         let mut fields = Fields::of(node, "an instance group", GROUP_KEYS, faults)?;
         for (retired, successor) in RETIRED_KEYS.into_iter().filter(|(key, _)| node.get(key).is_some()) {
             let fault = Fault::new(format!("directors no longer accept '{retired}'"));
@@ -80,7 +100,8 @@ impl Group {
         fields.expect(&["vm_type", "vm_resources"]);
         allow_one(&mut fields, &["vm_type", "vm_resources"]);
         allow_one(&mut fields, &["persistent_disk", "persistent_disk_type", "persistent_disks"]);
-        update::check(&mut fields);
+        let update = Update::read(&mut fields, Some(update));
+        fields.expect_value("tags", "a map", |tags| tags.as_map().is_some());
         let lifecycle = fields.name("lifecycle");
         if lifecycle.as_ref().is_some_and(|lifecycle| !lifecycle.is("service") && !lifecycle.is("errand")) {
             fields.refuse("lifecycle", Fault::new("'lifecycle' must be service or errand"));
@@ -92,29 +113,31 @@ impl Group {
         let jobs = fields.each("jobs", |job, faults| JobUse::read(job, &properties, faults).map(Arc::new));
         let jobs = by_name(jobs, "job", |job| &job.name, fields.faults);
         let instances = fields.count("instances");
-        let mut azs = fields.names("azs");
-        azs.sort_by(|a, b| a.text.cmp(&b.text));
-        azs.dedup_by(|a, b| a.text == b.text);
+        let azs: ByName<_> = fields.names("azs").into_iter().map(|az| (az.text.clone(), az)).collect();
         if node.get("azs").and_then(Node::as_list).is_some_and(<[Node]>::is_empty) {
             fields.refuse("azs", Fault::new("'azs' must not be empty"));
         }
         Some(Self {
             is_errand: lifecycle.is_some_and(|lifecycle| lifecycle.is("errand")),
             instances: instances.unwrap_or_default(),
-            azs,
             networks: read_networks(&mut fields, instances),
             vm_type: fields.name("vm_type"),
-            vm_resources: fields.map("vm_resources").cloned().unwrap_or_default(),
+            vm_resources: read_vm_resources(&mut fields).cloned().unwrap_or_default(),
             vm_extensions: fields.names("vm_extensions"),
             stemcell: fields.name("stemcell"),
             disks: Disks::read(&mut fields),
             env: fields.map_or_empty("env"),
-            migrated_from: fields.each("migrated_from", |item, faults| {
-                Fields::of(item, "an item of 'migrated_from'", "name az", faults)?.required_name("name")
-            }),
+            update,
+            states: InstanceStates::read(&mut fields),
+            migrated_from: fields.each("migrated_from", |item, faults| Migration::read(item, &azs, faults)),
+            azs,
             jobs,
             name: fields.required_name("name")?,
         })
+    }
+
+    pub fn has_static_ips(&self) -> bool {
+        self.networks.values().any(|network| network.static_ips.is_some())
     }
 
     /// The network whose address stands for an instance.
@@ -128,6 +151,16 @@ fn allow_one(fields: &mut Fields, keys: &[&str]) {
     if let [first, second, ..] = keys.iter().filter(|key| fields.node.get(key).is_some()).collect::<Vec<_>>()[..] {
         fields.refuse(second, Fault::new(format!("an instance group cannot have both '{first}' and '{second}'")));
     }
+}
+
+fn read_vm_resources<'n>(group: &mut Fields<'n, '_>) -> Option<&'n Node> {
+    const KEYS: &str = "cpu ram ephemeral_disk_size";
+    let mut fields = Fields::of(group.map("vm_resources")?, "'vm_resources'", KEYS, group.faults)?;
+    for key in KEYS.split(' ') {
+        fields.expect(&[key]);
+        fields.expect_value(key, "a whole number", |value| value.as_int().is_some());
+    }
+    Some(fields.node)
 }
 
 fn read_networks(fields: &mut Fields, instances: Option<usize>) -> ByName<Attachment> {
@@ -155,6 +188,17 @@ fn read_networks(fields: &mut Fields, instances: Option<usize>) -> ByName<Attach
         }
     }
     networks
+}
+
+impl Migration {
+    fn read(node: &Node, azs: &ByName<Name>, faults: &mut Faults) -> Option<Self> {
+        let mut fields = Fields::of(node, "an item of 'migrated_from'", "name az", faults)?;
+        let az = fields.name("az");
+        if let Some(az) = az.as_ref().filter(|az| !azs.contains_key(&az.text)) {
+            fields.faults.push(refused(format!("AZ '{az}' is not among the group's 'azs'"), &az.at));
+        }
+        Some(Self { group: fields.required_name("name")?, az })
+    }
 }
 
 impl Attachment {

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use super::addon::{Addon, Subject};
-use super::fields::{ByName, Fields, Name, by_name, in_group, unknown};
+use super::fields::{ByName, Fields, Name, by_name, in_group, refused, unknown};
 use super::group::Group;
-use super::update;
+use super::update::Update;
 use super::versions::{ReleaseUse, Stemcell};
 use crate::deployment::dns::label;
 use crate::fault::{Fault, Faults};
@@ -59,13 +59,16 @@ impl Manifest {
             fields.refuse("instance_groups", fault.help("if that is meant, write 'instance_groups: []'"));
         }
         let properties = fields.map_or_empty("properties").into();
-        let groups = fields.each("instance_groups", |group, faults| Group::read(group, &properties, faults));
+        let update = Update::read(&mut fields, None);
+        let groups = fields.each("instance_groups", |group, faults| Group::read(group, &properties, update, faults));
         if !groups.is_empty() {
             fields.expect(&["update"]);
             fields.expect(&["releases", "release"]);
         }
-        update::check(&mut fields);
-        let groups = plannable(by_name(groups, "instance group", |group| &group.name, fields.faults), fields.faults);
+        fields.expect_value("tags", "a map", |tags| tags.as_map().is_some());
+        let groups = by_name(groups, "instance group", |group| &group.name, fields.faults);
+        check_migrations(&groups, fields.faults);
+        let groups = plannable(groups, fields.faults);
         let mut releases = fields.each("releases", ReleaseUse::read);
         releases.extend(document.get("release").and_then(|only| ReleaseUse::read(only, fields.faults)));
         let releases = by_name(releases, "release", |release| &release.name, fields.faults);
@@ -123,11 +126,18 @@ impl Manifest {
     }
 }
 
-/// Checks the keys of a document's `variables`. Interpolation takes entries out of that list, so this comes first.
-pub fn check_variables(document: &Node, faults: &mut Faults) {
-    let variables = document.list_at("variables").unwrap_or_default();
-    for variable in variables.iter().filter(|variable| variable.as_map().is_some()) {
-        Fields::of(variable, "a variable", "name type options update_mode update consumes", faults);
+/// A group's instances can go to only one other group, and only if it is gone itself.
+fn check_migrations(groups: &ByName<Group>, faults: &mut Faults) {
+    let mut heirs = HashMap::new();
+    for Group { name: heir, migrated_from, .. } in groups.values() {
+        for source in migrated_from.iter().map(|migration| &migration.group).filter(|source| !source.is(&heir.text)) {
+            let first_heir = *heirs.entry(&source.text).or_insert(heir);
+            if groups.contains_key(&source.text) {
+                faults.push(refused(format!("'{source}' is migrated from, and is still in the manifest"), &source.at));
+            } else if !first_heir.is(&heir.text) {
+                faults.push(refused(format!("'{source}' migrates to both '{first_heir}' and '{heir}'"), &source.at));
+            }
+        }
     }
 }
 

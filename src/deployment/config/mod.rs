@@ -11,14 +11,20 @@ mod job;
 mod manifest;
 mod network;
 mod runtime;
+mod states;
 mod update;
+mod variables;
 mod versions;
 
 pub use cloud::{CloudConfig, ResourceKind};
-pub use fields::{Fields, MOST_COMPARED, MOST_LISTED, Name, as_check_counts, in_group, unknown};
+pub use fields::{
+    Fields, MOST_COMPARED, MOST_LISTED, Name, REFUSED_SETTING, as_check_counts, in_group, refused, unknown,
+};
 pub use group::{Disks, Group};
 pub use job::JobUse;
-pub use manifest::{Manifest, check_variables};
+pub use manifest::Manifest;
 pub use network::{Network, NetworkKind, Subnet};
 pub use runtime::RuntimeConfig;
+pub use states::InstanceState;
+pub use variables::{check_double_brackets, check_variables};
 pub use versions::{ReleaseUse, Stemcell};

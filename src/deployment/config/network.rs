@@ -1,14 +1,14 @@
 //! A cloud config's networks and their subnets.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::net::IpAddr;
 use std::sync::Arc;
 
 use ipnet::IpNet;
 
 use super::addresses::{AddressIndex, AddressRanges, range_of};
-use super::fields::{Fields, Name};
-use crate::fault::{Fault, Faults};
+use super::fields::{Fields, Name, refused};
+use crate::fault::{Fault, Faults, Position};
 use crate::yaml::Node;
 
 pub struct Network {
@@ -41,6 +41,7 @@ pub struct Subnet {
     pub reserved: AddressRanges,
     pub statics: AddressRanges,
     pub cloud_properties: Node,
+    pub at: Position,
 }
 
 impl Network {
@@ -93,9 +94,11 @@ impl Network {
                 return None;
             }
         };
-        let mut subnets = fields.each("subnets", |subnet, faults| Subnet::read(subnet, kind, faults));
+        let is_managed = node.get("managed").and_then(Node::as_bool) == Some(true);
+        let mut subnets = fields.each("subnets", |subnet, faults| Subnet::read(subnet, kind, is_managed, faults));
         if kind == NetworkKind::Manual {
             fields.require("subnets");
+            fields.faults.extend(conflicts(&subnets));
             if subnets.iter().any(|subnet| subnet.prefix != subnets[0].prefix) {
                 fields.refuse("subnets", Fault::new("all of a network's subnets need the same 'prefix'"));
             }
@@ -108,15 +111,18 @@ impl Network {
 }
 
 impl Subnet {
-    fn read(node: &Node, kind: NetworkKind, faults: &mut Faults) -> Option<Self> {
+    fn read(node: &Node, kind: NetworkKind, is_managed: bool, faults: &mut Faults) -> Option<Self> {
         const KEYS: &str = "name range gateway dns reserved static az azs cloud_properties prefix netmask_bits";
         let mut fields = Fields::of(node, "a subnet", KEYS, faults)?;
         if kind == NetworkKind::Manual {
             fields.expect(&["range", "netmask_bits"]);
+            if !is_managed && fields.has("range") {
+                fields.expect(&["gateway"]);
+            }
         }
         let single_dns = node.get("dns").filter(|dns| dns.scalar().is_some());
         let range = parsed(&mut fields, "range", "a CIDR block, such as 10.0.0.0/24");
-        Some(Self {
+        let subnet = Self {
             azs: fields.name("az").into_iter().chain(fields.names("azs")).collect(),
             range,
             prefix: range.and_then(|range| block_prefix(&mut fields, range)),
@@ -125,7 +131,44 @@ impl Subnet {
             reserved: AddressRanges::read(node.get("reserved"), fields.faults),
             statics: AddressRanges::read(node.get("static"), fields.faults),
             cloud_properties: fields.map_or_empty("cloud_properties"),
-        })
+            at: node.at.clone(),
+        };
+        if let (Some(range), NetworkKind::Manual) = (range, kind) {
+            subnet.check_addresses(range, &mut fields);
+        }
+        Some(subnet)
+    }
+
+    fn check_addresses(&self, range: IpNet, fields: &mut Fields) {
+        let (first, last) = (range.network(), range.broadcast());
+        let mut refuse = |key: &str, problem: String| {
+            fields.faults.push(refused(problem, &fields.node.get(key).unwrap_or(fields.node).at));
+        };
+        if first == last {
+            refuse("range", format!("the range {range} has only one address"));
+        }
+        match self.gateway {
+            Some(gateway) if !range.contains(&gateway) => {
+                refuse("gateway", format!("gateway {gateway} is outside {range}"))
+            }
+            Some(gateway) if gateway == first || gateway == last => {
+                refuse("gateway", format!("gateway {gateway} is the first or last address of {range}"));
+            }
+            _ => {}
+        }
+        for (key, addresses) in [("reserved", &self.reserved), ("static", &self.statics)] {
+            if let Some(block) = addresses.blocks().find(|block| !range.contains(block)) {
+                refuse(key, format!("'{key}' holds {block}, which is outside {range}"));
+            }
+        }
+        // A director objects only to a static block that lies wholly within one reserved block.
+        let own = [first, last].into_iter().chain(self.gateway).map(IpNet::from);
+        let reserved: HashSet<_> = self.reserved.blocks().chain(own).collect();
+        let is_reserved =
+            |block: &IpNet| std::iter::successors(Some(*block), IpNet::supernet).any(|wider| reserved.contains(&wider));
+        if let Some(block) = self.statics.blocks().find(is_reserved) {
+            refuse("static", format!("'static' holds {block}, which is reserved"));
+        }
     }
 
     /// The addresses that go to one instance together with `ip`.
@@ -142,6 +185,26 @@ impl Subnet {
     pub fn serves(&self, az: Option<&str>) -> bool {
         self.azs.is_empty() || self.azs.iter().any(|own| Some(own.as_ref()) == az)
     }
+}
+
+/// What a director refuses about the subnets of one manual network taken together.
+fn conflicts(subnets: &[Subnet]) -> Faults {
+    let mut faults = Faults::new();
+    if subnets.iter().any(|subnet| !subnet.azs.is_empty()) {
+        let lacking = subnets.iter().filter(|subnet| subnet.azs.is_empty());
+        faults
+            .extend(lacking.map(|subnet| refused("this subnet has no AZ while others of its network do", &subnet.at)));
+    }
+    let mut ranges: Vec<_> = subnets.iter().filter_map(|subnet| Some((subnet.range?.trunc(), &subnet.at))).collect();
+    ranges.sort_by_key(|(range, _)| *range);
+    ranges.dedup_by(|(inner, at), (outer, outer_at)| {
+        let overlaps = outer.contains(&*inner);
+        if overlaps {
+            faults.push(refused(format!("subnet {inner} overlaps {outer}"), at).note(format!("that is at {outer_at}")));
+        }
+        overlaps
+    });
+    faults
 }
 
 fn block_prefix(fields: &mut Fields, range: IpNet) -> Option<u8> {

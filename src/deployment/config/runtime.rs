@@ -1,7 +1,7 @@
 //! Runtime configs, whose addons reach into every deployment.
 
 use super::addon::Addon;
-use super::fields::{ByName, Fields, by_name};
+use super::fields::{ByName, Fields, by_name, refused};
 use super::manifest::Manifest;
 use super::versions::ReleaseUse;
 use crate::fault::{Fault, Faults};
@@ -17,8 +17,18 @@ impl RuntimeConfig {
         let mut fields = Fields::of(document, "a runtime config", "releases addons tags variables", faults)?;
         let addons = fields.each("addons", |addon, faults| Addon::read(addon, true, faults));
         let releases = fields.each("releases", ReleaseUse::read);
+        for ReleaseUse { name, version, .. } in
+            releases.iter().filter(|release| release.version.text.ends_with("latest"))
+        {
+            faults.push(refused(format!("a runtime config does not pin release '{name}'"), &version.at));
+        }
         // A director takes a release that is listed twice.
-        Some(Self { releases: by_name(releases, "release", |release| &release.name, &mut Faults::new()), addons })
+        let releases = by_name(releases, "release", |release| &release.name, &mut Faults::new());
+        for job in addons.iter().flat_map(|addon| &addon.jobs).filter(|job| !releases.contains_key(&job.release.text)) {
+            faults
+                .push(refused(format!("the runtime config does not list release '{}'", job.release), &job.release.at));
+        }
+        Some(Self { releases, addons })
     }
 
     /// Adds the jobs of each addon that applies, and their releases.

@@ -1,12 +1,67 @@
 //! The `update` block of a manifest or an instance group.
 
 use super::fields::Fields;
+use crate::fault::Fault;
+use crate::yaml::Node;
 
 const KEYS: &str = "canaries max_in_flight canary_watch_time update_watch_time serial vm_strategy \
     initial_deploy_az_update_strategy";
 
-pub(super) fn check(parent: &mut Fields) {
-    if let Some(update) = parent.node.get("update") {
-        Fields::of(update, "'update'", KEYS, parent.faults);
+const COUNTS: [&str; 2] = ["canaries", "max_in_flight"];
+const WATCH_TIMES: [&str; 2] = ["canary_watch_time", "update_watch_time"];
+
+/// The part of the block that bears on a plan.
+#[derive(Clone, Copy, Default)]
+pub struct Update {
+    /// Whether a new VM is made before the old one goes, as under `create-swap-delete`.
+    pub swaps_vms: bool,
+}
+
+impl Update {
+    /// A group's block lays its keys over `of_manifest`. The manifest's own, which has none, must be whole.
+    pub(super) fn read(parent: &mut Fields, of_manifest: Option<Self>) -> Self {
+        let inherited = of_manifest.unwrap_or_default();
+        let Some(block) = parent.node.get("update") else { return inherited };
+        let Some(mut fields) = Fields::of(block, "'update'", KEYS, parent.faults) else { return inherited };
+        if of_manifest.is_none() {
+            COUNTS.into_iter().chain(WATCH_TIMES).for_each(|key| fields.expect(&[key]));
+        }
+        for key in WATCH_TIMES {
+            fields.expect_value(key, "a number of milliseconds or a rising range, such as 1000-30000", is_watch_time);
+        }
+        // A director accepts the manifest, and reads these only when it has an instance to update.
+        for key in COUNTS {
+            if let Some(value) = block.get(key).filter(|value| !is_count(value)) {
+                let message = format!("'{key}' is not a whole number or a percentage, so updating an instance fails");
+                fields.faults.push(Fault::warning(message).at(&value.at).rule("invalid-count"));
+            }
+        }
+        fields.expect_value("serial", "true or false", |value| value.as_bool().is_some());
+        for (key, choices) in [
+            ("vm_strategy", ["delete-create", "create-swap-delete"]),
+            ("initial_deploy_az_update_strategy", ["serial", "parallel"]),
+        ] {
+            fields.expect_value(key, &choices.join(" or "), |value| {
+                value.text().is_some_and(|text| choices.contains(&text))
+            });
+        }
+        match block.get("vm_strategy").and_then(Node::text) {
+            Some(strategy) => Self { swaps_vms: strategy == "create-swap-delete" },
+            None => inherited,
+        }
+    }
+}
+
+fn is_count(value: &Node) -> bool {
+    let text = value.text().unwrap_or_default();
+    value.as_int().is_some() || text.strip_suffix('%').unwrap_or(text).parse::<i64>().is_ok()
+}
+
+fn is_watch_time(value: &Node) -> bool {
+    let text = value.text().unwrap_or_default();
+    let (least, most) = text.split_once('-').unwrap_or((text, text));
+    match (least.trim().parse::<u64>(), most.trim().parse::<u64>()) {
+        (Ok(least), Ok(most)) => least <= most,
+        _ => value.as_int().is_some_and(|number| number >= 0),
     }
 }

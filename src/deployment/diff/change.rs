@@ -26,6 +26,7 @@ pub struct Change {
 pub enum Action {
     Create,
     Delete,
+    Stop,
     Recreate,
     Restart,
     /// Nothing that was seen differs, and something that was not seen may.
@@ -35,8 +36,8 @@ pub enum Action {
 impl Action {
     /// What `reasons` do to an instance that both states have.
     pub(super) fn for_reasons(reasons: &[Reason]) -> Option<Self> {
-        let strongest_first = [Self::Recreate, Self::Restart, Self::MayChange];
-        strongest_first.into_iter().find(|action| reasons.iter().any(|reason| reason.action() == *action))
+        let strongest_first = [Self::Stop, Self::Recreate, Self::Restart, Self::MayChange];
+        strongest_first.into_iter().find(|action| reasons.iter().any(|reason| reason.action == *action))
     }
 }
 
@@ -48,6 +49,7 @@ pub enum Aspect {
     Env,
     Network,
     Disk,
+    State,
     Group,
     Release,
     Job,
@@ -68,34 +70,25 @@ pub struct Reason {
     pub name: String,
     /// How it differs, such as "changes" or "is added".
     pub change: String,
-    /// Whether what follows from it for the instance could not be seen.
-    pub is_unseen: bool,
+    /// What it alone would do to the instance.
+    pub action: Action,
     /// For a file, a unified diff.
     pub lines: Vec<String>,
 }
 
 impl Reason {
     pub(super) fn new(aspect: Aspect, name: &str, change: impl Into<String>) -> Self {
-        Self { aspect, job: None, name: name.to_owned(), change: change.into(), is_unseen: false, lines: Vec::new() }
+        let needs_new_vm = matches!(aspect, Aspect::Stemcell | Aspect::Vm | Aspect::Env | Aspect::Network);
+        let action = if needs_new_vm { Action::Recreate } else { Action::Restart };
+        Self { aspect, job: None, name: name.to_owned(), change: change.into(), action, lines: Vec::new() }
     }
 
     pub(super) fn unseen(aspect: Aspect, name: &str, change: impl Into<String>) -> Self {
-        Self { is_unseen: true, ..Self::new(aspect, name, change) }
+        Self { action: Action::MayChange, ..Self::new(aspect, name, change) }
     }
 
     pub(super) fn in_job(self, job: impl ToString) -> Self {
         Self { job: Some(job.to_string()), ..self }
-    }
-
-    fn action(&self) -> Action {
-        if self.is_unseen {
-            return Action::MayChange;
-        }
-        match self.aspect {
-            Aspect::Stemcell | Aspect::Vm | Aspect::Env | Aspect::Network => Action::Recreate,
-            Aspect::Disk | Aspect::Group | Aspect::Release | Aspect::Job | Aspect::Package => Action::Restart,
-            Aspect::Property | Aspect::Link | Aspect::Instance | Aspect::File => Action::Restart,
-        }
     }
 }
 

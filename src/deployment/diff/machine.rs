@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::change::{Aspect, Reason, changed_keys, changes_in, how};
+use super::change::{Action, Aspect, Reason, changed_keys, changes_in, how};
 use super::pair::{Pair, Side};
-use crate::deployment::config::Stemcell;
-use crate::deployment::plan::{Machine, PlannedGroup};
+use crate::deployment::config::{InstanceState, Stemcell};
+use crate::deployment::plan::Machine;
 use crate::yaml::{Value, route};
 
 const ORPHANED: &str = "is orphaned, with its data";
@@ -13,11 +13,12 @@ const ORPHANED: &str = "is orphaned, with its data";
 pub(super) fn reasons(Pair { old, new }: Pair) -> Vec<Reason> {
     let mut reasons = Vec::new();
     reasons.extend(differing(Aspect::Vm, "", &cloud_properties(old), &cloud_properties(new)));
-    reasons.extend(differing(Aspect::Env, "", &env(old.planned()), &env(new.planned())));
+    reasons.extend(differing(Aspect::Env, "", &old.planned().machine.env, &new.planned().machine.env));
     reasons.extend(of_networks(old, new));
     let (before, after) = (&old.planned().machine, &new.planned().machine);
     reasons.extend(of_stemcell(before.stemcell, after.stemcell));
     reasons.extend(of_disks(before, after));
+    reasons.extend(of_state(old, new));
     reasons
 }
 
@@ -31,20 +32,6 @@ fn differing(aspect: Aspect, name: &str, old: &Value, new: &Value) -> Option<Rea
 
 fn cloud_properties(side: Side) -> Value {
     route::as_written(&side.planned().machine.cloud_properties(side.instance.az.as_deref()))
-}
-
-/// A group's `env`, with what the director adds to it for `use_tmpfs_config`.
-fn env(group: &PlannedGroup) -> Value {
-    let mut env = route::as_written(&group.config.env);
-    if let Some(is_on) = group.manifest.features.tmpfs_config {
-        for name in ["bosh.job_dir.tmpfs", "bosh.agent.settings.tmpfs"] {
-            if env.lookup(name).is_none() {
-                // An `env` with no map at `bosh` fails on a director, and has nowhere to hold this.
-                let _ = env.store(name, is_on.into());
-            }
-        }
-    }
-    env
 }
 
 fn of_networks(old: Side, new: Side) -> Vec<Reason> {
@@ -65,8 +52,7 @@ fn of_networks(old: Side, new: Side) -> Vec<Reason> {
 }
 
 fn of_stemcell(old: Option<&Stemcell>, new: Option<&Stemcell>) -> Option<Reason> {
-    let describe =
-        |used: Option<&Stemcell>| used.map_or("none".to_owned(), |used| format!("{} {}", used.os, used.version));
+    let describe = |used: Option<&Stemcell>| used.map_or("none".to_owned(), Stemcell::describe);
     let (before, after) = (describe(old), describe(new));
     if before == after {
         return None;
@@ -77,6 +63,25 @@ fn of_stemcell(old: Option<&Stemcell>, new: Option<&Stemcell>) -> Option<Reason>
         }
         _ => Some(Reason::new(Aspect::Stemcell, &before, format!("becomes {after}"))),
     }
+}
+
+fn of_state(old: Side, new: Side) -> Option<Reason> {
+    use InstanceState::{Detached, Recreate, Restart, Started, Stopped};
+    if new.planned().config.states.names_ids {
+        return Some(Reason::unseen(Aspect::State, "", "may be set, since 'instance_states' names ids"));
+    }
+    let [before, after] = [old, new].map(|side| side.planned().config.states.of(side.instance.index));
+    let (action, change) = match (before, after?) {
+        (_, Restart) => (Action::Restart, "is restart"),
+        (_, Recreate) => (Action::Recreate, "is recreate"),
+        (Some(Stopped), Stopped) | (Some(Detached), Detached) => return None,
+        (_, Stopped) => (Action::Stop, "becomes stopped"),
+        (_, Detached) => (Action::Stop, "becomes detached, which deletes the VM"),
+        (Some(Stopped), Started) => (Action::Restart, "becomes started"),
+        (Some(Detached), Started) => (Action::Recreate, "becomes started"),
+        (_, Started) => return None,
+    };
+    Some(Reason { action, ..Reason::new(Aspect::State, "", change) })
 }
 
 fn of_disks(old: &Machine, new: &Machine) -> Vec<Reason> {

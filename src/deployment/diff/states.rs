@@ -5,12 +5,12 @@ use std::collections::HashSet;
 use super::change::{Aspect, Difference, Reason};
 use super::instances;
 use crate::deployment::assemble::{Deployment, Scope};
-use crate::deployment::config::Manifest;
+use crate::deployment::config::{Manifest, REFUSED_SETTING};
 use crate::deployment::documents::{Configuration, State};
 use crate::deployment::interpolate::{Declared, StandIns};
 use crate::deployment::plan::Plan;
 use crate::deployment::releases::OTHER_VERSION;
-use crate::fault::{Fault, Faults};
+use crate::fault::{Fault, Faults, Severity};
 use crate::job::Renderer;
 
 pub struct DiffOptions<'a> {
@@ -25,7 +25,12 @@ pub fn compare(old: State, new: State, options: &DiffOptions, faults: &mut Fault
     let mut old_faults = Faults::new();
     let difference = compare_apart(old, new, options, &mut old_faults, faults);
     faults.extend(options.renderer.ruby.notices());
-    *faults = of_old_state(old_faults, faults).into_iter().chain(std::mem::take(faults)).collect::<Faults>().distinct();
+    let old_faults = of_old_state(old_faults, faults);
+    let as_deployed = |fault: Fault| match fault.rule {
+        Some(REFUSED_SETTING) => Fault { severity: Severity::Error, ..fault },
+        _ => fault,
+    };
+    *faults = old_faults.into_iter().chain(std::mem::take(faults).map(as_deployed)).collect::<Faults>().distinct();
     difference
 }
 

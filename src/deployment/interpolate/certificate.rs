@@ -40,7 +40,8 @@ pub(super) struct Issued {
 }
 
 impl CertificateRequest {
-    pub fn read(options: &Node) -> Result<Self> {
+    /// `for_config_server` allows what only CredHub knows.
+    pub fn read(options: &Node, for_config_server: bool) -> Result<Self> {
         let text = |key: &str| options.get(key).map_or(Ok(""), |value| value.want_text(&format!("'{key}'")));
         let is_ca = options.get("is_ca").map_or(Ok(false), |value| value.want_bool("'is_ca'"))?;
         let mut params = CertificateParams::default();
@@ -65,7 +66,8 @@ impl CertificateRequest {
             params.key_usages = vec![KeyUsagePurpose::DigitalSignature, KeyUsagePurpose::KeyEncipherment];
             params.subject_alt_names = Faults::gather(options.list_at("alternative_names")?.iter().map(alternative))?;
             params.subject_alt_names.sort_by_key(|name| matches!(name, SanType::IpAddress(_)));
-            params.extended_key_usages = Faults::gather(options.list_at("extended_key_usage")?.iter().map(usage))?;
+            let usages = options.list_at("extended_key_usage")?.iter();
+            params.extended_key_usages = Faults::gather(usages.map(|node| usage(node, for_config_server)))?;
             if params.extended_key_usages.is_empty() {
                 params.extended_key_usages.push(ExtendedKeyUsagePurpose::ServerAuth);
             }
@@ -112,10 +114,13 @@ fn alternative(node: &Node) -> Result<SanType> {
     typed.map_err(|_| Fault::new("an alternative name must be ASCII").at(&node.at).help("write it in Punycode").into())
 }
 
-fn usage(node: &Node) -> Result<ExtendedKeyUsagePurpose> {
+fn usage(node: &Node, for_config_server: bool) -> Result<ExtendedKeyUsagePurpose> {
     match node.text() {
         Some("client_auth") => Ok(ExtendedKeyUsagePurpose::ClientAuth),
         Some("server_auth") => Ok(ExtendedKeyUsagePurpose::ServerAuth),
+        Some("code_signing") if for_config_server => Ok(ExtendedKeyUsagePurpose::CodeSigning),
+        Some("email_protection") if for_config_server => Ok(ExtendedKeyUsagePurpose::EmailProtection),
+        Some("timestamping") if for_config_server => Ok(ExtendedKeyUsagePurpose::TimeStamping),
         _ => Err(Fault::new("an extended key usage must be client_auth or server_auth").at(&node.at).into()),
     }
 }

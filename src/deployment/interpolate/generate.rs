@@ -114,7 +114,7 @@ impl Generator {
 
     fn certificate(&mut self, name: &str, options: &Node, authority: Option<&Node>) -> Result<(Issued, RsaKey)> {
         self.allow_only(options, certificate::OPTIONS)?;
-        let request = CertificateRequest::read(options)?;
+        let request = CertificateRequest::read(options, self.makes_stand_ins())?;
         match options.get("ca") {
             // A config server may hold a CA that the manifest does not declare.
             _ if self.makes_stand_ins() => {}

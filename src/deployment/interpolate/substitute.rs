@@ -83,7 +83,22 @@ impl Substitution {
 impl Variables {
     /// Replaces the placeholders that have values, and takes variables that have values out of `variables:`.
     pub fn substitute(&mut self, document: &mut Node, declared: Declared, faults: &mut Faults) -> Substitution {
-        let declarations = faults.keep(document.list_at("variables")).unwrap_or_default().to_vec();
+        self.substitute_with(document, &[], declared, faults)
+    }
+
+    /// As [`Self::substitute`], for a document that may also use the variables which `others` declare.
+    pub fn substitute_with(
+        &mut self,
+        document: &mut Node,
+        others: &[Node],
+        declared: Declared,
+        faults: &mut Faults,
+    ) -> Substitution {
+        let own = faults.keep(document.list_at("variables")).unwrap_or_default();
+        let mut names: HashSet<_> = own.iter().filter_map(name_of).collect();
+        let theirs = others.iter().flat_map(|other| other.list_at("variables").unwrap_or_default());
+        let theirs = theirs.filter(|declaration| name_of(declaration).is_some_and(|name| names.insert(name)));
+        let declarations: Vec<_> = own.iter().chain(theirs).cloned().collect();
         let generated = match declared {
             Declared::Generate => faults.keep(self.fill_store(&declarations)),
             Declared::StandIn | Declared::Compared(_) => None,
@@ -171,7 +186,7 @@ struct Substituter<'a> {
 
 impl<'a> Substituter<'a> {
     fn new(variables: &'a Variables, declarations: &'a [Node], generator: Option<Generator>) -> Self {
-        let named = declarations.iter().rev().filter_map(|node| Some((node.get("name")?.text()?, node)));
+        let named = declarations.iter().rev().filter_map(|node| Some((name_of(node)?, node)));
         Self {
             variables,
             declarations,
@@ -349,6 +364,10 @@ impl<'a> Substituter<'a> {
         }
         Some(value)
     }
+}
+
+fn name_of(declaration: &Node) -> Option<&str> {
+    declaration.get("name")?.text()
 }
 
 fn member<'n>(value: &'n Node, part: &str, reference: &str, at: &Position) -> Result<&'n Node> {

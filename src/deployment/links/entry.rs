@@ -52,6 +52,9 @@ fn manual(entry: &Node, faults: &mut Faults) -> Option<Link> {
     } else if fields.has("properties") && !fields.has("instances") {
         let fault = Fault::new("a manual link that has 'properties' needs 'instances'");
         fields.refuse("properties", fault.help("if there are none, write 'instances: []'"));
+    } else if !fields.has("instances") && !fields.has("from") {
+        let fault = Fault::warning("on a director, a template fails to read a manual link that has no 'instances'");
+        fields.faults.push(fault.at(&entry.at).rule("manual-link").help("if there are none, write 'instances: []'"));
     }
     manual_link(entry, "a manual link", faults)
 }

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::entry::{Consumption, LinkRequest, unknown_links};
 use super::provider::{Provider, ProvidingJob};
-use crate::deployment::config::{JobUse, MOST_COMPARED, MOST_LISTED, Name, in_group};
+use crate::deployment::config::{JobUse, MOST_COMPARED, MOST_LISTED, Name, in_group, refused};
 use crate::deployment::plan::PlannedGroup;
 use crate::fault::{Fault, Faults, Result};
 use crate::job::{Consumed, Job};
@@ -103,6 +103,17 @@ impl<'p, 'a> LinkResolver<'p, 'a> {
                 }
                 Some(Consumption::Resolved(request)) => {
                     let Some(Some(provider)) = faults.keep(self.provider(&consumer, &request)) else { continue };
+                    if provider.job.is_some() && provider.group.lacks_addresses() && !group.config.is_errand {
+                        let problem = format!(
+                            "link '{}' comes from errand '{}', which has no IPs yet",
+                            link.name,
+                            provider.group.name()
+                        );
+                        faults.push(
+                            refused(problem, &usage.name.at)
+                                .help("give the errand static IPs, or block the link with 'nil'"),
+                        );
+                    }
                     if let Some(shared) = faults.keep(self.link(provider, &consumer, &request)) {
                         resolved.links.insert(link.name.clone(), shared);
                         resolved.providers.extend(provider.job.clone().map(|job| (link.name.clone(), job)));

@@ -9,7 +9,7 @@ use ipnet::IpAdd;
 use super::group::{Address, Existing, PlannedGroup};
 use super::networks::{MADE_UP_RANGE, made_up_address};
 use super::placement::Slot;
-use crate::deployment::config::{Manifest, Name, Network, Subnet, in_group};
+use crate::deployment::config::{InstanceState, Manifest, Name, Network, Stemcell, Subnet, in_group};
 use crate::fault::{Fault, Faults};
 
 type Candidates<'a> = Box<dyn Iterator<Item = IpAddr> + 'a>;
@@ -56,11 +56,12 @@ impl<'a> Allocator<'a> {
         slot: &Slot<'a, '_>,
         faults: &mut Faults,
     ) -> Vec<Address<'a>> {
+        let staying = slot.existing.filter(|old| !is_swapped(*old, group, slot.az.as_deref()));
         let mut addresses = Vec::new();
         for (place, (attachment, network)) in group.config.networks.values().zip(&group.networks).enumerate() {
             let name = &attachment.name;
             let address = slot.static_addresses[place]
-                .or_else(|| kept(slot.existing?, name, network, &slot.az))
+                .or_else(|| kept(staying?, name, network, &slot.az))
                 .or_else(|| self.next(network, &slot.az));
             addresses.push(address.unwrap_or_else(|| {
                 let message = format!("network '{name}' runs out of addresses for instance group '{}'", group.name());
@@ -115,6 +116,18 @@ fn candidates(subnet: &Subnet) -> Candidates<'_> {
 /// A VIP network's subnet has no range, and the director deals out its `static` addresses.
 fn is_pool(subnet: &Subnet) -> bool {
     subnet.range.is_none() && !subnet.statics.ranges().is_empty()
+}
+
+/// Whether an instance gets a new VM while its old one, and so its old addresses, are still there.
+fn is_swapped(old: Existing, group: &PlannedGroup, az: Option<&str>) -> bool {
+    if !group.config.update.swaps_vms || group.config.has_static_ips() {
+        return false;
+    }
+    let (before, after) = (&old.group.machine, &group.machine);
+    group.config.states.of(old.instance.index) == Some(InstanceState::Recreate)
+        || before.stemcell.map(Stemcell::describe) != after.stemcell.map(Stemcell::describe)
+        || before.env != after.env
+        || before.cloud_properties(old.instance.az.as_deref()) != after.cloud_properties(az)
 }
 
 /// The address that an instance was dealt on the network called `name`, if `network` would still deal it.

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use super::machine::Machine;
-use crate::deployment::config::{Group, Manifest, Network, Subnet};
+use crate::deployment::config::{Group, Manifest, Network, NetworkKind, Subnet};
 
 pub struct PlannedGroup<'a> {
     pub manifest: &'a Manifest,
@@ -36,10 +36,20 @@ pub struct Address<'a> {
 pub(super) struct Existing<'p> {
     pub group: &'p PlannedGroup<'p>,
     pub instance: &'p Instance<'p>,
+    /// Its own, or for one that has none, the one that `migrated_from` gives it.
+    pub az: Option<&'p Arc<str>>,
 }
 
 impl<'a> PlannedGroup<'a> {
     pub fn name(&self) -> &'a str {
         &self.config.name.text
+    }
+
+    /// Whether a director would have no IP for these instances during a deploy: an errand gets its own when it runs.
+    pub fn lacks_addresses(&self) -> bool {
+        let mut networks = self.config.networks.values().zip(&self.networks);
+        self.config.is_errand
+            && !self.instances.is_empty()
+            && networks.any(|(used, network)| network.kind == NetworkKind::Manual && used.static_ips.is_none())
     }
 }

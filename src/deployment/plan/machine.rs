@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, HashMap};
 
 use crate::deployment::config::{CloudConfig, Disks, Group, Manifest, Name, ResourceKind, Stemcell};
 use crate::fault::Faults;
-use crate::yaml::{Mapping, Node};
+use crate::yaml::{Mapping, Node, Value, route};
 
 /// The size in megabytes of any disk type when there is no cloud config to give it.
 const MADE_UP_DISK_SIZE: usize = 10_240;
 
 pub struct Machine<'a> {
     pub stemcell: Option<&'a Stemcell>,
+    pub env: Value,
     /// The cloud properties of each AZ.
     azs: HashMap<&'a str, Node>,
     /// The cloud properties of the VM type, then of each extension.
@@ -33,7 +34,7 @@ impl<'a> Machine<'a> {
         faults: &mut Faults,
     ) -> Self {
         let mut properties = |kind, name: &Name| look_up(cloud, kind, name, faults).0;
-        let azs = group.azs.iter().map(|az| (az.as_ref(), properties(ResourceKind::Az, az))).collect();
+        let azs = group.azs.values().map(|az| (az.as_ref(), properties(ResourceKind::Az, az))).collect();
         let mut vm: Vec<_> = group.vm_type.iter().map(|name| properties(ResourceKind::VmType, name)).collect();
         if group.vm_resources.as_map().is_some() {
             vm.push(group.vm_resources.clone());
@@ -52,7 +53,7 @@ impl<'a> Machine<'a> {
             Disks::Type(disk_type) => [(None, of_type(disk_type))].into(),
             Disks::Named(disks) => disks.iter().map(|(name, kind)| (Some(name.as_ref()), of_type(kind))).collect(),
         };
-        Self { stemcell: manifest.stemcell_of(group), azs, vm, disks }
+        Self { stemcell: manifest.stemcell_of(group), env: env(manifest, group), azs, vm, disks }
     }
 
     /// What the IaaS is told about a VM in `az`. A later key replaces an earlier one whole.
@@ -73,4 +74,18 @@ fn look_up(cloud: Option<&CloudConfig>, kind: ResourceKind, name: &Name, faults:
             (Node::map(Mapping::from_iter([entry]), &name.at), MADE_UP_DISK_SIZE)
         }
     }
+}
+
+/// A group's `env`, with what the director adds to it for `use_tmpfs_config`.
+fn env(manifest: &Manifest, group: &Group) -> Value {
+    let mut env = route::as_written(&group.env);
+    if let Some(is_on) = manifest.features.tmpfs_config {
+        for name in ["bosh.job_dir.tmpfs", "bosh.agent.settings.tmpfs"] {
+            if env.lookup(name).is_none() {
+                // An `env` with no map at `bosh` fails on a director, and has nowhere to hold this.
+                let _ = env.store(name, is_on.into());
+            }
+        }
+    }
+    env
 }

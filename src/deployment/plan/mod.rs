@@ -2,20 +2,22 @@
 
 mod allocator;
 mod group;
+mod inheritance;
 mod machine;
 mod networks;
 mod placement;
 mod spec;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
-use super::config::{CloudConfig, Group, Manifest, in_group};
+use super::config::{CloudConfig, Manifest, in_group};
 use super::dns;
 use crate::fault::Faults;
 use crate::yaml::Value;
 use allocator::Allocator;
 use group::Existing;
 pub use group::{Instance, PlannedGroup};
+use inheritance::Inheritance;
 pub use machine::Machine;
 
 pub struct Plan<'a> {
@@ -61,8 +63,7 @@ impl<'a> Plan<'a> {
         earlier: Option<&Plan>,
         faults: &mut Faults,
     ) -> Self {
-        let earlier_groups: HashMap<_, _> =
-            earlier.iter().flat_map(|plan| &plan.groups).map(|group| (group.name(), group)).collect();
+        let inheritance = Inheritance::new(earlier.map_or(&[], |plan| &plan.groups));
         let mut order: Vec<_> = manifest.groups.iter().enumerate().collect();
         // Errands get their addresses when they run, after every other instance.
         order.sort_by_key(|(_, group)| group.is_errand);
@@ -72,7 +73,9 @@ impl<'a> Plan<'a> {
             let machine = Machine::new(manifest, config, cloud, &mut found);
             let networks = networks::find(config, cloud, &mut found);
             let mut group = PlannedGroup { manifest, config, machine, networks, instances: Vec::new() };
-            group.instances = instances_of(&group, &inherited_by(config, &earlier_groups), &mut allocator, &mut found);
+            let existing = inheritance.instances_for(config, &mut found);
+            group.instances = instances_of(&group, &existing, &mut allocator, &mut found);
+            found.extend(inheritance.addresses_taken_by(&group));
             faults.extend(in_group(group.name(), found));
             groups.push((place, group));
         }
@@ -82,16 +85,9 @@ impl<'a> Plan<'a> {
 }
 
 fn az_ids(manifest: &Manifest, cloud: Option<&CloudConfig>) -> Value {
-    let used = manifest.groups.iter().flat_map(|group| &group.azs).map(|az| &az.text);
+    let used = manifest.groups.iter().flat_map(|group| group.azs.keys());
     let known: BTreeSet<_> = used.chain(cloud.iter().flat_map(|cloud| cloud.azs.keys())).collect();
     Value::map(known.into_iter().map(|az| (az.clone(), Value::Int(dns::row_number(az).into()))))
-}
-
-/// The instances that `group` takes over from an earlier plan, its namesake's first.
-fn inherited_by<'p>(group: &Group, earlier: &HashMap<&str, &'p PlannedGroup<'p>>) -> Vec<Existing<'p>> {
-    let others = group.migrated_from.iter().filter(|name| !name.is(&group.name.text));
-    let sources = std::iter::once(&group.name).chain(others).filter_map(|name| earlier.get(name.as_ref()).copied());
-    sources.flat_map(|group| group.instances.iter().map(move |instance| Existing { group, instance })).collect()
 }
 
 fn instances_of<'a>(

@@ -48,7 +48,7 @@ fn serving<'a>(group: &Group, name: &Name, cloud: &'a CloudConfig, faults: &mut 
         faults.push(Fault::new(message).at(&name.at));
         return None;
     }
-    let unserved: Vec<_> = group.azs.iter().filter(|az| !network.has_subnet_in(az)).collect();
+    let unserved: Vec<_> = group.azs.values().filter(|az| !network.has_subnet_in(az)).collect();
     // An AZ that does not exist at all has been reported already.
     for az in unserved.iter().filter(|az| cloud.azs.contains_key(&az.text)) {
         faults.push(Fault::new(format!("network '{name}' has no subnet in AZ '{az}'")).at(&az.at));
@@ -58,7 +58,7 @@ fn serving<'a>(group: &Group, name: &Name, cloud: &'a CloudConfig, faults: &mut 
 
 /// For each of the group's networks, its static IPs in written order.
 pub(super) fn static_addresses<'a>(group: &PlannedGroup<'a>, faults: &mut Faults) -> Vec<Vec<Address<'a>>> {
-    let has_az = |az: &Name| group.config.azs.binary_search_by(|own| own.text.cmp(&az.text)).is_ok();
+    let has_az = |az: &Name| group.config.azs.contains_key(&az.text);
     let mut lists = Vec::new();
     for (attachment, network) in group.config.networks.values().zip(&group.networks) {
         let mut list = Vec::new();

@@ -22,32 +22,48 @@ pub(super) struct Slot<'a, 'p> {
 /// What has been placed in one AZ.
 #[derive(Default)]
 struct Zone<'p> {
+    /// Its place in the manifest's list.
+    listed: usize,
+    /// How many existing instances it started with.
+    inherited: usize,
     placed: usize,
     /// Existing instances that have no slot yet, by their places among all the group's.
     unplaced: BTreeMap<usize, Existing<'p>>,
 }
 
-/// The group's AZs, or `None` for a group that has none. A zone's number is its place here.
+/// The group's AZs in order of name, or `None` for a group that has none. A zone's number is its place here.
 struct Zones<'p>(IndexMap<Option<Arc<str>>, Zone<'p>>);
+
+/// The zone with the lowest gets the next instance. Each field settles the ties of the one before.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    placed: usize,
+    /// A zone with an instance to keep comes first: the one that had most, and then the one listed first.
+    claim: Reverse<Option<(usize, Reverse<usize>)>>,
+    number: usize,
+}
 
 impl<'p> Zones<'p> {
     fn new(group: &PlannedGroup, existing: &[Existing<'p>]) -> Self {
-        let mut zones: IndexMap<_, _> =
-            group.config.azs.iter().map(|az| (Some(az.text.clone()), Zone::default())).collect();
+        let zone = |(listed, az): (usize, &Arc<str>)| (Some(az.clone()), Zone { listed, ..Zone::default() });
+        let mut zones: IndexMap<_, _> = group.config.azs.keys().enumerate().map(zone).collect();
         if zones.is_empty() {
             zones.insert(None, Zone::default());
         }
+        zones.sort_keys();
         for (place, old) in existing.iter().enumerate() {
-            if let Some(zone) = zones.get_mut(&old.instance.az) {
+            if let Some(zone) = zones.get_mut(&old.az.cloned()) {
+                zone.inherited += 1;
                 zone.unplaced.insert(place, *old);
             }
         }
         Self(zones)
     }
 
-    /// The lowest goes first: the emptiest zone, on a tie one that has more instances to keep, and then the first.
-    fn rank(&self, number: usize) -> (usize, Reverse<usize>, usize) {
-        (self.0[number].placed, Reverse(self.0[number].unplaced.len()), number)
+    fn rank(&self, number: usize) -> Rank {
+        let Zone { listed, inherited, placed, ref unplaced } = self.0[number];
+        let claim = (!unplaced.is_empty()).then_some((inherited, Reverse(listed)));
+        Rank { placed, claim: Reverse(claim), number }
     }
 
     /// Adds an instance to a zone. `kept` is the place of the existing one that it is.
@@ -75,11 +91,7 @@ pub(super) fn slots<'a, 'p>(
     faults: &mut Faults,
 ) -> Vec<Slot<'a, 'p>> {
     let zones = Zones::new(group, existing);
-    if group.config.networks.values().any(|network| network.static_ips.is_some()) {
-        by_address(group, zones, faults)
-    } else {
-        balanced(group, zones, existing)
-    }
+    if group.config.has_static_ips() { by_address(group, zones, faults) } else { balanced(group, zones, existing) }
 }
 
 fn balanced<'a, 'p>(group: &PlannedGroup, mut zones: Zones<'p>, existing: &[Existing<'p>]) -> Vec<Slot<'a, 'p>> {
@@ -87,7 +99,7 @@ fn balanced<'a, 'p>(group: &PlannedGroup, mut zones: Zones<'p>, existing: &[Exis
     let mut slots = Vec::with_capacity(count);
     // A disk cannot leave its AZ, so an instance that has one stays, however uneven that leaves the AZs.
     for (place, old) in existing.iter().enumerate() {
-        if let Some(number) = zones.0.get_index_of(&old.instance.az)
+        if let Some(number) = zones.0.get_index_of(&old.az.cloned())
             && !old.group.machine.disks.is_empty()
             && slots.len() < count
         {
@@ -96,7 +108,7 @@ fn balanced<'a, 'p>(group: &PlannedGroup, mut zones: Zones<'p>, existing: &[Exis
     }
     let mut queue: BinaryHeap<_> = (0..zones.0.len()).map(|number| Reverse(zones.rank(number))).collect();
     while slots.len() < count
-        && let Some(Reverse((_, _, number))) = queue.pop()
+        && let Some(Reverse(Rank { number, .. })) = queue.pop()
     {
         let kept = zones.0[number].unplaced.keys().next().copied();
         slots.push(zones.place(number, kept, no_static_addresses.clone()));
