@@ -18,7 +18,7 @@ use crate::yaml::Value;
 
 /// How much of a deployment a command is about.
 #[derive(Default)]
-pub struct Scope {
+pub struct DeploymentScope {
     pub selection: Selection,
     /// Whether a job whose release was not given is passed over, rather than being an error.
     pub skips_missing_releases: bool,
@@ -64,7 +64,7 @@ impl<'a> Deployment<'a> {
     pub fn new(
         configuration: &'a Configuration,
         releases: &Releases,
-        scope: &'a Scope,
+        scope: &'a DeploymentScope,
         earlier: Option<&Deployment>,
         faults: &mut Faults,
     ) -> Self {
@@ -89,7 +89,7 @@ impl<'a> Deployment<'a> {
 }
 
 struct Assembly<'s> {
-    scope: &'s Scope,
+    scope: &'s DeploymentScope,
     releases: &'s Releases,
     faults: Faults,
     /// Whether any job comes from a release that was not given.

@@ -12,12 +12,12 @@ use crate::yaml::Node;
 
 /// One state of a deployment: all that a director would be given.
 #[derive(Clone)]
-pub struct State {
+pub struct DeploymentState {
     pub documents: Documents,
     pub releases: Releases,
 }
 
-impl State {
+impl DeploymentState {
     /// Adds the files and releases of `later`, which win.
     pub fn overlaid(self, later: Self) -> Self {
         Self { documents: self.documents.overlaid(later.documents), releases: self.releases.overlaid(later.releases) }

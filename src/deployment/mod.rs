@@ -20,9 +20,9 @@ mod selection;
 mod tally;
 mod unit;
 
-pub use assemble::{Deployment, Scope};
+pub use assemble::{Deployment, DeploymentScope};
 pub use config::as_check_counts;
-pub use documents::{Configuration, Documents, State};
+pub use documents::{Configuration, DeploymentState, Documents};
 pub use output_folder::OutputFolder;
 pub use releases::Releases;
 pub use selection::Selection;

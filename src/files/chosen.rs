@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
-use super::{AtomicFile, folder_of};
+use super::atomic::{AtomicFile, folder_of};
 use crate::fault::{Fault, OrCannot, Result};
 
 /// How many links in a row Linux follows.

@@ -8,7 +8,7 @@ use super::inputs::{ScopeArgs, StateArgs};
 use crate::cli::output::{counted, faults_json};
 use crate::cli::{Outcome, Output};
 use crate::deployment::interpolate::Declared;
-use crate::deployment::{Deployment, State, as_check_counts};
+use crate::deployment::{Deployment, DeploymentState, as_check_counts};
 use crate::fault::{Fault, Faults, Result};
 use crate::job::Renderer;
 
@@ -33,7 +33,7 @@ pub(in crate::cli) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<Outcome> {
     let (mut faults, scope) = (Faults::new(), arguments.scope.scope());
-    let State { documents, releases } = arguments.state.read(Some(&arguments.manifest), &mut faults);
+    let DeploymentState { documents, releases } = arguments.state.read(Some(&arguments.manifest), &mut faults);
     if faults.has_errors() {
         return Err(faults);
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::cli::variables::VariableArgs;
 use crate::deployment::interpolate::Operations;
-use crate::deployment::{Documents, Releases, Scope, Selection, State};
+use crate::deployment::{DeploymentScope, DeploymentState, Documents, Releases, Selection};
 use crate::fault::Faults;
 use crate::yaml::{self, Node};
 
@@ -57,17 +57,17 @@ fn instance(text: &str) -> std::result::Result<(String, usize), &'static str> {
 }
 
 impl ScopeArgs {
-    pub fn scope(&self) -> Scope {
+    pub fn scope(&self) -> DeploymentScope {
         let groups = self.group.iter().map(|group| (group.clone(), None));
         let instances = self.instance.iter().map(|(group, index)| (group.clone(), Some(*index)));
         let selection = Selection { instances: groups.chain(instances).collect(), jobs: self.job.clone() };
-        Scope { selection, skips_missing_releases: self.skip_missing_releases }
+        DeploymentScope { selection, skips_missing_releases: self.skip_missing_releases }
     }
 }
 
 impl StateArgs {
     /// Reads every file. `faults` gets their errors and warnings.
-    pub fn read(&self, manifest: Option<&Path>, faults: &mut Faults) -> State {
+    pub fn read(&self, manifest: Option<&Path>, faults: &mut Faults) -> DeploymentState {
         let documents = Documents {
             manifest: manifest.and_then(|path| read_document(path, faults)),
             operations: Operations::read(&self.ops_file, faults),
@@ -77,7 +77,7 @@ impl StateArgs {
             variables: self.variables.load(faults),
             teams: self.team.clone(),
         };
-        State { documents, releases: faults.keep(Releases::open(&self.release)).unwrap_or_default() }
+        DeploymentState { documents, releases: faults.keep(Releases::open(&self.release)).unwrap_or_default() }
     }
 }
 

@@ -8,7 +8,7 @@ use super::inputs::{ScopeArgs, StateArgs};
 use crate::cli::output::{add_content, counted, with_heading};
 use crate::cli::{Outcome, Output};
 use crate::deployment::interpolate::Declared;
-use crate::deployment::{Deployment, OutputFolder, State, Unit};
+use crate::deployment::{Deployment, DeploymentState, OutputFolder, Unit};
 use crate::fault::{Faults, Result};
 use crate::job::{RenderedFile, Renderer};
 
@@ -36,14 +36,14 @@ pub(in crate::cli) struct Arguments {
 
 /// What one job on one instance adds to the result.
 #[derive(Default)]
-struct Rendered {
+struct UnitOutput {
     files: usize,
     text: Vec<u8>,
     json: Vec<Json>,
     unwritten: Faults,
 }
 
-impl Rendered {
+impl UnitOutput {
     /// Writes the files to `out_folder`, or else makes them ready to print.
     fn new(unit: Unit, files: &[RenderedFile], out_folder: Option<&OutputFolder>, output: &Output) -> Self {
         let (mut rendered, folder) = (Self { files: files.len(), ..Self::default() }, unit.folder());
@@ -63,7 +63,7 @@ impl Rendered {
 
 pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<Outcome> {
     let (mut faults, scope) = (Faults::new(), arguments.scope.scope());
-    let State { documents, releases } = arguments.state.read(Some(&arguments.manifest), &mut faults);
+    let DeploymentState { documents, releases } = arguments.state.read(Some(&arguments.manifest), &mut faults);
     if faults.has_errors() {
         return Err(faults);
     }
@@ -87,9 +87,9 @@ pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<Outcome> {
     };
     let prepare = |unit: Unit, files: Vec<RenderedFile>, found: &mut Faults| {
         if is_sound && !found.has_errors() {
-            Rendered::new(unit, &files, out_folder.as_ref(), output)
+            UnitOutput::new(unit, &files, out_folder.as_ref(), output)
         } else {
-            Rendered::default()
+            UnitOutput::default()
         }
     };
     let (renderer, mut count, mut listing) = (Renderer::new(arguments.as_director), 0, Vec::new());

@@ -18,7 +18,7 @@ pub(super) struct Addon {
 }
 
 /// What a filter can ask about an instance group.
-pub(super) struct Subject<'a> {
+pub(super) struct FilterSubject<'a> {
     pub deployment: &'a Name,
     pub teams: &'a [String],
     pub group: &'a Group,
@@ -58,7 +58,7 @@ impl Addon {
         Some(Self { name: fields.required_name("name")?, jobs, include, exclude })
     }
 
-    pub fn picks(&self, subject: &Subject) -> bool {
+    pub fn picks(&self, subject: &FilterSubject) -> bool {
         self.include.verdict(subject) != Some(false) && self.exclude.verdict(subject) != Some(true)
     }
 
@@ -103,7 +103,7 @@ impl Filter {
     }
 
     /// Whether the group matches, or none if the filter is empty.
-    fn verdict(&self, Subject { deployment, teams, group, stemcell }: &Subject) -> Option<bool> {
+    fn verdict(&self, FilterSubject { deployment, teams, group, stemcell }: &FilterSubject) -> Option<bool> {
         fn any_in<S: AsRef<str>>(listed: &HashSet<Arc<str>>, own: impl IntoIterator<Item = S>) -> Option<bool> {
             (!listed.is_empty()).then(|| own.into_iter().any(|name| listed.contains(name.as_ref())))
         }

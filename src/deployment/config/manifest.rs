@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::addon::{Addon, Subject};
+use super::addon::{Addon, FilterSubject};
 use super::fields::{ByName, Fields, Name, by_name, in_group, refused, unknown};
 use super::group::Group;
 use super::update::Update;
@@ -104,7 +104,7 @@ impl Manifest {
         }
         let is_picked = |place: &usize| {
             let group = &self.groups[*place];
-            addon.picks(&Subject {
+            addon.picks(&FilterSubject {
                 deployment: &self.name,
                 teams: &self.teams,
                 group,

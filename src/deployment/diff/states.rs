@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use super::change::{Aspect, Difference, Reason};
 use super::instances;
-use crate::deployment::assemble::{Deployment, Scope};
+use crate::deployment::assemble::{Deployment, DeploymentScope};
 use crate::deployment::config::{Manifest, REFUSED_SETTING};
-use crate::deployment::documents::{Configuration, State};
+use crate::deployment::documents::{Configuration, DeploymentState};
 use crate::deployment::interpolate::{Declared, StandIns};
 use crate::deployment::plan::Plan;
 use crate::deployment::releases::OTHER_VERSION;
@@ -14,14 +14,19 @@ use crate::fault::{Fault, Faults, Severity};
 use crate::job::Renderer;
 
 pub struct DiffOptions<'a> {
-    pub scope: Scope,
+    pub scope: DeploymentScope,
     pub renderer: &'a Renderer,
     /// Whether supplied values are masked in changed lines.
     pub redacts: bool,
 }
 
 /// What deploying `new` over `old` does. It means nothing if `faults` gets an error.
-pub fn compare(old: State, new: State, options: &DiffOptions, faults: &mut Faults) -> Option<Difference> {
+pub fn compare(
+    old: DeploymentState,
+    new: DeploymentState,
+    options: &DiffOptions,
+    faults: &mut Faults,
+) -> Option<Difference> {
     let mut old_faults = Faults::new();
     let difference = compare_apart(old, new, options, &mut old_faults, faults);
     faults.extend(options.renderer.ruby.notices());
@@ -35,8 +40,8 @@ pub fn compare(old: State, new: State, options: &DiffOptions, faults: &mut Fault
 }
 
 fn compare_apart(
-    old: State,
-    new: State,
+    old: DeploymentState,
+    new: DeploymentState,
     DiffOptions { scope, renderer, redacts }: &DiffOptions,
     old_faults: &mut Faults,
     faults: &mut Faults,

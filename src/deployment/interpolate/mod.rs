@@ -5,9 +5,11 @@ pub mod emit;
 mod generate;
 mod keys;
 mod ops;
+mod report;
 mod stand_ins;
 mod store;
 mod substitute;
+mod substituter;
 mod variables;
 
 pub use ops::Operations;

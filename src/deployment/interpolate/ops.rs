@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::substitute::size;
+use super::substituter::size;
 use crate::fault::{Fault, Faults, Position, Result};
 use crate::yaml::{self, Draft, Miss, Node, Pointer};
 

@@ -8,7 +8,7 @@ use ipnet::IpAdd;
 
 use super::group::{Address, Existing, PlannedGroup};
 use super::networks::{MADE_UP_RANGE, made_up_address};
-use super::placement::Slot;
+use super::placement::Placement;
 use crate::deployment::config::{InstanceState, Manifest, Name, Network, Stemcell, Subnet, in_group};
 use crate::fault::{Fault, Faults};
 
@@ -53,16 +53,16 @@ impl<'a> Allocator<'a> {
     pub fn addresses(
         &mut self,
         group: &PlannedGroup<'a>,
-        slot: &Slot<'a, '_>,
+        placement: &Placement<'a, '_>,
         faults: &mut Faults,
     ) -> Vec<Address<'a>> {
-        let staying = slot.existing.filter(|old| !is_swapped(*old, group, slot.az.as_deref()));
+        let staying = placement.existing.filter(|old| !is_swapped(*old, group, placement.az.as_deref()));
         let mut addresses = Vec::new();
         for (place, (attachment, network)) in group.config.networks.values().zip(&group.networks).enumerate() {
             let name = &attachment.name;
-            let address = slot.static_addresses[place]
-                .or_else(|| kept(staying?, name, network, &slot.az))
-                .or_else(|| self.next(network, &slot.az));
+            let address = placement.static_addresses[place]
+                .or_else(|| kept(staying?, name, network, &placement.az))
+                .or_else(|| self.next(network, &placement.az));
             addresses.push(address.unwrap_or_else(|| {
                 let message = format!("network '{name}' runs out of addresses for instance group '{}'", group.name());
                 faults.push(Fault::new(message).at(&name.at));

@@ -100,12 +100,12 @@ fn instances_of<'a>(
     let taken: HashSet<_> = existing.iter().filter(|old| is_own(old)).map(|old| old.instance.index).collect();
     let mut free_indexes = (0..).filter(|index| !taken.contains(index));
     let mut instances = Vec::new();
-    for slot in placement::slots(group, existing, faults) {
-        let index = match slot.existing {
+    for placed in placement::placements(group, existing, faults) {
+        let index = match placed.existing {
             Some(old) if is_own(&old) => old.instance.index,
             _ => free_indexes.next().unwrap_or_default(),
         };
-        let (id, bootstrap) = match slot.existing {
+        let (id, bootstrap) = match placed.existing {
             Some(old) => (old.instance.id.clone(), old.instance.bootstrap),
             None => (dns::instance_id(&group.manifest.name.text, group.name(), index).into(), false),
         };
@@ -113,8 +113,8 @@ fn instances_of<'a>(
             index,
             id,
             bootstrap,
-            addresses: allocator.addresses(group, &slot, faults),
-            az: slot.az,
+            addresses: allocator.addresses(group, &placed, faults),
+            az: placed.az,
         });
     }
     instances.sort_by_key(|instance| instance.index);

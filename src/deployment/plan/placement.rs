@@ -11,7 +11,7 @@ use super::networks;
 use crate::fault::{Fault, Faults};
 
 /// Where one instance goes.
-pub(super) struct Slot<'a, 'p> {
+pub(super) struct Placement<'a, 'p> {
     pub az: Option<Arc<str>>,
     /// For each of the group's networks, the address that the manifest fixes.
     pub static_addresses: Vec<Option<Address<'a>>>,
@@ -27,7 +27,7 @@ struct Zone<'p> {
     /// How many existing instances it started with.
     inherited: usize,
     placed: usize,
-    /// Existing instances that have no slot yet, by their places among all the group's.
+    /// Existing instances that have no placement yet, by their places among all the group's.
     unplaced: BTreeMap<usize, Existing<'p>>,
 }
 
@@ -72,11 +72,11 @@ impl<'p> Zones<'p> {
         number: usize,
         kept: Option<usize>,
         static_addresses: Vec<Option<Address<'a>>>,
-    ) -> Slot<'a, 'p> {
+    ) -> Placement<'a, 'p> {
         let zone = &mut self.0[number];
         zone.placed += 1;
         let existing = kept.and_then(|place| zone.unplaced.remove(&place));
-        Slot { az: self.az(number).clone(), static_addresses, existing }
+        Placement { az: self.az(number).clone(), static_addresses, existing }
     }
 
     fn az(&self, number: usize) -> &Option<Arc<str>> {
@@ -84,41 +84,41 @@ impl<'p> Zones<'p> {
     }
 }
 
-/// A slot for each instance. New instances take their indexes in this order.
-pub(super) fn slots<'a, 'p>(
+/// A placement for each instance. New instances take their indexes in this order.
+pub(super) fn placements<'a, 'p>(
     group: &PlannedGroup<'a>,
     existing: &[Existing<'p>],
     faults: &mut Faults,
-) -> Vec<Slot<'a, 'p>> {
+) -> Vec<Placement<'a, 'p>> {
     let zones = Zones::new(group, existing);
     if group.config.has_static_ips() { by_address(group, zones, faults) } else { balanced(group, zones, existing) }
 }
 
-fn balanced<'a, 'p>(group: &PlannedGroup, mut zones: Zones<'p>, existing: &[Existing<'p>]) -> Vec<Slot<'a, 'p>> {
+fn balanced<'a, 'p>(group: &PlannedGroup, mut zones: Zones<'p>, existing: &[Existing<'p>]) -> Vec<Placement<'a, 'p>> {
     let (count, no_static_addresses) = (group.config.instances, vec![None; group.networks.len()]);
-    let mut slots = Vec::with_capacity(count);
+    let mut placements = Vec::with_capacity(count);
     // A disk cannot leave its AZ, so an instance that has one stays, however uneven that leaves the AZs.
     for (place, old) in existing.iter().enumerate() {
         if let Some(number) = zones.0.get_index_of(&old.az.cloned())
             && !old.group.machine.disks.is_empty()
-            && slots.len() < count
+            && placements.len() < count
         {
-            slots.push(zones.place(number, Some(place), no_static_addresses.clone()));
+            placements.push(zones.place(number, Some(place), no_static_addresses.clone()));
         }
     }
     let mut queue: BinaryHeap<_> = (0..zones.0.len()).map(|number| Reverse(zones.rank(number))).collect();
-    while slots.len() < count
+    while placements.len() < count
         && let Some(Reverse(Rank { number, .. })) = queue.pop()
     {
         let kept = zones.0[number].unplaced.keys().next().copied();
-        slots.push(zones.place(number, kept, no_static_addresses.clone()));
+        placements.push(zones.place(number, kept, no_static_addresses.clone()));
         queue.push(Reverse(zones.rank(number)));
     }
-    slots
+    placements
 }
 
 /// Each static IP picks the AZ of its subnet, and stays with the instance that has it.
-fn by_address<'a, 'p>(group: &PlannedGroup<'a>, mut zones: Zones<'p>, faults: &mut Faults) -> Vec<Slot<'a, 'p>> {
+fn by_address<'a, 'p>(group: &PlannedGroup<'a>, mut zones: Zones<'p>, faults: &mut Faults) -> Vec<Placement<'a, 'p>> {
     let mut lists = networks::static_addresses(group, faults);
     // A VIP network's addresses belong to no AZ, so the list that leads is one that does pick AZs, if there is one.
     let picks_azs = |list: &[Address]| list.iter().any(|address| !address.subnet.azs.is_empty());
@@ -133,7 +133,7 @@ fn by_address<'a, 'p>(group: &PlannedGroup<'a>, mut zones: Zones<'p>, faults: &m
             holders.extend(old.instance.addresses.iter().map(|address| (address.ip, (number, *place))));
         }
     }
-    let mut slots = Vec::new();
+    let mut placements = Vec::new();
     for address in leading {
         let Address { ip, subnet } = address;
         let holder = holders.get(&ip).copied().filter(|(number, _)| subnet.serves(zones.az(*number).as_deref()));
@@ -149,12 +149,12 @@ fn by_address<'a, 'p>(group: &PlannedGroup<'a>, mut zones: Zones<'p>, faults: &m
             faults.push(Fault::new(message).at(&group.config.name.at));
         }
         addresses[lead] = Some(address);
-        slots.push(zones.place(number, holder.map(|(_, place)| place), addresses));
+        placements.push(zones.place(number, holder.map(|(_, place)| place), addresses));
     }
-    for slot in slots.iter_mut().filter(|slot| slot.existing.is_none()) {
-        slot.existing = zones.0[&slot.az].unplaced.pop_first().map(|(_, old)| old);
+    for placement in placements.iter_mut().filter(|placement| placement.existing.is_none()) {
+        placement.existing = zones.0[&placement.az].unplaced.pop_first().map(|(_, old)| old);
     }
-    slots
+    placements
 }
 
 /// The static IPs on a network other than the one that picks AZs.

@@ -1,0 +1,60 @@
+//! Which variables a document used, and which it lacked.
+
+use std::collections::HashSet;
+
+use super::variables::Variables;
+use crate::fault::{Fault, Faults, Position};
+
+/// How many names a missing one is compared with, in search of a misspelling.
+pub(super) const MOST_SUGGESTIONS_TRIED: usize = 300;
+
+/// What substitution found.
+#[derive(Default)]
+pub struct Substitution {
+    /// Each placeholder left in the document: the variable's name, and where it is.
+    pub(super) unresolved: Vec<(String, Position)>,
+    /// Each declared variable that is still without a value, and where it is declared.
+    pub(super) undefined: Vec<(String, Position)>,
+    pub(super) used: HashSet<String>,
+    /// How many variables were added to the store.
+    pub generated: usize,
+}
+
+impl Substitution {
+    /// An error for each variable that the document uses and that has no value.
+    pub fn unresolved(&self, variables: &Variables) -> Faults {
+        self.report(&self.unresolved, variables)
+    }
+
+    /// As [`Self::unresolved`], with declared variables that nothing uses, as `--var-errs` counts them.
+    pub fn missing(&self, variables: &Variables) -> Faults {
+        self.report(self.unresolved.iter().chain(&self.undefined), variables)
+    }
+
+    /// The places where a placeholder is left.
+    pub fn gaps(&self) -> impl Iterator<Item = &Position> {
+        self.unresolved.iter().map(|(_, at)| at)
+    }
+
+    /// An error for each variable that has a value and that the document does not mention.
+    pub fn unused(&self, variables: &Variables) -> Faults {
+        let unused = variables.iter().filter(|(name, _)| !self.used.contains(*name));
+        unused.map(|(name, value)| Fault::new(format!("variable '{name}' is not used")).at(&value.at)).collect()
+    }
+
+    fn report<'a>(&self, uses: impl IntoIterator<Item = &'a (String, Position)>, variables: &Variables) -> Faults {
+        let declared: HashSet<_> = self.undefined.iter().map(|(name, _)| name).collect();
+        let spare = variables.iter().map(|(name, _)| name).filter(|name| !self.used.contains(*name));
+        let spare: Vec<_> = spare.take(MOST_SUGGESTIONS_TRIED).collect();
+        let mut seen = HashSet::new();
+        let fault = |(name, at): &(String, Position)| {
+            let help = if declared.contains(name) {
+                "it is declared under 'variables', so --vars-store can generate it".to_owned()
+            } else {
+                format!("give it with -v {name}=VALUE or in a vars file (-l)")
+            };
+            Fault::new(format!("variable '{name}' has no value")).at(at).help(help).suggesting(name, &spare)
+        };
+        uses.into_iter().filter(|(name, _)| seen.insert(name)).map(fault).collect()
+    }
+}
