@@ -143,7 +143,8 @@ fn write_ring_release(folder: &Path) {
 
 fn write_ring_manifest(path: &Path, job: &str, instances: usize) {
     let manifest = format!(
-        "name: ring\nreleases: [{{name: ring, version: latest}}]\nupdate: {{}}\n\
+        "name: ring\nreleases: [{{name: ring, version: latest}}]\n\
+         update: {{canaries: 1, max_in_flight: 1, canary_watch_time: 1, update_watch_time: 1}}\n\
          stemcells: [{{alias: default, os: ubuntu-noble, version: latest}}]\n\
          instance_groups:\n- {{name: node, instances: {instances}, azs: [z1, z2, z3], vm_type: small, \
          stemcell: default, networks: [{{name: default}}], \

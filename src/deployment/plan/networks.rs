@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use ipnet::{IpNet, Ipv4Net};
 
 use super::group::{Address, PlannedGroup};
-use crate::deployment::config::{CloudConfig, Group, Name, Network, NetworkKind, Subnet, unknown};
+use crate::deployment::config::{CloudConfig, Group, Name, Network, NetworkKind, Subnet, refused, unknown};
 use crate::fault::{Fault, Faults};
 use crate::yaml::{Mapping, Node};
 
@@ -66,6 +66,11 @@ pub(super) fn static_addresses<'a>(group: &PlannedGroup<'a>, faults: &mut Faults
             let problem = match subnet_with_static(network, ip) {
                 _ if network.kind == NetworkKind::Dynamic => "cannot be used on the dynamic",
                 Some(subnet) if subnet.azs.is_empty() || subnet.azs.iter().any(has_az) => {
+                    let is_gateway = subnet.gateway == Some(ip) && !std::ptr::eq(*network, &*MADE_UP);
+                    if is_gateway || subnet.reserved.contains(ip) {
+                        faults
+                            .push(refused(format!("static IP {ip} is reserved on network '{}'", attachment.name), at));
+                    }
                     list.push(Address { ip, subnet });
                     continue;
                 }
