@@ -14,6 +14,8 @@ use crate::support::{BOSHPACK, Project, Run};
 pub const CHECKSUM: &str = "x-amz-checksum-crc32";
 pub const CONTENT: &str = "hello\n";
 
+pub type Variables<'a> = &'a [(&'a str, &'a str)];
+
 #[derive(Clone, Debug)]
 pub struct Request {
     pub method: String,
@@ -95,13 +97,7 @@ impl Cloud {
     }
 
     /// Runs a program for which every other address leads here too.
-    pub fn run_program(
-        &self,
-        project: &Project,
-        program: impl AsRef<OsStr>,
-        line: &str,
-        variables: &[(&str, &str)],
-    ) -> Run {
+    pub fn run_program(&self, project: &Project, program: impl AsRef<OsStr>, line: &str, variables: Variables) -> Run {
         let mut command = project.command(program);
         for name in ["HTTP_PROXY", "HTTPS_PROXY", "AWS_EC2_METADATA_SERVICE_ENDPOINT", "AWS_ENDPOINT_URL_STS"] {
             command.env(name, self.url());
@@ -112,7 +108,7 @@ impl Cloud {
         Run::of(command.env("NO_PROXY", "127.0.0.1").envs(variables.to_vec()).args(line.split(' ')))
     }
 
-    pub fn run(&self, project: &Project, line: &str, variables: &[(&str, &str)]) -> Run {
+    pub fn run(&self, project: &Project, line: &str, variables: Variables) -> Run {
         self.run_program(project, BOSHPACK, line, variables).never_shows("hunter2")
     }
 }

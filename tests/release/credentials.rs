@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 
 use crate::bucket::KEYS;
-use crate::cloud::{Cloud, to_download, to_upload};
+use crate::cloud::{Cloud, Variables, to_download, to_upload};
 use crate::fixture::Release;
 use crate::support::{BOSHPACK, Project, bosh_cli};
 
@@ -53,7 +53,7 @@ fn check_signers(program: impl AsRef<OsStr>, line: &str) {
     let role = "arn:aws:iam::123456789012:role/uploader";
     let assuming = format!("{KEYS}, assume_role_arn: '{role}'");
     // Options, the environment, and the keys that sign any request for a role and then the download.
-    let cases: &[(&str, &[(&str, &str)], &[&str])] = &[
+    let cases: &[(&str, Variables, &[&str])] = &[
         (AMBIENT, &[], &["DEFAULT"]),
         (AMBIENT, &[("AWS_ACCESS_KEY_ID", "ENV"), ("AWS_SECRET_ACCESS_KEY", "hunter2")], &["ENV"]),
         (AMBIENT, &[("AWS_ACCESS_KEY_ID", ""), ("AWS_PROFILE", "ci")], &["CI"]),

@@ -5,8 +5,11 @@ use crate::support::{Project, Run, bosh_cli};
 
 const ALL: &str = "files: ['app/**/*']";
 
+/// The name and the target of each.
+type Links = &'static [(&'static str, &'static str)];
+
 /// A spec, links to add beside `app/lib/libx.so -> libx.so.1`, and the start of the fingerprint.
-const TREES: &[(&str, &[(&str, &str)], &str)] = &[
+const TREES: &[(&str, Links, &str)] = &[
     (ALL, &[("lib64", "lib")], "e2320b7de44f"),
     (ALL, &[("loop", ".")], "0bb94e1fd15a"),
     (ALL, &[("lib/up", "..")], "4854b39ee0e3"),
@@ -18,7 +21,7 @@ const TREES: &[(&str, &[(&str, &str)], &str)] = &[
     ("files: ['app/**/*']\nexcluded_files: [app/lib64]", &[("lib64", "lib")], "363d1713bea8"),
 ];
 
-fn with_links(spec: &str, links: &[(&str, &str)]) -> Project {
+fn with_links(spec: &str, links: Links) -> Project {
     let project = release();
     project.remove("src/app").package("app", spec).file("src/app/lib/libx.so.1", "x");
     for (name, target) in [("lib/libx.so", "libx.so.1")].iter().chain(links) {

@@ -5,12 +5,11 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use boshpack::archive::{self, Budget, Compression, EntryNames, TarWriter};
-use boshpack::release::Glob;
-use boshpack::release::Version;
+use boshpack::release::{Glob, Version};
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
 
-use crate::fixture::{entries, noise};
+use crate::fixture::{Release, entries, names, noise, release, sha256};
 use crate::support::seeded;
 
 /// Patterns from a few parts, each with the regular expression that means the same.
@@ -148,4 +147,36 @@ fn versions_rank_as_in_bosh() {
     let versions = ascending.map(|text| text.parse::<Version>().unwrap());
     assert!(versions.windows(2).all(|pair| pair[0].rank(&pair[1]).is_lt()));
     assert!(versions[5].rank(&"1.0.0".parse().unwrap()).is_eq());
+}
+
+proptest! {
+    #![proptest_config(seeded(12))]
+
+    #[test]
+    fn many_patterns_together_choose_the_same_sources_and_blobs_as_each_alone(
+        patterns in prop::collection::vec(r"((a|ab|a\*|\*|\*\*|\{a,b/a\})/){0,2}(a|ab|a\*|a\?|\*|\*\*|\[ab\]|\{ab,b\*\})", 1..12),
+    ) {
+        let folders = ["a/", "ab/", "a/ab/", "b/a/"];
+        let paths = folders.iter().flat_map(|folder| ["aa", "b", "bb"].map(|name| format!("{folder}{name}")));
+        let paths: Vec<String> = paths.chain(["aa".to_owned()]).collect();
+        let globs: Vec<Glob> = patterns.iter().map(|pattern| Glob::parse(pattern).unwrap()).collect();
+        let mut expected: Vec<&str> = paths.iter().map(String::as_str).collect();
+        expected.retain(|path| !globs.iter().any(|glob| glob.matches(path)));
+        expected.push("packaging");
+        expected.sort_unstable();
+
+        for place in ["src", "blobs"] {
+            let project = release();
+            project.remove("src").package("app", &format!("files: ['**/*']\nexcluded_files: {patterns:?}"));
+            for path in &paths {
+                project.file(&format!("{place}/{path}"), "");
+            }
+            if place == "blobs" {
+                let records = paths.iter().map(|path| format!("{path}: {{sha: 'sha256:{}'}}\n", sha256("")));
+                project.file("config/blobs.yml", records.collect::<String>());
+            }
+            let packed = project.packed(&project.build(""), "app");
+            prop_assert_eq!(names(&packed), expected.clone(), "{}", place);
+        }
+    }
 }

@@ -5,11 +5,11 @@ use std::net::TcpListener;
 use std::process::Stdio;
 
 use crate::bucket::KEYS;
-use crate::cloud::{CHECKSUM, CONTENT, Cloud, Request, to_download, to_upload};
+use crate::cloud::{CHECKSUM, CONTENT, Cloud, Request, Variables, to_download, to_upload};
 use crate::support::{BOSHPACK, bosh_cli};
 
 /// Options, the environment, and where the object `ID` is then looked for. The proxy sees only a host for HTTPS.
-const ADDRESSES: &[(&str, &[(&str, &str)], &str)] = &[
+const ADDRESSES: &[(&str, Variables, &str)] = &[
     ("bucket_name: bkt", &[("AWS_REGION", "eu-west-1")], "s3.us-east-1.amazonaws.com:443"),
     ("bucket_name: bkt, region: cn-north-1", &[], "s3.cn-north-1.amazonaws.com.cn:443"),
     ("bucket_name: bkt, region: eu-west-1, host_style: true", &[], "bkt.s3.eu-west-1.amazonaws.com:443"),

@@ -26,11 +26,11 @@ fn assert_blob_is(project: &Project, size: usize) {
 #[ignore = "needs rclone"]
 fn a_whole_cycle_works_with_static_keys_and_large_uploads_are_multipart() {
     let bucket = Bucket::start(true);
-    let project = served(&bucket, &format!("{KEYS}, folder_name: team/demo"), LARGE);
+    let project = served(&bucket, &format!("{KEYS}, folder_name: 'team/é +%'"), LARGE);
     project.blob("app/empty", "").run("blob upload").succeeds();
     assert_eq!(bucket.requests("partnumber="), 3);
     let first = project.bytes(&project.build("--final"));
-    assert_eq!(files_in(&bucket.folder().join("team/demo")).len(), 5);
+    assert_eq!(files_in(&bucket.folder().join("team/é +%")).len(), 5);
 
     project.remove("blobs").remove(project.cache()).remove(".boshpack");
     assert!(project.bytes(&project.build("releases/demo/demo-1.yml")) == first);

@@ -7,7 +7,9 @@ use std::path::PathBuf;
 use crate::fault::{Fault, Faults, Result};
 use crate::files::AtomicFile;
 use crate::release::model::{Blob, Digest, Download, Hasher, Sha256, Tap};
-use crate::release::storage::{Attempt, Direction, DiskFile, Failure, Transfer, Workspace, fetch_url, finish_our_own};
+use crate::release::storage::{
+    Attempt, Direction, DiskFile, Transfer, TransferFailure, Workspace, fetch_url, finish_our_own,
+};
 
 /// The record of a file that lives outside git: what its digest must be, and where to get it.
 #[derive(Clone)]
@@ -75,7 +77,7 @@ impl Pin {
             get(transfer, &mut out)?;
             let hashed = hasher.finish();
             if hashed.digest != *self.digest() {
-                return Err(Failure::wrong_bytes(&hashed.digest, self.digest()));
+                return Err(TransferFailure::wrong_bytes(&hashed.digest, self.digest()));
             }
             Ok((atomic, hashed.sha256))
         })

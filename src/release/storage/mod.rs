@@ -9,7 +9,7 @@ mod tarball;
 mod workspace;
 
 pub use archives::{JOB_MANIFEST, jobs_budget, members, pack_job, unpack};
-pub use blobstore::{Attempt, Direction, Failure, Transfer, fetch_url, in_parallel};
+pub use blobstore::{Attempt, Direction, Transfer, TransferFailure, fetch_url, in_parallel};
 pub use cache::CachedArchive;
 pub use folder::{
     BLOBS_FILE, Checkout, FINAL_BUILDS, FINAL_FILE, FINAL_RELEASES, FinalConfig, History, IndexedBuild, ReleaseIndex,

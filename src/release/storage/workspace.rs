@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use super::blobstore::{Blobstore, Direction, Failure, Transfer};
+use super::blobstore::{Blobstore, Direction, Transfer, TransferFailure};
 use super::cache::{Cache, CachedArchive, FileDigests};
 use super::folder::check_is_release;
 use super::folder::{FINAL_FILE, FinalConfig, IndexedBuild, PrePackaged, STATE_FOLDER, Stage, blobs, index};
@@ -138,7 +138,7 @@ impl<'a> Workspace<'a> {
             let mut new = self.cache.start(Some(&digest))?;
             blobstore.get(transfer, id, &mut Tap(&mut new, |bytes: &[u8]| (transfer.meter)(bytes.len() as u64)))?;
             let (archive, found) = self.cache.keep(new)?;
-            if found == digest { Ok(archive) } else { Err(Failure::wrong_bytes(&found, &digest)) }
+            if found == digest { Ok(archive) } else { Err(TransferFailure::wrong_bytes(&found, &digest)) }
         })
     }
 

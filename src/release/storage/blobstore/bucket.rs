@@ -15,7 +15,7 @@ use reqwest::{Client, Method, Request, RequestBuilder, Response, StatusCode};
 
 use super::http;
 use super::provider::Upload;
-use super::transfer::{Attempt, Failure, FailureKind, Transfer};
+use super::transfer::{Attempt, FailureKind, Transfer, TransferFailure};
 use crate::release::model::{Hasher, Sha256, Tap, digest, sha256};
 
 /// S3 and GCS both take at most this many parts, and none but the last under 5 MiB.
@@ -90,7 +90,9 @@ impl Bucket {
     ) -> Attempt<BucketObject<'a>> {
         // A URL cannot keep these.
         if key.split('/').any(|name| name == "." || name == "..") {
-            return Err(Failure::lasting(format!("'{key}' cannot be the name of an object: it has a '.' or '..'")));
+            return Err(TransferFailure::lasting(format!(
+                "'{key}' cannot be the name of an object: it has a '.' or '..'"
+            )));
         }
         let names: Vec<String> = key.split('/').map(|name| utf8_percent_encode(name, ESCAPED).to_string()).collect();
         Ok(BucketObject { bucket: self, transfer, authorize, key, url: format!("{}/{}", self.url, names.join("/")) })
@@ -104,7 +106,7 @@ impl BucketObject<'_> {
         };
         let head = self.transfer.attempts(|| self.send(self.request(Method::HEAD, ""), Vec::new()))?;
         let size = head.headers().get(CONTENT_LENGTH).and_then(|size| size.to_str().ok()?.parse::<u64>().ok());
-        let size = size.ok_or_else(|| Failure::lasting("the blobstore does not give the object's size"))?;
+        let size = size.ok_or_else(|| TransferFailure::lasting("the blobstore does not give the object's size"))?;
         let mut starts = (0..size).step_by(bytes as usize).peekable();
         while starts.peek().is_some() {
             let read_part = |start: u64| {
@@ -158,7 +160,7 @@ impl BucketObject<'_> {
             http::body_text(self.transfer, self.send(request, Vec::new())?)
         })?;
         let id = http::xml_text(&started, "UploadId");
-        let id = id.ok_or_else(|| Failure::lasting("the blobstore did not start an upload in parts"))?;
+        let id = id.ok_or_else(|| TransferFailure::lasting("the blobstore did not start an upload in parts"))?;
         let query = format!("uploadId={}", utf8_percent_encode(&id, ESCAPED));
         let outcome = self.send_parts(&query, upload, parts).and_then(|sent| self.complete(&query, &sent));
         if outcome.is_err() {
@@ -201,7 +203,7 @@ impl BucketObject<'_> {
         let request = || self.request(Method::PUT, &format!("?partNumber={number}&{query}"));
         let (response, checksum) = self.send_content(request, &upload, self.bucket.part_checksum)?;
         let etag = response.headers().get("etag").and_then(|etag| etag.to_str().ok());
-        let etag = etag.ok_or_else(|| Failure::lasting("the blobstore gave a part no ETag"))?;
+        let etag = etag.ok_or_else(|| TransferFailure::lasting("the blobstore gave a part no ETag"))?;
         Ok(SentPart { number, etag: etag.to_owned(), checksum })
     }
 
@@ -220,7 +222,9 @@ impl BucketObject<'_> {
             let response = self.send(self.request(Method::POST, &format!("?{query}")), list.clone().into_bytes())?;
             // S3 sends the status 200 before it knows the outcome.
             match http::stated_reason(&http::body_text(self.transfer, response)?) {
-                Some(reason) => Err(Failure::passing(format!("the blobstore could not join the parts: {reason}"))),
+                Some(reason) => {
+                    Err(TransferFailure::passing(format!("the blobstore could not join the parts: {reason}")))
+                }
                 None => Ok(()),
             }
         })
@@ -268,7 +272,7 @@ impl BucketObject<'_> {
     fn successful(&self, response: Response) -> Attempt<Response> {
         let region =
             response.headers().get("x-amz-bucket-region").and_then(|name| name.to_str().ok().map(str::to_owned));
-        http::successful(self.transfer, response).map_err(|Failure { cause, kind }| {
+        http::successful(self.transfer, response).map_err(|TransferFailure { cause, kind }| {
             let cause = match (kind, region) {
                 (FailureKind::NoSuchObject, _) => format!("the blobstore has no object '{}': {cause}", self.key),
                 (FailureKind::Denied, _) => {
@@ -277,7 +281,7 @@ impl BucketObject<'_> {
                 (FailureKind::Lasting, Some(region)) => format!("{cause} (the bucket's region is {region})"),
                 _ => cause,
             };
-            Failure { cause, kind }
+            TransferFailure { cause, kind }
         })
     }
 }

@@ -11,7 +11,7 @@ use reqwest::header::HeaderValue;
 use reqwest::{Body, Client, Request, RequestBuilder, Response, StatusCode, Url};
 use tokio::runtime::{Builder, Runtime};
 
-use super::transfer::{Attempt, Failure, FailureKind, Transfer};
+use super::transfer::{Attempt, FailureKind, Transfer, TransferFailure};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -29,7 +29,7 @@ static RUNTIME: LazyLock<io::Result<Runtime>> =
     LazyLock::new(|| Builder::new_multi_thread().worker_threads(rayon::current_num_threads()).enable_all().build());
 
 /// A URL may hold credentials, so no failure names one.
-impl From<reqwest::Error> for Failure {
+impl From<reqwest::Error> for TransferFailure {
     fn from(error: reqwest::Error) -> Self {
         let is_malformed = error.is_builder();
         let error = error.without_url();
@@ -52,17 +52,17 @@ pub fn new_client(verifies_peer: bool) -> Attempt<Client> {
 /// The client for all but a bucket that has settings of its own.
 pub fn client() -> Attempt<&'static Client> {
     static CLIENT: LazyLock<Attempt<Client>> = LazyLock::new(|| new_client(true));
-    CLIENT.as_ref().map_err(Failure::clone)
+    CLIENT.as_ref().map_err(TransferFailure::clone)
 }
 
 /// `text` as the value of a header. It may be a secret, so a failure calls it `what`.
 pub fn header_value(what: &str, text: &str) -> Attempt<HeaderValue> {
-    HeaderValue::from_str(text).map_err(|_| Failure::lasting(format!("{what} must be one line of text")))
+    HeaderValue::from_str(text).map_err(|_| TransferFailure::lasting(format!("{what} must be one line of text")))
 }
 
 /// Waits for `work`. While a request's body goes out, it keeps setting `is_sending`.
 fn wait<T>(transfer: &Transfer, is_sending: &AtomicBool, work: impl Future<Output = reqwest::Result<T>>) -> Attempt<T> {
-    RUNTIME.as_ref().map_err(Failure::lasting)?.block_on(async {
+    RUNTIME.as_ref().map_err(TransferFailure::lasting)?.block_on(async {
         let mut work = pin!(work);
         let mut silent_ticks = 0;
         loop {
@@ -71,7 +71,10 @@ fn wait<T>(transfer: &Transfer, is_sending: &AtomicBool, work: impl Future<Outpu
             }
             silent_ticks = if is_sending.swap(false, Ordering::Relaxed) { 0 } else { silent_ticks + 1 };
             if TICK * silent_ticks >= LONGEST_SILENCE {
-                return Err(Failure::passing(format!("the server was silent for {} s", LONGEST_SILENCE.as_secs())));
+                return Err(TransferFailure::passing(format!(
+                    "the server was silent for {} s",
+                    LONGEST_SILENCE.as_secs()
+                )));
             }
             if silent_ticks % 6 == 1 {
                 transfer.report_silence(TICK * silent_ticks);
@@ -160,7 +163,7 @@ pub fn successful(transfer: &Transfer, response: Response) -> Attempt<Response> 
         Some(reason) => format!("{answer}: {reason}"),
         None => answer,
     };
-    Err(Failure { cause, kind })
+    Err(TransferFailure { cause, kind })
 }
 
 /// The body of a successful answer to `request`.

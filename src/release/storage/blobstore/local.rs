@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::options::BlobstoreOptions;
 use super::provider::{BlobstoreProvider, Upload};
-use super::transfer::{Attempt, Failure, Transfer};
+use super::transfer::{Attempt, Transfer, TransferFailure};
 use crate::fault::{OrCannot, Result};
 use crate::files::AtomicFile;
 use crate::paths;
@@ -27,7 +27,7 @@ impl Local {
 impl BlobstoreProvider for Local {
     fn get(&self, _: &Transfer, id: &str, out: &mut dyn Write) -> Attempt<()> {
         if !paths::stays_inside(id) {
-            return Err(Failure::lasting(format!("the object id '{id}' leaves the blobstore")));
+            return Err(TransferFailure::lasting(format!("the object id '{id}' leaves the blobstore")));
         }
         let path = self.folder.join(id);
         digest::copy(File::open(&path).or_cannot("read", &path)?, u64::MAX, out)?;

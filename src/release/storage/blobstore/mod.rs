@@ -13,4 +13,4 @@ mod transfer;
 
 pub use client::Blobstore;
 pub use http::fetch_url;
-pub use transfer::{Attempt, Direction, Failure, Transfer, in_parallel};
+pub use transfer::{Attempt, Direction, Transfer, TransferFailure, in_parallel};

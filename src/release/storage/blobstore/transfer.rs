@@ -16,7 +16,7 @@ const ATTEMPTS: u32 = 3;
 const LEAST_DEFAULT_TRANSFERS: usize = 5;
 
 /// The outcome of one step of a transfer.
-pub type Attempt<T> = std::result::Result<T, Failure>;
+pub type Attempt<T> = std::result::Result<T, TransferFailure>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum FailureKind {
@@ -31,12 +31,12 @@ pub enum FailureKind {
 }
 
 #[derive(Clone)]
-pub struct Failure {
+pub struct TransferFailure {
     pub cause: String,
     pub kind: FailureKind,
 }
 
-impl Failure {
+impl TransferFailure {
     pub fn lasting(cause: impl ToString) -> Self {
         Self { cause: cause.to_string(), kind: FailureKind::Lasting }
     }
@@ -56,13 +56,13 @@ impl Failure {
 }
 
 /// A fault of our own disk.
-impl From<io::Error> for Failure {
+impl From<io::Error> for TransferFailure {
     fn from(error: io::Error) -> Self {
         Self::lasting(error)
     }
 }
 
-impl From<Faults> for Failure {
+impl From<Faults> for TransferFailure {
     fn from(faults: Faults) -> Self {
         Self::lasting(faults)
     }
@@ -115,7 +115,7 @@ impl<'a> Transfer<'a> {
                 outcome => return outcome,
             };
             if made == ATTEMPTS {
-                return Err(Failure { kind: FailureKind::Exhausted, ..failure });
+                return Err(TransferFailure { kind: FailureKind::Exhausted, ..failure });
             }
             self.report.status(format!("Trying again to {}: {}", self.action, failure.cause));
             thread::sleep(Duration::from_millis(250) * made * made);

@@ -14,7 +14,7 @@ use super::credentials::{Renewed, variable};
 use super::http;
 use super::options::BlobstoreOptions;
 use super::provider::{BlobstoreProvider, Upload};
-use super::transfer::{Attempt, Failure, FailureKind, Transfer};
+use super::transfer::{Attempt, FailureKind, Transfer, TransferFailure};
 use crate::fault::{Fault, Result};
 use crate::release::model::{Sha256, sha256};
 use token::TokenSource;
@@ -63,8 +63,8 @@ impl Gcs {
 
     fn authorize(&self, transfer: &Transfer, request: &mut Request) -> Attempt<()> {
         let source = self.token_source.as_ref();
-        let source =
-            source.ok_or_else(|| Failure::lasting("the blobstore is read-only with 'credentials_source: none'"))?;
+        let source = source
+            .ok_or_else(|| TransferFailure::lasting("the blobstore is read-only with 'credentials_source: none'"))?;
         let token = self.token.current(transfer, || source.fetch(transfer))?;
         request.headers_mut().insert("authorization", http::header_value("the token", &format!("Bearer {token}"))?);
         Ok(())

@@ -14,7 +14,7 @@ use serde_json::{Value as Json, json};
 use crate::fault::OrCannot;
 use crate::release::storage::blobstore::credentials::{Expiring, METADATA_TIMEOUT, variable};
 use crate::release::storage::blobstore::http;
-use crate::release::storage::blobstore::transfer::{Attempt, Failure, Transfer};
+use crate::release::storage::blobstore::transfer::{Attempt, Transfer, TransferFailure};
 
 const SCOPE: &str = "https://www.googleapis.com/auth/devstorage.full_control";
 const TOKEN_SERVICE: &str = "https://oauth2.googleapis.com/token";
@@ -48,7 +48,7 @@ impl TokenSource {
 fn of_key_file(transfer: &Transfer, text: &[u8], origin: &str) -> Attempt<Expiring<String>> {
     let file: Json =
         serde_json::from_slice(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)).unwrap_or_default();
-    let unusable = || Failure::lasting(format!("{origin} is not a usable key"));
+    let unusable = || TransferFailure::lasting(format!("{origin} is not a usable key"));
     let field = |name: &str| file[name].as_str().ok_or_else(unusable);
     match file["type"].as_str() {
         Some("service_account") | None => self_signed(&file).ok_or_else(unusable),
@@ -62,7 +62,7 @@ fn of_key_file(transfer: &Transfer, text: &[u8], origin: &str) -> Attempt<Expiri
             let request = http::form_request(field("token_uri").unwrap_or(TOKEN_SERVICE), &fields)?;
             granted(transfer, request).map_err(|failure| failure.within(&format!("{origin} gave no token")))
         }
-        Some(kind) => Err(Failure::lasting(format!(
+        Some(kind) => Err(TransferFailure::lasting(format!(
             "{origin} holds credentials of the type '{}', which is not supported; use a 'service_account' key, or \
              the 'authorized_user' that `gcloud auth application-default login` writes",
             kind.escape_debug()
@@ -95,7 +95,8 @@ fn of_vm(transfer: &Transfer) -> Attempt<Expiring<String>> {
 
 fn granted(transfer: &Transfer, request: RequestBuilder) -> Attempt<Expiring<String>> {
     let answer: Json = serde_json::from_str(&http::fetch_text(transfer, request)?).unwrap_or_default();
-    let token = answer["access_token"].as_str().ok_or_else(|| Failure::lasting("the answer has no 'access_token'"))?;
+    let token =
+        answer["access_token"].as_str().ok_or_else(|| TransferFailure::lasting("the answer has no 'access_token'"))?;
     let lifetime = answer["expires_in"].as_u64().map_or(LIFETIME, Duration::from_secs);
     Ok(Expiring { value: token.to_owned(), expires: SystemTime::now().checked_add(lifetime) })
 }

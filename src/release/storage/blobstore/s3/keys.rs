@@ -14,7 +14,7 @@ use crate::fault::OrCannot;
 use crate::release::model::sha256;
 use crate::release::storage::blobstore::credentials::{Expiring, METADATA_TIMEOUT, variable};
 use crate::release::storage::blobstore::http;
-use crate::release::storage::blobstore::transfer::{Attempt, Failure, FailureKind, Transfer};
+use crate::release::storage::blobstore::transfer::{Attempt, FailureKind, Transfer, TransferFailure};
 
 pub fn fetch(transfer: &Transfer, source: &KeySource, region: &str) -> Attempt<Expiring<Keys>> {
     let (keys, step) = match source {
@@ -34,13 +34,14 @@ pub fn fetch(transfer: &Transfer, source: &KeySource, region: &str) -> Attempt<E
     };
     keys.map_err(|failure| match failure.kind {
         FailureKind::Passing => failure.within(&step),
-        _ => Failure::lasting(failure.within(&step).cause),
+        _ => TransferFailure::lasting(failure.within(&step).cause),
     })
 }
 
 /// Every source gives the same fields, in XML or in JSON.
 fn from_fields(field: impl Fn(&str) -> Option<String>) -> Attempt<Expiring<Keys>> {
-    let required = |name: &str| field(name).ok_or_else(|| Failure::lasting(format!("the answer has no '{name}'")));
+    let required =
+        |name: &str| field(name).ok_or_else(|| TransferFailure::lasting(format!("the answer has no '{name}'")));
     let token = field("SessionToken").or_else(|| field("Token"));
     let keys = Keys { id: required("AccessKeyId")?, secret: required("SecretAccessKey")?, token };
     let expires = field("Expiration").and_then(|time| OffsetDateTime::parse(&time, &Rfc3339).ok());
@@ -56,7 +57,7 @@ fn of_process(command: &str) -> Attempt<Expiring<Keys>> {
     // It may have to ask the user something.
     let output = Command::new("sh").args(["-c", command]).stdin(Stdio::inherit()).stderr(Stdio::inherit()).output()?;
     if !output.status.success() {
-        return Err(Failure::lasting(output.status));
+        return Err(TransferFailure::lasting(output.status));
     }
     from_json(&output.stdout)
 }

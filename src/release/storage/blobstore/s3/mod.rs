@@ -16,7 +16,7 @@ use super::credentials::Renewed;
 use super::http;
 use super::options::BlobstoreOptions;
 use super::provider::{BlobstoreProvider, Upload};
-use super::transfer::{Attempt, Failure, FailureKind, Transfer};
+use super::transfer::{Attempt, FailureKind, Transfer, TransferFailure};
 use crate::fault::{Fault, Faults, Result};
 use crate::release::model::Sha256;
 use credentials::{KeySource, Role};
@@ -123,7 +123,7 @@ impl BlobstoreProvider for S3 {
 
     fn put(&self, transfer: &Transfer, id: &str, upload: &Upload) -> Attempt<()> {
         if self.key_source.is_none() {
-            return Err(Failure::lasting(
+            return Err(TransferFailure::lasting(
                 "the blobstore is read-only without credentials; put 'access_key_id' and 'secret_access_key' under \
                  blobstore.options in config/private.yml",
             ));
