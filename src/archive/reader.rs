@@ -28,6 +28,10 @@ const MAX_PATH_BYTES: usize = 4096;
 const MAX_ENTRIES: usize = 500_000;
 const MAX_NAMES_BYTES: usize = 64 << 20;
 
+/// An entry and its name take far more time and memory than as many bytes of content, and so spend more of a budget.
+const ENTRY_COST: u64 = 1024;
+const NAME_BYTE_COST: u64 = 8;
+
 /// How much a tarball and all the tarballs within it may expand to.
 #[derive(Debug)]
 pub struct Budget {
@@ -114,7 +118,9 @@ pub fn read(
     for entry in archive.entries().map_err(damaged)? {
         let mut entry = entry.map_err(damaged)?;
         let size = entry.size();
-        budget.spend(size.saturating_add(MAX_HEADER_BYTES - allowance.replace(size)), origin)?;
+        let header_bytes = MAX_HEADER_BYTES - allowance.replace(size);
+        let upkeep = ENTRY_COST + NAME_BYTE_COST * entry.path_bytes().len() as u64;
+        budget.spend(size.saturating_add(header_bytes + upkeep), origin)?;
         let described = seen.describe(&entry).map_err(|why| Fault::new(format!("{origin} is refused: {why}")))?;
         if let Some((path, kind)) = described
             && visit(Entry { path, kind, size, content: &mut entry })?.is_break()

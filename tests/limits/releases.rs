@@ -94,7 +94,7 @@ fn the_entries_of_a_tarball_and_their_names() {
 }
 
 #[test]
-fn the_names_of_the_files_that_a_diff_compares() {
+fn the_entries_of_many_packages_count_towards_the_expansion() {
     let named = |number: usize| {
         let name = entry("long", EntryType::GNULongName, format!("{number:a>4000}").as_bytes());
         [name, entry("a", EntryType::Regular, b"")].concat()
@@ -102,7 +102,12 @@ fn the_names_of_the_files_that_a_diff_compares() {
     let files = gzip(&(0..2000).flat_map(named).collect::<Vec<u8>>());
     let (project, other) = (holding("packages", 100, &files), holding("packages", 100, &gzip(&named(0))));
     let run = project.run_capped(&format!("release diff r.tgz {}", other.path("r.tgz").display()));
-    run.fails_with(&["128 MiB for the names of the files to compare"]);
+    run.fails_with(&["expands past the limit of 1"]);
+
+    let empty_files = gzip(&entry("a", EntryType::Regular, b"").repeat(1000)).repeat(100);
+    holding("packages", 30, &empty_files)
+        .run_capped("release verify r.tgz")
+        .fails_with(&["expands past the limit of 1"]);
 }
 
 #[test]

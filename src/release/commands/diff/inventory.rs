@@ -45,7 +45,6 @@ impl Inventory {
             Self::Tarball(tarball) => tarball,
         };
         let (budget, jobs_budget) = (Budget::for_size(tarball.size), jobs_budget());
-        let names_budget = Budget::fixed(128 << 20, "for the names of the files to compare");
         let mut listing = Vec::new();
         tarball.each_archive(ReadUntil::End, &budget, |artifact, entry| {
             let origin = tarball.origin(artifact);
@@ -63,8 +62,6 @@ impl Inventory {
                 _ if wanted(artifact) => listed.files = members(entry, artifact.kind, &origin, &budget)?,
                 _ => {}
             }
-            let names = listed.files.iter().map(|file| size_of_val(file) + file.path.as_os_str().len());
-            names_budget.spend(names.sum::<usize>() as u64, &origin)?;
             listing.push(listed);
             Ok(())
         })?;
