@@ -77,6 +77,8 @@ pub enum Kind {
     RefusedProperty(Box<str>),
     /// Something that was supplied has no effect.
     IgnoredInput,
+    /// A map has one key twice.
+    RepeatedKey,
     UndefinedConstant,
     OutOfTime,
     /// Ruby cannot be started.

@@ -9,7 +9,7 @@ use base64::Engine;
 use super::events::{Event, Events, Marked, SyntaxError};
 use super::node::Replaced;
 use super::{Data, Mapping, Node, Scalar};
-use crate::fault::{Fault, Faults, Position, Result};
+use crate::fault::{Fault, Faults, Kind, Position, Result};
 use crate::files;
 
 /// How deeply lists and maps may nest. The director's JSON store refuses more than 100 levels.
@@ -281,6 +281,7 @@ impl<'a> Builder<'a> {
 fn repeated_key(earlier: &Position, later: &Position) -> Fault {
     Fault::warning(format!("this key repeats the one on line {}, whose value is dropped", earlier.line))
         .at(later)
+        .kind(Kind::RepeatedKey)
         .rule("repeated-key")
         .help("write the key once, with all that it should hold")
 }

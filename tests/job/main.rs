@@ -16,6 +16,7 @@ mod job_tests;
 mod lint;
 mod own_release;
 mod recorded;
+mod recorded_output;
 mod reference;
 mod render;
 mod schemas;

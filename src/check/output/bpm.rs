@@ -1,13 +1,17 @@
 //! The shape of `bpm.yml`, as bpm reads and validates it.
 
-use crate::fault::{Fault, Faults};
-use crate::yaml::Node;
+use crate::fault::{Fault, Faults, Kind, Position};
+use crate::yaml::go::{self, Typed};
+use crate::yaml::{self, Dialect, Node};
 
 enum Shape {
     /// Any scalar, since Go fills a string field from one.
     Text,
     Flag,
+    Integer,
+    /// An integer that is not negative.
     Count,
+    Memory,
     Signal,
     VolumePath,
     ListOf(&'static Shape),
@@ -16,7 +20,7 @@ enum Shape {
     Fields(&'static [(&'static str, Shape)], &'static [&'static str]),
 }
 
-use Shape::{Count, Fields, Flag, ListOf, MapOf, Signal, Text, VolumePath};
+use Shape::{Count, Fields, Flag, Integer, ListOf, MapOf, Memory, Signal, Text, VolumePath};
 
 const fn volume_fields(path: Shape) -> [(&'static str, Shape); 5] {
     [("path", path), ("writable", Flag), ("allow_executions", Flag), ("mount_only", Flag), ("shared", Flag)]
@@ -33,7 +37,10 @@ const PROCESS: Shape = Fields(
         ("capabilities", ListOf(&Text)),
         (
             "limits",
-            Fields(&[("memory", Text), ("open_files", Count), ("processes", Count), ("core_file_size", Count)], &[]),
+            Fields(
+                &[("memory", Memory), ("open_files", Count), ("processes", Integer), ("core_file_size", Count)],
+                &[],
+            ),
         ),
         ("ephemeral_disk", Flag),
         ("persistent_disk", Flag),
@@ -44,7 +51,7 @@ const PROCESS: Shape = Fields(
                 &[
                     ("privileged", Flag),
                     ("host_pid_namespace", Flag),
-                    ("unrestricted_volumes", ListOf(&Fields(&volume_fields(Text), &["path"]))),
+                    ("unrestricted_volumes", ListOf(&Fields(&volume_fields(Text), &[]))),
                 ],
                 &[],
             ),
@@ -54,24 +61,74 @@ const PROCESS: Shape = Fields(
     &["name", "executable"],
 );
 
-pub fn check(document: &Node) -> Faults {
-    let mut faults = Faults::new();
-    check_shape(document, "the file", &Fields(&[("processes", ListOf(&PROCESS))], &[]), &mut faults);
+const FILE: Shape = Fields(&[("processes", ListOf(&PROCESS))], &[]);
+
+pub fn check(job: &str, content: &[u8], file: &Position) -> Faults {
+    let (mut faults, mut dropped) = (Faults::new(), Faults::new());
+    let Some(document) = faults.keep(yaml::parse_authored(content, file, Dialect::Go, &mut dropped)) else {
+        return faults;
+    };
+    for repeat in dropped.iter().filter(|fault| fault.kind == Kind::RepeatedKey) {
+        faults.push(Fault::new("bpm refuses a key that a map has twice").at(repeat.position.as_ref().unwrap_or(file)));
+    }
+    check_shape(&document, "the file", &FILE, &mut faults);
+    let own_folders = ["data", "store"].map(|disk| format!("/var/vcap/{disk}/{job}"));
+    for process in document.list_at("processes").unwrap_or_default() {
+        if process.is_null() {
+            faults.push(Fault::new("an item of 'processes' is empty").at(&process.at));
+        }
+        let paths =
+            process.list_at("additional_volumes").unwrap_or_default().iter().filter_map(|volume| volume.get("path"));
+        for path in paths.filter(|path| own_folders.iter().any(|own| path.text() == Some(own))) {
+            let fault = Fault::new("the job's own data or store folder cannot be an additional volume").at(&path.at);
+            faults.push(fault.help("set 'ephemeral_disk' or 'persistent_disk' instead"));
+        }
+    }
     faults
 }
 
+/// bpm cuts the fraction off a float.
+fn number(node: &Node) -> Option<f64> {
+    match node.typed()? {
+        Typed::Int(number) => Some(number as f64),
+        Typed::Float(number) => Some(number),
+        _ => None,
+    }
+}
+
+/// Words such as `yes` and `off` do in quotes too, though `"true"` does not.
+fn is_flag(node: &Node) -> bool {
+    let is_word =
+        |text: &str| matches!(go::resolve(text), Typed::Bool(_)) && !["true", "false"].contains(&&*text.to_lowercase());
+    node.as_bool().is_some() || node.as_str().is_some_and(is_word)
+}
+
+fn is_memory(text: &str) -> bool {
+    let text = text.trim().to_uppercase();
+    let (amount, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let is_multiple =
+        unit.strip_prefix(['K', 'M', 'G', 'T', 'P', 'E']).is_some_and(|rest| matches!(rest, "" | "B" | "IB"));
+    amount.parse::<f64>().is_ok_and(|amount| amount >= 0.0) && (unit == "B" || is_multiple)
+}
+
 fn check_shape(node: &Node, what: &str, shape: &Shape, faults: &mut Faults) {
-    let refused = |wanted: &str| Fault::new(format!("{what} must be {wanted}")).at(&node.at);
+    let mut require = |holds: bool, wanted: &str| {
+        if !holds {
+            faults.push(Fault::new(format!("{what} must be {wanted}")).at(&node.at));
+        }
+    };
     match shape {
         _ if node.is_null() => {}
         Text => drop(faults.keep(node.want_text(what))),
-        Flag => drop(faults.keep(node.want_bool(what))),
-        Count => faults.extend(node.as_int().is_none().then(|| refused("an integer"))),
-        Signal => faults.extend((!matches!(node.text(), Some("TERM" | "INT" | ""))).then(|| refused("TERM or INT"))),
+        Flag => require(is_flag(node), "true or false"),
+        Integer => require(number(node).is_some_and(|number| number.abs() <= i64::MAX as f64), "an integer"),
+        Count => require(number(node).is_some_and(|count| (0.0..=u64::MAX as f64).contains(&count)), "an integer that is not negative"),
+        Memory => require(node.text().is_some_and(is_memory), "a size with a unit, such as 512M or 2G"),
+        Signal => require(matches!(node.text(), Some("TERM" | "INT" | "")), "TERM or INT"),
         VolumePath => {
             let inside = node.text().and_then(|path| path.strip_prefix("/var/vcap/"));
             let is_canonical = inside.is_some_and(|path| path.split('/').all(|part| !matches!(part, "" | "." | "..")));
-            faults.extend((!is_canonical).then(|| refused("below /var/vcap, with no '.', '..' or extra slash")));
+            require(is_canonical, "below /var/vcap, with no '.', '..' or extra slash");
         }
         ListOf(item) => {
             let items = faults.keep(node.want_list(what)).unwrap_or_default();

@@ -53,7 +53,7 @@ pub(super) fn check_data(job: &Job, file: &RenderedFile) -> Faults {
         // A template that is switched off writes nothing, and its reader is told not to look.
         _ if file.content.trim_ascii().is_empty() => Faults::new(),
         Language::Yaml => {
-            let faults = check_yaml(file, &at);
+            let faults = check_yaml(job, file, &at);
             if faults.is_empty() && file.destination == STEPS_FILE {
                 job.check_rendered_steps(&file.content)
             } else {
@@ -63,7 +63,12 @@ pub(super) fn check_data(job: &Job, file: &RenderedFile) -> Faults {
         Language::Json => check_json(&file.content, &at),
         // On Windows the agent reads JSON from this file.
         Language::Monit if file.content.trim_ascii_start().starts_with(b"{") => check_json(&file.content, &at),
-        Language::Monit => monit::check(&String::from_utf8_lossy(&file.content), &at).map(|fault| fault.rule("monit")),
+        Language::Monit => {
+            let mut faults = Faults::new();
+            let services = monit::read(&String::from_utf8_lossy(&file.content), &at, &mut faults);
+            faults.extend(services.among_others().check());
+            faults.map(|fault| fault.rule("monit"))
+        }
         Language::Shell | Language::Other => Faults::new(),
     }
 }
@@ -77,7 +82,7 @@ pub(super) fn in_template(fault: Fault, job: &Job, file: &RenderedFile) -> Fault
     fault.at(template.map_or(&job.spec.source.file, |template| &template.source.file))
 }
 
-fn check_yaml(file: &RenderedFile, at: &Position) -> Faults {
+fn check_yaml(job: &Job, file: &RenderedFile, at: &Position) -> Faults {
     if let Some(line) = text_after_end_marker(&String::from_utf8_lossy(&file.content)) {
         return Fault::new("text follows the YAML end marker '...', and most readers will drop or refuse it")
             .at(&at.moved(line, 0))
@@ -86,8 +91,8 @@ fn check_yaml(file: &RenderedFile, at: &Position) -> Faults {
             .into();
     }
     match yaml::parse_all(&file.content, at) {
-        Ok(documents) if file.destination == "config/bpm.yml" => {
-            documents.first().map(bpm::check).unwrap_or_default().map(|fault| fault.rule("bpm"))
+        Ok(_) if file.destination == "config/bpm.yml" => {
+            bpm::check(&job.spec.name, &file.content, at).map(|fault| fault.rule("bpm"))
         }
         Ok(_) => Faults::new(),
         Err(faults) => faults.map(|fault| fault.rule("invalid-yaml")),

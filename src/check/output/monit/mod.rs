@@ -1,0 +1,7 @@
+//! Reads monit files as monit 5.2.5 does, which stemcells carry. One that it refuses stops every job on the VM.
+
+mod grammar;
+mod services;
+mod tokens;
+
+pub(super) use services::read;
