@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::output::{counted, faults_json, table};
+use super::output::{counted, table};
 use super::{Outcome, Output};
-use crate::check::lint::{Allowances, Findings, RULES, lint};
-use crate::fault::Result;
+use crate::check::lint::{Allowances, Findings, lint};
+use crate::fault::{Result, Rule};
 
 /// Find mistakes in specs, templates, packages and rendered output
 #[derive(clap::Args)]
@@ -19,8 +19,8 @@ pub(super) struct Arguments {
     /// Fail on warnings too
     #[arg(long)]
     strict: bool,
-    /// Report nothing under this rule; repeat it, or separate rules with commas
-    #[arg(long, value_name = "RULE", value_delimiter = ',')]
+    /// Report nothing under this rule, or nothing in files whose paths end in FILE; repeat it, or use commas
+    #[arg(long, value_name = "RULE[:FILE]", value_delimiter = ',')]
     allow: Vec<String>,
     /// List the rules instead
     #[arg(long)]
@@ -30,8 +30,8 @@ pub(super) struct Arguments {
 pub(super) fn run(arguments: Arguments, output: &Output) -> Result<Outcome> {
     if arguments.rules {
         output.result(
-            || RULES.iter().map(|(name, finds)| json!({ "name": name, "finds": finds })).collect(),
-            || table(["Rule", "Finds"], RULES.map(|(name, finds)| [name.to_owned(), finds.to_owned()])),
+            || Rule::ALL.iter().map(|rule| json!({ "name": rule.name(), "finds": rule.finds() })).collect(),
+            || table(["Rule", "Finds"], Rule::ALL.iter().map(|rule| [rule.name().to_owned(), rule.finds().to_owned()])),
         )?;
         return Ok(Outcome::Success);
     }
@@ -50,7 +50,7 @@ pub(super) fn run(arguments: Arguments, output: &Output) -> Result<Outcome> {
     output.result(
         || {
             let unrendered: Vec<_> = unrendered.iter().map(|template| &template.file).collect();
-            json!({ "errors": errors, "warnings": faults.len() - errors, "faults": faults_json(&faults), "unrendered": unrendered })
+            json!({ "errors": errors, "warnings": faults.len() - errors, "faults": output.faults_json(&faults), "unrendered": unrendered })
         },
         || {
             let [jobs, templates, packages] = [counted(jobs, "job"), counted(templates, "template"), counted(packages, "package")];

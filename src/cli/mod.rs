@@ -1,5 +1,6 @@
 //! Arguments and output: the only code that prints.
 
+mod advice;
 mod blob;
 mod deployment;
 mod job;
@@ -12,9 +13,10 @@ mod variables;
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
-use clap::{Args, ColorChoice, CommandFactory, Parser, Subcommand};
+use clap::{Args, ColorChoice, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::fault::{Fault, Result};
+use advice::Adviser;
 use output::Output;
 
 /// The exit code of a failure when 1 means "there is a difference", as diff(1) has it.
@@ -108,8 +110,9 @@ enum Outcome {
 }
 
 pub fn main() -> ExitCode {
-    let Cli { command, options } = Cli::parse();
-    let output = Output::new(&options);
+    let matches = Cli::command().get_matches();
+    let Cli { command, options } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let output = Output::new(&options, Adviser::new(&matches, Cli::command));
     let failure_code = if command.exits_with_difference() { FAILED_TO_COMPARE } else { 1 };
     match run(command, &options, &output) {
         Ok(Outcome::Success) => ExitCode::SUCCESS,

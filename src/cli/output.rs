@@ -7,7 +7,8 @@ use base64::Engine;
 use serde_json::{Value as Json, json};
 
 use super::GlobalOptions;
-use crate::fault::{Fault, Result};
+use super::advice::Adviser;
+use crate::fault::{Fault, Result, Rule};
 
 const ERROR: Style = AnsiColor::Red.on_default().bold();
 const WARNING: Style = AnsiColor::Yellow.on_default().bold();
@@ -21,10 +22,11 @@ pub(super) struct Output {
     pub json: bool,
     quiet: bool,
     verbose: bool,
+    adviser: Adviser,
 }
 
 impl Output {
-    pub fn new(options: &GlobalOptions) -> Self {
+    pub fn new(options: &GlobalOptions, adviser: Adviser) -> Self {
         match options.color {
             _ if options.no_color => anstream::ColorChoice::Never,
             clap::ColorChoice::Never => anstream::ColorChoice::Never,
@@ -32,7 +34,7 @@ impl Output {
             clap::ColorChoice::Auto => anstream::ColorChoice::Auto,
         }
         .write_global();
-        Self { json: options.json, quiet: options.quiet, verbose: options.verbose }
+        Self { json: options.json, quiet: options.quiet, verbose: options.verbose, adviser }
     }
 
     /// Prints a command's result in the form that the user chose.
@@ -71,14 +73,32 @@ impl Output {
 
     /// Prints warnings and errors to stderr.
     pub fn faults(&self, faults: &[Fault]) {
-        to_stderr(&faults.iter().map(describe).collect::<String>());
+        to_stderr(&faults.iter().map(|fault| describe(fault, self.adviser.help(fault))).collect::<String>());
     }
+
+pub fn faults_json(&self, faults: &[Fault]) -> Json {
+    let known = |number: u32| (number > 0).then_some(number);
+    let each = faults.iter().map(|fault| {
+        json!({
+            "severity": if fault.is_error() { "error" } else { "warning" },
+            "rule": fault.rule.map(Rule::name),
+            "message": fault.message,
+            "file": fault.position.as_ref().map(|at| &at.file),
+            "line": fault.position.as_ref().and_then(|at| known(at.line)),
+            "column": fault.position.as_ref().and_then(|at| known(at.column)),
+            "end_column": fault.position.as_ref().and_then(|at| Some(at.column + known(at.width)?)),
+            "notes": fault.notes,
+            "help": self.adviser.help(fault),
+        })
+    });
+    each.collect()
+}
 
     /// Reports why a command failed.
     pub fn failure(&self, faults: &[Fault]) {
         self.faults(faults);
         // The faults are on stderr by now, so a failure here loses nothing.
-        let _ = self.result(|| json!({ "faults": faults_json(faults) }), String::new);
+        let _ = self.result(|| json!({ "faults": self.faults_json(faults) }), String::new);
     }
 }
 
@@ -89,27 +109,9 @@ fn to_stderr(text: &str) {
     }
 }
 
-pub(super) fn faults_json(faults: &[Fault]) -> Json {
-    let known = |number: u32| (number > 0).then_some(number);
-    let each = faults.iter().map(|fault| {
-        json!({
-            "severity": if fault.is_error() { "error" } else { "warning" },
-            "rule": fault.rule,
-            "message": fault.message,
-            "file": fault.position.as_ref().map(|at| &at.file),
-            "line": fault.position.as_ref().and_then(|at| known(at.line)),
-            "column": fault.position.as_ref().and_then(|at| known(at.column)),
-            "end_column": fault.position.as_ref().and_then(|at| Some(at.column + known(at.width)?)),
-            "notes": fault.notes,
-            "help": fault.help,
-        })
-    });
-    each.collect()
-}
-
-fn describe(fault: &Fault) -> String {
+fn describe(fault: &Fault, help: Option<String>) -> String {
     let (style, label) = if fault.is_error() { (ERROR, "error") } else { (WARNING, "warning") };
-    let rule = fault.rule.map(|rule| format!("[{rule}]")).unwrap_or_default();
+    let rule = fault.rule.map(|rule| format!("[{}]", rule.name())).unwrap_or_default();
     let mut text = format!("{style}{label}{rule}{style:#}{BOLD}: {}{BOLD:#}\n", fault.message);
     if let Some(at) = &fault.position {
         text += &format!("  {GUTTER}-->{GUTTER:#} {at}\n");
@@ -127,7 +129,7 @@ fn describe(fault: &Fault) -> String {
         }
     }
     let notes = fault.notes.iter().map(|note| ("note", note));
-    for (label, line) in notes.chain(fault.help.iter().map(|help| ("help", help))) {
+    for (label, line) in notes.chain(help.iter().map(|help| ("help", help))) {
         text += &format!("  {BOLD}{label}{BOLD:#}: {}\n", line.trim_end().replace('\n', "\n        "));
     }
     text + "\n"

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::builder::NonEmptyStringValueParser;
 
 use crate::deployment::interpolate::{Declared, Variables};
-use crate::fault::{Faults, Result};
+use crate::fault::{Fault, Faults, Position, Result};
 use crate::yaml::Node;
 
 #[derive(clap::Args, Default)]
@@ -35,8 +35,14 @@ impl VariableArgs {
         steps.extend(self.vars_store.iter().map(|path| variables.use_store(path, faults)));
         steps.extend(self.vars_env.iter().map(|prefix| variables.set_from_environment(prefix, faults)));
         steps.extend(self.vars_file.iter().map(|path| variables.set_from_file(path, faults)));
-        steps.extend(self.var_file.iter().map(|assignment| variables.set_to_file_content(assignment)));
-        steps.extend(self.var.iter().map(|assignment| variables.set_from_argument(assignment, faults)));
+        steps.extend(self.var_file.iter().map(|assignment| {
+            let (name, path) = split(assignment, "--var-file takes NAME=PATH")?;
+            variables.set_to_file_content(name, path)
+        }));
+        steps.extend(self.var.iter().map(|assignment| {
+            let (name, text) = split(assignment, "--var takes NAME=VALUE")?;
+            variables.set_from_argument(name, text, Position::file(format!("--var {name}")), faults)
+        }));
         faults.keep(Faults::gather(steps));
         variables
     }
@@ -59,4 +65,9 @@ impl VariableArgs {
         }
         faults.or(())
     }
+}
+
+fn split<'a>(assignment: &'a str, usage: &str) -> Result<(&'a str, &'a str)> {
+    let parts = assignment.split_once('=').filter(|(name, value)| !name.is_empty() && !value.is_empty());
+    parts.ok_or_else(|| Fault::new(format!("{usage}, with neither part empty")).into())
 }

@@ -6,13 +6,13 @@ use rayon::prelude::*;
 
 use super::config::{JobUse, in_group};
 use super::documents::Configuration;
-use super::links::{LinkResolver, NO_PROVIDER, Provider, ProvidingJob, ResolvedLinks, links_file};
+use super::links::{LinkResolver, Provider, ProvidingJob, ResolvedLinks, links_file};
 use super::packages::package_clashes;
 use super::plan::{Plan, PlannedGroup};
 use super::properties;
-use super::releases::{Catalogue, Finding, OTHER_VERSION, ReleasedJob, Releases};
+use super::releases::{Catalogue, Finding, ReleasedJob, Releases};
 use super::selection::Selection;
-use crate::fault::{Fault, Faults};
+use crate::fault::{Fault, Faults, Rule};
 use crate::job::{Properties, RenderedFile};
 use crate::yaml::Value;
 
@@ -123,7 +123,7 @@ impl Assembly<'_> {
                     self.faults.extend(in_group(group.name(), faults));
                 } else {
                     // A chosen job may still take a link from it.
-                    self.faults.extend(faults.into_iter().filter(|fault| fault.rule == Some(OTHER_VERSION)));
+                    self.faults.extend(faults.into_iter().filter(|fault| fault.rule == Some(Rule::OtherVersion)));
                 }
             }
             if is_own && self.scope.selection.has_group(group.name()) {
@@ -211,7 +211,7 @@ impl Assembly<'_> {
 
     /// A link with no provider may have one in a release that was not given.
     fn allowing_for_absent_releases(&self, fault: Fault) -> Fault {
-        if fault.rule != Some(NO_PROVIDER) || !self.lacks_releases {
+        if fault.rule != Some(Rule::UnresolvedLink) || !self.lacks_releases {
             return fault;
         }
         let note = "its provider may be in a release that was not given";

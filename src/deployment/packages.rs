@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::plan::PlannedGroup;
 use super::releases::ReleasedJob;
-use crate::fault::{Fault, Faults};
+use crate::fault::{Fault, Faults, Rule};
 
 /// A VM has one folder for each package name, so colocated jobs must agree on what it holds.
 pub(super) fn package_clashes(group: &PlannedGroup, released: &[Option<Arc<ReleasedJob>>]) -> Faults {
@@ -28,7 +28,7 @@ pub(super) fn package_clashes(group: &PlannedGroup, released: &[Option<Arc<Relea
                 Err(cause) => Fault::warning(format!("cannot tell whether {jobs} agree on package '{package}'"))
                     .note(cause.first().map(Fault::to_string).unwrap_or_default()),
             };
-            faults.push(fault.at(&usage.name.at).rule("package-clash"));
+            faults.push(fault.at(&usage.name.at).rule(Rule::PackageClash));
         }
     }
     faults

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::config::{JobUse, MOST_COMPARED, in_group};
 use super::plan::PlannedGroup;
-use crate::fault::{Fault, Faults, Position};
+use crate::fault::{Fault, Faults, Position, Rule};
 use crate::job::{Job, Properties};
 use crate::yaml::{Mapping, Node};
 
@@ -48,7 +48,7 @@ pub(super) fn unread<'a>(jobs: impl Iterator<Item = (&'a JobUse, &'a Job)>) -> F
     }
     let warning = |(at, name): (_, String)| {
         let fault = Fault::warning(format!("no job that gets these properties declares '{name}', so it is ignored"));
-        let fault = fault.at(at).rule("undeclared-property");
+        let fault = fault.at(at).rule(Rule::UndeclaredProperty);
         if declared.contains(&name) {
             return fault.help("write a dotted name as nested maps");
         }

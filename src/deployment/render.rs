@@ -38,13 +38,13 @@ impl Deployment<'_> {
 
     /// Renders each chosen unit. `prepare` gets its files on any thread, and may add faults. `consume` then gets what
     /// that returned, in the manifest's order, and can stop the run.
-    pub fn render<T: Send>(
-        &self,
+    pub fn render<'d, T: Send>(
+        &'d self,
         renderer: &Renderer,
-        prepare: impl Fn(Unit, Vec<RenderedFile>, &mut Faults) -> T + Sync,
+        prepare: impl Fn(Unit<'d>, Vec<RenderedFile>, &mut Faults) -> T + Sync,
         mut consume: impl FnMut(T) -> Result<()>,
     ) -> Faults {
-        let render = |unit: &Unit| {
+        let render = |unit: &Unit<'d>| {
             let (files, mut faults) = unit.render(renderer);
             (prepare(*unit, files, &mut faults), faults)
         };
@@ -64,7 +64,21 @@ impl Deployment<'_> {
 
     /// The faults of every template, and of the files that they render.
     pub fn check(&self, renderer: &Renderer) -> Faults {
-        let faults = self.render(renderer, |unit, files, faults| faults.extend(output::check(unit.job(), &files)), Ok);
-        faults.into_iter().chain(renderer.ruby.notices()).collect()
+        let mut instances = InstanceCheck::default();
+        let prepare = |unit, files: Vec<RenderedFile>, faults: &mut Faults| {
+            let mut services = output::services(Unit::job(&unit), &files);
+            if faults.has_errors() {
+                services.add_unknown();
+            }
+            faults.extend(output::check(Unit::job(&unit), &files));
+            (unit, services)
+        };
+        let mut faults = self.render(renderer, prepare, |(unit, services)| {
+            instances.add(unit, services);
+            Ok(())
+        });
+        faults.extend(instances.finish(self.may_lack_addons()));
+        faults.extend(renderer.ruby.notices());
+        faults
     }
 }

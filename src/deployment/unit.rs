@@ -2,7 +2,7 @@
 
 use super::assemble::BoundJob;
 use super::plan::{Instance, PlannedGroup};
-use crate::fault::{Fault, Faults};
+use crate::fault::{Fault, Faults, Rule};
 use crate::job::{Inputs, Job, RenderedFile, Renderer};
 use crate::yaml::Value;
 
@@ -48,7 +48,7 @@ impl<'d> Unit<'d> {
         let lacks_optional =
             || self.job().spec.consumes.iter().any(|link| link.optional && !resolved.links.contains_key(&link.name));
         let is_echo = |fault: &Fault| match fault.rule {
-            Some("required-link" | "missing-link") => *lacks_links,
+            Some(Rule::RequiredLink | Rule::MissingLink) => *lacks_links,
             None => *lacks_links && lacks_optional(),
             Some(_) => false,
         };

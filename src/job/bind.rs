@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::definition::Job;
 use super::properties::{Origin, Properties};
 use super::spec::{GUARD, Property};
-use crate::fault::{Fault, Faults, Kind};
+use crate::fault::{Fault, Faults, Kind, Rule};
 use crate::suggest::MOST_SUGGESTIONS;
 use crate::yaml::{Node, Value, route};
 
@@ -46,7 +46,7 @@ fn find_or_report<'a>(supplied: &'a Node, name: &str, faults: &mut Faults) -> Op
 fn deprecation(property: &Property, origin: &Origin) -> Option<Fault> {
     let (Origin::Supplied(at), Some(advice)) = (origin, &property.deprecated) else { return None };
     let fault =
-        Fault::warning(format!("property '{}' is deprecated", property.name)).at(at).rule("deprecated-property");
+        Fault::warning(format!("property '{}' is deprecated", property.name)).at(at).rule(Rule::DeprecatedProperty);
     Some(if advice.is_empty() { fault } else { fault.help(advice) })
 }
 
@@ -94,7 +94,7 @@ impl Job {
         let is_enforced = LazyCell::new(|| self.is_compiled());
         for Property { name, at, .. } in unset {
             let fault =
-                Fault::new(format!("property '{name}' is required, and has no value")).rule("required-property");
+                Fault::new(format!("property '{name}' is required, and has no value")).rule(Rule::RequiredProperty);
             if *is_enforced {
                 faults.push(self.spec.fault(fault.kind(Kind::RefusedProperty(name.as_str().into())), at));
             } else if !self.was_compiled() {
@@ -110,7 +110,7 @@ impl Job {
         for (key, value) in supplied.as_map().into_iter().flat_map(|entries| entries.iter()) {
             let name = format!("{prefix}{}", key.key_text());
             let ignored =
-                |why: String| Fault::warning(why).at(&key.at).kind(Kind::IgnoredInput).rule("undeclared-property");
+                |why: String| Fault::warning(why).at(&key.at).kind(Kind::IgnoredInput).rule(Rule::UndeclaredProperty);
             if !self.spec.declares(&name) {
                 let fault =
                     ignored(format!("job '{}' declares no property '{name}', so it is ignored", self.spec.name));

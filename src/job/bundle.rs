@@ -6,7 +6,7 @@ use super::definition::Job;
 use super::layout::{JobFile, JobFiles, MONIT, MONIT_HANDLEBARS, SCHEMA, SOURCES};
 use super::spec::{GUARD, Spec, is_valid_name};
 use super::{hooks, manifest};
-use crate::fault::{Fault, Faults, Position, Result};
+use crate::fault::{Fault, Faults, Position, Result, Rule};
 use crate::template::Source;
 
 const MANIFEST: &str = "job.MF";
@@ -73,7 +73,7 @@ impl Job {
         let required = self.spec.properties.values().find(|property| property.required);
         if let Some(property) = required.filter(|_| !self.is_compiled() && !self.was_compiled()) {
             let fault = Fault::warning(format!("no director enforces 'required' in job '{}'", self.spec.name))
-                .rule("unenforced-required")
+                .rule(Rule::UnenforcedRequired)
                 .note("the job is packed as bosh packs it, and so with no generated schema")
                 .help(format!("add {GUARD} to 'packages'"));
             warnings.push(self.spec.fault(fault, &property.at));

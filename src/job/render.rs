@@ -11,7 +11,7 @@ use super::hooks;
 use super::properties::Properties;
 use super::spec::is_valid_name;
 use super::template::{Body, JobTemplate};
-use crate::fault::{Fault, Faults, Kind, OrCannot, Result};
+use crate::fault::{Fault, Faults, Kind, OrCannot, Result, Rule};
 use crate::files;
 use crate::template::erb::{JobSpec, Ruby};
 use crate::template::{Context, Links};
@@ -106,7 +106,7 @@ impl Renderer {
         let mut faults: Faults = job.faults.iter().chain(job.spec.refusals.iter()).cloned().collect();
         for link in job.spec.consumes.iter().filter(|link| !link.optional && !inputs.links.contains_key(&link.name)) {
             let message = format!("the required link '{}' of type '{}' is not provided", link.name, link.link_type);
-            faults.push(job.spec.fault(Fault::new(message).kind(Kind::UnresolvedLink).rule("required-link"), &link.at));
+            faults.push(job.spec.fault(Fault::new(message).kind(Kind::UnresolvedLink).rule(Rule::RequiredLink), &link.at));
         }
 
         let mut from_ruby = self.render_on_ruby(job, inputs).into_iter();

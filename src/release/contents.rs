@@ -23,6 +23,8 @@ pub struct Contents {
     pub name: String,
     /// For a folder, the highest version built so far, or the one that a first build would get.
     pub version: String,
+    /// False for a folder that has no build on record, whose version is only a guess.
+    pub is_built: bool,
     /// Of what is written in a folder's `config/final.yml` and has no effect.
     pub warnings: Faults,
     form: ReleaseForm,
@@ -51,8 +53,9 @@ impl Contents {
             let name = FinalConfig::read(path, &mut warnings)?.name()?.unwrap_or_else(|| name_of_folder(path));
             // An index in the middle of a merge should not stop a job from rendering.
             let newest = History::read(path, &name).ok().and_then(|history| history.newest());
+            let is_built = newest.is_some();
             let version = newest.map_or_else(first_version, |(version, _)| version.to_string());
-            return Ok(Self { name, version, warnings, form: ReleaseForm::Folder(path.to_owned()) });
+            return Ok(Self { name, version, is_built, warnings, form: ReleaseForm::Folder(path.to_owned()) });
         }
         let Some(tarball) = ReleaseTarball::open_unless_job(path)? else {
             let ((file, size), origin) = (open_file(path)?, path.display().to_string());
@@ -61,6 +64,7 @@ impl Contents {
             return Ok(Self {
                 name,
                 version: first_version(),
+                is_built: true,
                 warnings: Faults::new(),
                 form: ReleaseForm::Job { origin, files },
             });
@@ -73,7 +77,7 @@ impl Contents {
             Ok(())
         })?;
         let (name, version) = (tarball.manifest.name.clone(), tarball.manifest.version.clone());
-        Ok(Self { name, version, warnings: Faults::new(), form: ReleaseForm::Release { tarball, jobs, budget } })
+        Ok(Self { name, version, is_built: true, warnings: Faults::new(), form: ReleaseForm::Release { tarball, jobs, budget } })
     }
 
     /// In order.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::fault::{Fault, Kind};
+use crate::fault::{Fault, Kind, Rule};
 
 /// How long one template may take to render.
 pub(super) const TIME_LIMIT: Duration = Duration::from_secs(10);
@@ -20,14 +20,14 @@ pub(super) fn missing_property(names: &[impl AsRef<str>]) -> Fault {
 pub(super) fn missing_link(name: &str) -> Fault {
     Fault::new(format!("can't find link '{name}'"))
         .kind(Kind::MissingLink(name.into()))
-        .rule("missing-link")
+        .rule(Rule::MissingLink)
         .help("provide the link, or read it with if_link")
 }
 
 /// The fault of a `reader`, such as "an ERB template", that needs a value which only Handlebars works out.
 pub fn unseen_property(name: &str, reader: &str) -> Fault {
     Fault::new(format!("{reader} cannot see the computed or merged value of property '{name}'"))
-        .rule("computed-unseen")
+        .rule(Rule::ComputedUnseen)
         .help("only Handlebars templates work such values out: use one, or give the property a plain default")
 }
 

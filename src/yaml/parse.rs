@@ -9,7 +9,7 @@ use base64::Engine;
 use super::events::{Event, Events, Marked, SyntaxError};
 use super::node::Replaced;
 use super::{Data, Mapping, Node, Scalar};
-use crate::fault::{Fault, Faults, Kind, Position, Result};
+use crate::fault::{Fault, Faults, Kind, Position, Result, Rule};
 use crate::files;
 
 /// How deeply lists and maps may nest. The director's JSON store refuses more than 100 levels.
@@ -156,7 +156,7 @@ impl<'a> Builder<'a> {
         };
         let warning = Fault::warning("only the first YAML document of this file is read, and another starts here");
         let help = "remove the '---' line above, or move what follows it to a file of its own";
-        self.dropped.push(warning.at(&self.file.moved(line, column)).rule("ignored-document").help(help));
+        self.dropped.push(warning.at(&self.file.moved(line, column)).rule(Rule::IgnoredDocument).help(help));
     }
 
     fn node(&mut self, Marked { event, anchor, line, column, width }: Marked, depth: usize) -> Result<Node> {
@@ -269,7 +269,7 @@ impl<'a> Builder<'a> {
                 if was_written_here && earlier.value != *entries.value_at(earlier.index) {
                     let message = format!("this '<<' replaces the value of the key on line {}", earlier.key.at.line);
                     let help = "move '<<' above the keys that are meant to win";
-                    self.dropped.push(Fault::warning(message).at(at).rule("repeated-key").help(help));
+                    self.dropped.push(Fault::warning(message).at(at).rule(Rule::RepeatedKey).help(help));
                 }
             }
         }
@@ -282,7 +282,7 @@ fn repeated_key(earlier: &Position, later: &Position) -> Fault {
     Fault::warning(format!("this key repeats the one on line {}, whose value is dropped", earlier.line))
         .at(later)
         .kind(Kind::RepeatedKey)
-        .rule("repeated-key")
+        .rule(Rule::RepeatedKey)
         .help("write the key once, with all that it should hold")
 }
 

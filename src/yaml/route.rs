@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Data, Node, Scalar, Value, go, psych, ruby_float};
-use crate::fault::{Fault, Faults};
+use crate::fault::{Fault, Faults, Rule};
 
 /// A default from a job spec: Psych reads it, and the director stores it as JSON. Keys stay in written order.
 /// `name` is what faults call the value, such as "property 'port'".
@@ -26,7 +26,7 @@ pub fn from_spec(node: &Node, name: &str, faults: &mut Faults) -> Value {
             Ok(value) => value,
             Err(what) => {
                 let fault = Fault::new(format!("{name} holds {what}, so the director refuses the release"));
-                faults.push(fault.at(&node.at).rule("unstorable-default").help("put the value in quotes"));
+                faults.push(fault.at(&node.at).rule(Rule::UnstorableDefault).help("put the value in quotes"));
                 Value::Null
             }
         },
@@ -143,7 +143,7 @@ fn change_warning(scalar: &Scalar, seen: &Value, name: &str) -> Option<Fault> {
     };
     Some(
         Fault::warning(format!("the director will change a value of {name} into {becomes}"))
-            .rule("changed-value")
+            .rule(Rule::ChangedValue)
             .help(help),
     )
 }

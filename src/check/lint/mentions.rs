@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::fault::{self, Fault, Faults, Result};
+use crate::fault::{self, Fault, Faults, Result, Rule};
 use crate::job::{Body, Job, JobTemplate, Property};
 use crate::template::erb::{Mention, MentionKind as Kind, Ruby};
 use crate::template::handlebars::{Declarations, Reads};
@@ -82,13 +82,13 @@ pub(super) fn check(job: &Job, mentions: &JobMentions, unmet: &HashSet<fault::Ki
             Kind::IgnoresValue => job.spec.properties.get(name).filter(|property| is_boolean(property)).map(|_| {
                 let fault =
                     Fault::warning(format!("this block runs when '{name}' is false too, since false is a value"));
-                fault.rule("ignored-value").help("test the value itself")
+                fault.rule(Rule::IgnoredValue).help("test the value itself")
             }),
             Kind::Varies => Some(varies(&format!("{name} gives another value on each run"))),
             Kind::UnrequiredLibrary => {
                 let fault =
                     Fault::warning(format!("job '{}' uses the library '{name}' without requiring it", job.spec.name));
-                let fault = fault.rule("unrequired-library").note("a director has it loaded only for its own use");
+                let fault = fault.rule(Rule::UnrequiredLibrary).note("a director has it loaded only for its own use");
                 Some(fault.help(format!("add <% require '{name}' -%> to each template that uses it")))
             }
             _ => None,
@@ -103,7 +103,7 @@ pub(super) fn check(job: &Job, mentions: &JobMentions, unmet: &HashSet<fault::Ki
 
 pub(super) fn varies(cause: &str) -> Fault {
     Fault::warning(format!("the output may change from run to run: {cause}"))
-        .rule("varying-output")
+        .rule(Rule::VaryingOutput)
         .note("any changed byte restarts every job on the instance, on every deploy")
 }
 
@@ -146,7 +146,7 @@ fn unused_properties(job: &Job, mentions: &JobMentions) -> Faults {
         |property| {
             let fault =
                 Fault::warning(format!("nothing reads property '{}', so setting it has no effect", property.name));
-            job.spec.fault(fault.rule("unused-property").help("remove it, or mark it 'deprecated'"), &property.at)
+            job.spec.fault(fault.rule(Rule::UnusedProperty).help("remove it, or mark it 'deprecated'"), &property.at)
         },
     );
     unused.collect()
@@ -168,9 +168,9 @@ pub(super) fn hidden_methods(jobs: &[Job], mentions: &[JobMentions]) -> Faults {
         }
         let fault = match definers.iter().find(|(owner, _)| std::ptr::eq(*owner, job)).or(definers.first()) {
             None => Fault::warning(format!("'{name}' is not defined, so the template fails if this code runs"))
-                .rule("undefined-method"),
+                .rule(Rule::UndefinedMethod),
             Some((_, definer)) => Fault::warning(format!("'{name}' is defined only in {}", definer.source.file))
-                .rule("leaked-method")
+                .rule(Rule::LeakedMethod)
                 .note("the call works only if the same director process has rendered that template before")
                 .help("define it in this template too"),
         };

@@ -1,11 +1,10 @@
 //! `release lint`: named rules over a release's specs, templates, packages and rendered output.
 
-mod allow;
+mod allowances;
 mod mentions;
 mod packages;
 mod quoting;
 mod rendering;
-mod rules;
 mod specs;
 mod stand_ins;
 
@@ -13,10 +12,9 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-pub use allow::Allowances;
-pub use rules::RULES;
+pub use allowances::Allowances;
 
-use crate::fault::{Faults, Position, Result};
+use crate::fault::{Faults, Position, Result, Rule};
 use crate::job::{self, Job, Renderer};
 use crate::release::Contents;
 use crate::release::PackageSpec;
@@ -73,8 +71,8 @@ pub fn lint(dir: &Path, allowances: &Allowances) -> Result<Findings> {
         faults.extend(specs::unused_partials(dir, &jobs)?);
     }
 
-    let named = faults.map(|fault| if fault.rule.is_some() { fault } else { fault.rule(rules::OTHER) });
-    let mut faults = allowances.remaining(named.distinct(), dir);
+    let named = faults.map(|fault| if fault.rule.is_some() { fault } else { fault.rule(Rule::Invalid) });
+    let mut faults = allowances.remaining(named.distinct());
     faults.sort_by(|left, right| left.position.cmp(&right.position));
     let templates = jobs.iter().map(|job| job.templates.len()).sum();
     Ok(Findings {

@@ -5,7 +5,7 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use crate::check::output::check_script;
-use crate::fault::{Fault, Faults, Position};
+use crate::fault::{Fault, Faults, Position, Rule};
 use crate::files;
 use crate::job::{Job, RenderedFile};
 use crate::release::{self, Invocation, Silent};
@@ -19,12 +19,12 @@ pub(super) fn check(packages: &[PackageSpec], jobs: &[Job], mut faults: Faults) 
     if faults.is_empty() {
         let missing = PackageSpec::missing_for(jobs.iter().map(|job| &job.spec), packages);
         let references = PackageSpec::check_together(packages).into_iter().chain(missing);
-        faults.extend(references.map(|fault| fault.rule("package-reference")));
+        faults.extend(references.map(|fault| fault.rule(Rule::PackageReference)));
     }
     for package in packages {
         faults.extend(package.warnings.clone());
         let unknown = package.document.unknown_keys(&format!("package '{}'", package.name), &PACKAGE_KEYS);
-        faults.extend(unknown.map(|fault| fault.rule("unknown-key")));
+        faults.extend(unknown.map(|fault| fault.rule(Rule::UnknownKey)));
     }
     let own: Vec<_> = packages.par_iter().filter(|package| package.locked.is_none()).map(scripts).collect();
     faults.extend(own.into_iter().flatten());
@@ -51,7 +51,7 @@ fn scripts(package: &PackageSpec) -> Faults {
             let fault =
                 Fault::warning(format!("{name} goes on after a command fails, and the package is built anyway"));
             let fault = fault
-                .rule("packaging-errexit")
+                .rule(Rule::PackagingErrexit)
                 .at(&at)
                 .note("it is run as `bash -x`, so options on a #! line do nothing");
             faults.push(fault.help("start it with `set -e`"));
@@ -73,7 +73,7 @@ fn stops_on_error(command: &str) -> bool {
 /// its submodules has them too.
 pub(super) fn missing_files(dir: &Path, packages: &[PackageSpec]) -> Faults {
     let first_of = |faults: Faults| {
-        let fault = faults.first()?.clone().rule("package-files").into_warning();
+        let fault = faults.first()?.clone().rule(Rule::PackageFiles).into_warning();
         Some(if faults.len() == 1 { fault } else { fault.note(format!("the package has {} more", faults.len() - 1)) })
     };
     match release::unlistable_packages(Invocation { dir, offline: true, report: &Silent }, packages) {

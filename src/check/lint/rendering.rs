@@ -8,7 +8,7 @@ use super::mentions::{self, JobMentions};
 use super::stand_ins::{self, MARK};
 use crate::check::output::{self, Language};
 use crate::check::test::Suite;
-use crate::fault::{Fault, Faults, Kind, Position};
+use crate::fault::{Fault, Faults, Kind, Position, Rule};
 use crate::job::{self, Body, Inputs, Job, Properties, RenderedFile, Renderer, Rendering};
 use crate::release::Contents;
 use crate::template::erb::{Mention, MentionKind};
@@ -73,8 +73,8 @@ pub(super) fn check(subject: Subject, renderer: &Renderer) -> Rendered {
     rendered.unmet.extend(faults.iter().map(|fault| fault.kind.clone()));
     for fault in faults {
         if is_templates_own(&fault) {
-            rendered.faults.push(fault.rule("render"));
-        } else if fault.rule == Some("computed-unseen") {
+            rendered.faults.push(fault.rule(Rule::Render));
+        } else if fault.rule == Some(Rule::ComputedUnseen) {
             rendered.faults.push(fault);
         }
     }
@@ -151,7 +151,7 @@ fn graded(fault: Fault, subject: Subject, file: &RenderedFile, values: Values) -
         .as_ref()
         .and_then(|at| content.lines().nth((at.line as usize).checked_sub(1)?))
         .unwrap_or_default();
-    let is_about_shape = matches!(fault.rule, Some("bpm" | "monit" | "hooks"));
+    let is_about_shape = matches!(fault.rule, Some(Rule::Bpm | Rule::Monit | Rule::Hooks));
     let is_absent = |mention: &Mention| match mention.kind {
         MentionKind::TriesLink => true,
         MentionKind::TriesProperty => {

@@ -6,7 +6,7 @@ use std::path::Path;
 use walkdir::WalkDir;
 
 use crate::check::output::Language;
-use crate::fault::{Fault, Faults, Result};
+use crate::fault::{Fault, Faults, Result, Rule};
 use crate::job::{self, Job, JobTemplate, PROPERTY_KEYS, SPEC_KEYS, Spec};
 use crate::paths;
 use crate::release::saved_on_windows;
@@ -18,8 +18,8 @@ pub(super) fn check(job: &Job, dir: &Path) -> Faults {
     faults.extend(job.spec.refusals.clone());
     faults.extend(job.build_warnings());
     faults.extend(job.check_defaults());
-    faults.extend(job.missing_monit().map(|fault| fault.rule("monit")));
-    faults.extend(unknown_keys(&job.spec).map(|fault| job.spec.source.quote(fault.rule("unknown-key"))));
+    faults.extend(job.missing_monit().map(|fault| fault.rule(Rule::Monit)));
+    faults.extend(unknown_keys(&job.spec).map(|fault| job.spec.source.quote(fault.rule(Rule::UnknownKey))));
     faults.extend(properties(&job.spec));
     faults.extend(destinations(&job.spec));
     faults.extend(unlisted_templates(job, dir));
@@ -49,7 +49,7 @@ fn properties(spec: &Spec) -> Faults {
     let undeclared = exported.filter(|(_, exported)| !spec.declares(&exported.name)).map(|(link, exported)| {
         let fault =
             Fault::new(format!("link '{}' exports '{}', which is not a declared property", link.name, exported.name));
-        let fault = fault.rule("undeclared-export").note("the deploy fails unless the manifest sets it");
+        let fault = fault.rule(Rule::UndeclaredExport).note("the deploy fails unless the manifest sets it");
         spec.fault(spec.suggest_property(fault, &exported.name), &exported.at)
     });
     let has_text = |property: &&job::Property| property.default.as_str().is_some_and(|text| !text.is_empty());
@@ -57,7 +57,7 @@ fn properties(spec: &Spec) -> Faults {
         spec.properties.values().filter(|property| property.secret).filter(has_text).map(|property| {
             let fault =
                 Fault::warning(format!("secret property '{}' has a default, which anyone can read", property.name));
-            fault.rule("secret-default").at(&property.at).help("make it required, and generate it as a variable")
+            fault.rule(Rule::SecretDefault).at(&property.at).help("make it required, and generate it as a variable")
         });
     undeclared.chain(secret_defaults).collect()
 }
@@ -68,7 +68,7 @@ fn destinations(spec: &Spec) -> Faults {
         let earlier = writers.insert(&entry.destination, &entry.source)?;
         let fault =
             Fault::warning(format!("'{}' replaces what '{earlier}' writes to {}", entry.source, entry.destination));
-        Some(spec.fault(fault.rule("duplicate-destination"), &entry.at))
+        Some(spec.fault(fault.rule(Rule::DuplicateDestination), &entry.at))
     });
     repeated.collect()
 }
@@ -81,7 +81,7 @@ fn unlisted_templates(job: &Job, dir: &Path) -> Faults {
     let unlisted = visible.filter(|entry| entry.file_type().is_file() && !listed.contains(entry.path())).map(|entry| {
         let fault =
             Fault::warning(format!("job '{}' does not list this file, so it never reaches a VM", job.spec.name));
-        fault.rule("unlisted-template").in_file(entry.path()).help("add it under 'templates' in the spec, or delete it")
+        fault.rule(Rule::UnlistedTemplate).in_file(entry.path()).help("add it under 'templates' in the spec, or delete it")
     });
     unlisted.collect()
 }
@@ -99,7 +99,7 @@ fn script(template: &JobTemplate) -> Option<Fault> {
                 "{} does not start with a #! line, so the agent cannot run it",
                 template.destination
             ));
-            template.source.locate(fault.rule("script-interpreter"), &template.source.file.moved(1, 0))
+            template.source.locate(fault.rule(Rule::ScriptInterpreter), &template.source.file.moved(1, 0))
         });
     saved_on_windows(&template.source.file, content).filter(|_| is_script && !content.contains(&0)).or(no_interpreter)
 }
@@ -108,7 +108,7 @@ pub(super) fn unused_partials(dir: &Path, jobs: &[Job]) -> Result<Faults> {
     let used: HashSet<_> = jobs.iter().flat_map(|job| job.partials.keys()).collect();
     let unused = job::partial_names(dir)?.into_iter().filter(|(name, _)| !used.contains(name));
     let fault = |(name, path)| {
-        Fault::warning(format!("no template includes the partial '{name}'")).rule("unused-partial").in_file(path)
+        Fault::warning(format!("no template includes the partial '{name}'")).rule(Rule::UnusedPartial).in_file(path)
     };
     Ok(unused.map(fault).collect())
 }

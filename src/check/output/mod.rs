@@ -3,10 +3,12 @@
 mod bpm;
 mod monit;
 
+pub use monit::Services;
+
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use crate::fault::{Fault, Faults, Position};
+use crate::fault::{Fault, Faults, Position, Rule};
 use crate::job::{Job, RenderedFile, STEPS_FILE};
 use crate::yaml;
 
@@ -46,6 +48,22 @@ pub fn check(job: &Job, files: &[RenderedFile]) -> Faults {
         .collect()
 }
 
+/// The monit services of a job, each placed at the template that wrote it. [`check`] reports what is wrong with them
+/// alone, and [`Services::check_together`] what is wrong with those of a whole instance.
+pub fn services(job: &Job, files: &[RenderedFile]) -> Services {
+    let mut services = Services::default();
+    for file in files.iter().filter(|file| Language::of(&file.destination, b"") == Language::Monit) {
+        let text = String::from_utf8_lossy(&file.content);
+        services.add(monit::read(&text, template_of(job, file), &mut Faults::new()));
+    }
+    services
+}
+
+fn template_of<'a>(job: &'a Job, file: &RenderedFile) -> &'a Position {
+    let template = job.templates.iter().rfind(|template| template.destination == file.destination);
+    template.map_or(&job.spec.source.file, |template| &template.source.file)
+}
+
 /// The faults of one file, placed at its own lines.
 pub(super) fn check_data(job: &Job, file: &RenderedFile) -> Faults {
     let at = Position::file(&file.destination);
@@ -66,8 +84,8 @@ pub(super) fn check_data(job: &Job, file: &RenderedFile) -> Faults {
         Language::Monit => {
             let mut faults = Faults::new();
             let services = monit::read(&String::from_utf8_lossy(&file.content), &at, &mut faults);
-            faults.extend(services.among_others().check());
-            faults.map(|fault| fault.rule("monit"))
+            faults.extend(services.check_alone());
+            faults.map(|fault| fault.rule(Rule::Monit))
         }
         Language::Shell | Language::Other => Faults::new(),
     }
@@ -78,24 +96,23 @@ pub(super) fn in_template(fault: Fault, job: &Job, file: &RenderedFile) -> Fault
     let line = fault.position.as_ref().map_or(0, |at| at.line);
     let fault = Fault { message: format!("rendered {}: {}", file.destination, fault.message), ..fault };
     let fault = if line == 0 { fault } else { fault.note(format!("at line {line} of the rendered file")) };
-    let template = job.templates.iter().rfind(|template| template.destination == file.destination);
-    fault.at(template.map_or(&job.spec.source.file, |template| &template.source.file))
+    fault.at(template_of(job, file))
 }
 
 fn check_yaml(job: &Job, file: &RenderedFile, at: &Position) -> Faults {
     if let Some(line) = text_after_end_marker(&String::from_utf8_lossy(&file.content)) {
         return Fault::new("text follows the YAML end marker '...', and most readers will drop or refuse it")
             .at(&at.moved(line, 0))
-            .rule("document-end")
+            .rule(Rule::DocumentEnd)
             .help("to_yaml writes that marker after a string that ends in blank lines: use to_json for the value")
             .into();
     }
     match yaml::parse_all(&file.content, at) {
         Ok(_) if file.destination == "config/bpm.yml" => {
-            bpm::check(&job.spec.name, &file.content, at).map(|fault| fault.rule("bpm"))
+            bpm::check(&job.spec.name, &file.content, at).map(|fault| fault.rule(Rule::Bpm))
         }
         Ok(_) => Faults::new(),
-        Err(faults) => faults.map(|fault| fault.rule("invalid-yaml")),
+        Err(faults) => faults.map(|fault| fault.rule(Rule::InvalidYaml)),
     }
 }
 
@@ -111,7 +128,7 @@ fn check_json(content: &[u8], at: &Position) -> Faults {
     let fault = |error: serde_json::Error| {
         let cause = error.to_string();
         let cause = cause.split(" at line ").next().unwrap_or_default();
-        Fault::new(format!("invalid JSON: {cause}")).at(&at.moved(error.line(), 0)).rule("invalid-json")
+        Fault::new(format!("invalid JSON: {cause}")).at(&at.moved(error.line(), 0)).rule(Rule::InvalidJson)
     };
     error.map(fault).into_iter().collect()
 }
@@ -133,7 +150,7 @@ pub(super) fn check_script(file: &RenderedFile) -> Option<Fault> {
         Ok(output) => output,
         Err(error) => {
             return Some(
-                Fault::warning(format!("not checked, since bash cannot be run: {error}")).rule("script-syntax"),
+                Fault::warning(format!("not checked, since bash cannot be run: {error}")).rule(Rule::ScriptSyntax),
             );
         }
     };
@@ -152,6 +169,6 @@ pub(super) fn check_script(file: &RenderedFile) -> Option<Fault> {
     Some(
         Fault::new(format!("bash cannot parse it: {cause}"))
             .at(&at.moved(line.parse().unwrap_or(0), 0))
-            .rule("script-syntax"),
+            .rule(Rule::ScriptSyntax),
     )
 }

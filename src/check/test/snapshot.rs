@@ -8,11 +8,9 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use super::assertion::diff;
-use crate::fault::{Fault, Faults, OrCannot, Result};
+use crate::fault::{Fault, Faults, OrCannot, Result, Kind};
 use crate::files;
 use crate::job::RenderedFile;
-
-const ADVICE: &str = "if the change is meant, run `boshpack job test --update`";
 
 /// The longest folder name that is made from a test's name, in characters of up to four bytes.
 const LONGEST_SLUG: usize = 60;
@@ -68,7 +66,7 @@ impl Snapshots {
             Err(error) => return Err(Fault::io("read", &path, error).into()),
         };
         if !self.update {
-            return Err(failure.help(ADVICE).into());
+            return Err(failure.kind(Kind::StaleSnapshot).into());
         }
         self.written += 1;
         files::write(&path, &file.content, 0o644)
@@ -87,7 +85,7 @@ impl Snapshots {
             outcomes.push(if self.update {
                 fs::remove_file(stale.path()).or_cannot("remove", stale.path())
             } else {
-                Err(Fault::new(format!("the job no longer writes {}", stale.path().display())).help(ADVICE).into())
+                Err(Fault::new(format!("the job no longer writes {}", stale.path().display())).kind(Kind::StaleSnapshot).into())
             });
         }
         Faults::gather(outcomes).map(drop)

@@ -29,7 +29,10 @@ impl Test {
         let instance = job::override_instance(&instance, &self.inputs.instance, &mut faults);
         let mut rendering =
             renderer.render_each(job, &Inputs { properties: &properties, links: &links, spec: &instance });
-        faults.extend(rendering.faults.advising(Kind::UnresolvedLink, "describe it under the test's 'links'"));
+        faults.extend(rendering.faults.map(|fault| match fault.kind {
+            Kind::UnresolvedLink => fault.help("describe it under the test's 'links'"),
+            _ => fault,
+        }));
         rendering.faults = faults;
         let supplied =
             properties.origins.iter().enumerate().filter(|(_, origin)| matches!(origin, Origin::Supplied(_)));

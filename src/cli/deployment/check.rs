@@ -1,11 +1,12 @@
 //! `deployment check`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::json;
 
 use super::inputs::{ScopeArgs, StateArgs};
-use crate::cli::output::{counted, faults_json};
+use crate::check::Allowance;
+use crate::cli::output::{counted};
 use crate::cli::{Outcome, Output};
 use crate::deployment::interpolate::Declared;
 use crate::deployment::{Deployment, DeploymentState, as_check_counts};
@@ -34,6 +35,7 @@ pub(in crate::cli) struct Arguments {
 pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<Outcome> {
     let (mut faults, scope) = (Faults::new(), arguments.scope.scope());
     let DeploymentState { documents, releases } = arguments.state.read(Some(&arguments.manifest), &mut faults);
+    let allowances = faults.keep(Allowance::parse_all(&arguments.allow)).unwrap_or_default();
     if faults.has_errors() {
         return Err(faults);
     }
@@ -41,20 +43,15 @@ pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<Outcome> {
     let deployment = Deployment::new(&configuration, &releases, &scope, None, &mut faults);
     faults.extend(deployment.unmatched_filters(None));
     faults.extend(deployment.check(&Renderer::new(arguments.as_director)));
-    let is_allowed = |fault: &Fault| arguments.allow.iter().any(|allowance| allows(allowance, fault));
+    let is_allowed = |fault: &Fault| allowances.iter().any(|allowance| allowance.covers(fault));
     let faults: Faults = faults.into_iter().filter(|fault| !is_allowed(fault)).collect();
     let faults = if arguments.strict { faults.strict() } else { faults.map(as_check_counts) }.distinct();
     output.faults(&faults);
     let (instances, errors) = (deployment.instance_count(), faults.iter().filter(|fault| fault.is_error()).count());
     let found = [counted(errors, "error"), counted(faults.len() - errors, "warning")].join(", ");
     output.result(
-        || json!({ "instances": instances, "faults": faults_json(&faults) }),
+        || json!({ "instances": instances, "faults": output.faults_json(&faults) }),
         || format!("Checked {}: {found}\n", counted(instances, "instance")),
     )?;
     Ok(if errors == 0 { Outcome::Success } else { Outcome::Findings })
-}
-
-fn allows(allowance: &str, fault: &Fault) -> bool {
-    let (rule, file) = allowance.split_once(':').unwrap_or((allowance, ""));
-    fault.rule == Some(rule) && Path::new(fault.position.as_ref().map_or("", |at| &at.file)).ends_with(file)
 }

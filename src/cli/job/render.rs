@@ -9,7 +9,7 @@ use crate::check::explain::{Explanation, ValueSource, explain};
 use crate::cli::Output;
 use crate::cli::output::{add_content, counted, table, with_heading};
 use crate::cli::variables::VariableArgs;
-use crate::fault::{Fault, Faults, Kind, Result};
+use crate::fault::{Fault, Faults, Result};
 use crate::job::{self, Inputs, RenderedFile, Renderer};
 use crate::template::{MASK, handlebars};
 use crate::yaml::{self, Node};
@@ -104,7 +104,7 @@ pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<()> {
     }
 
     let (mut files, found) = renderer.render_what_it_can(&job, &inputs);
-    faults.extend(found.advising(Kind::UnresolvedLink, "describe it in a file, and pass that with --links"));
+    faults.extend(found);
     faults.extend(job.missing_monit().map(Fault::into_warning));
     output.faults(&settled(faults)?);
     output.faults(&renderer.ruby.notices());

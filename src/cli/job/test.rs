@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use crate::check::test::{self, Options, Report, TestResult};
-use crate::cli::output::{counted, faults_json};
+use crate::cli::output::{counted};
 use crate::cli::{Outcome, Output};
 use crate::fault::Result;
 use crate::files;
@@ -63,7 +63,7 @@ pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<Outcome> {
     let passed = results.len() - failed.len();
     let as_json = |result: &TestResult| {
         let TestResult { job, name, at, failures, .. } = result;
-        json!({ "job": job, "name": name, "file": at.file, "line": at.line, "failures": faults_json(failures) })
+        json!({ "job": job, "name": name, "file": at.file, "line": at.line, "failures": output.faults_json(failures) })
     };
     output.result(
         || {

@@ -5,19 +5,16 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use crate::fault::{Fault, Faults, Position, Severity};
+use crate::fault::{Fault, Faults, Position, Severity, Rule};
 use crate::suggest;
 use crate::yaml::{Mapping, Node};
 
-const MISSPELT_KEY: &str = "misspelt-key";
-const MISSING_KEY: &str = "missing-key";
-pub const REFUSED_SETTING: &str = "refused-setting";
 
 /// A missing or misspelt key, or a refused setting, does not stop rendering, so it is a warning.
 /// To `deployment check` it is an error.
 pub fn as_check_counts(fault: Fault) -> Fault {
     match fault.rule {
-        Some(MISSPELT_KEY | MISSING_KEY | REFUSED_SETTING) => Fault { severity: Severity::Error, ..fault },
+        Some(Rule::MisspeltKey | Rule::MissingKey | Rule::RefusedSetting) => Fault { severity: Severity::Error, ..fault },
         _ => fault,
     }
 }
@@ -69,7 +66,7 @@ pub fn unknown<S: AsRef<str>>(owner: &str, kind: &str, name: &Name, known: impl 
 
 /// The fault of something that a director refuses, and that rendering can do without.
 pub fn refused(problem: impl fmt::Display, at: &Position) -> Fault {
-    Fault::warning(format!("{problem}, so a director refuses it")).at(at).rule(REFUSED_SETTING)
+    Fault::warning(format!("{problem}, so a director refuses it")).at(at).rule(Rule::RefusedSetting)
 }
 
 /// Names the instance group in each error.
@@ -99,7 +96,7 @@ impl<'n, 'f> Fields<'n, 'f> {
             if !known.split_whitespace().any(|known| known == name) {
                 let fault = Fault::warning(format!("unknown key '{name}' in {what}")).at(&key.at);
                 let meant = suggest::nearest(name, known.split_whitespace().filter(|key| !fields.has(key)));
-                let rule = if meant.is_some() { MISSPELT_KEY } else { "unknown-key" };
+                let rule = if meant.is_some() { Rule::MisspeltKey } else { Rule::UnknownKey };
                 fields.faults.push(fault.rule(rule).help("the director ignores it").suggesting(name, meant));
             }
         }
@@ -121,7 +118,7 @@ impl<'n, 'f> Fields<'n, 'f> {
     pub fn expect(&mut self, keys: &[&str]) {
         if keys.iter().all(|key| self.node.get(key).is_none()) {
             let message = format!("{} has no '{}', so a director refuses it", self.what, keys.join("' or '"));
-            self.faults.push(Fault::warning(message).at(&self.node.at).rule(MISSING_KEY));
+            self.faults.push(Fault::warning(message).at(&self.node.at).rule(Rule::MissingKey));
         }
     }
 
@@ -172,7 +169,7 @@ impl<'n, 'f> Fields<'n, 'f> {
     pub fn map(&mut self, key: &str) -> Option<&'n Node> {
         let value = self.node.as_map()?.get(key)?;
         if value.is_null() {
-            let fault = Fault::warning(format!("'{key}' is null, which a director refuses")).rule(MISSING_KEY);
+            let fault = Fault::warning(format!("'{key}' is null, which a director refuses")).rule(Rule::MissingKey);
             self.faults.push(fault.at(&value.at).help("remove the key, or give it {}"));
             return None;
         }

@@ -18,7 +18,7 @@ mod versions;
 
 pub use cloud::{CloudConfig, ResourceKind};
 pub use fields::{
-    Fields, MOST_COMPARED, MOST_LISTED, Name, REFUSED_SETTING, as_check_counts, in_group, refused, unknown,
+    Fields, MOST_COMPARED, MOST_LISTED, Name, as_check_counts, in_group, refused, unknown,
 };
 pub use group::{Disks, Group};
 pub use job::JobUse;

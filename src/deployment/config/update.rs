@@ -1,7 +1,7 @@
 //! The `update` block of a manifest or an instance group.
 
 use super::fields::Fields;
-use crate::fault::Fault;
+use crate::fault::{Fault, Rule};
 use crate::yaml::Node;
 
 const KEYS: &str = "canaries max_in_flight canary_watch_time update_watch_time serial vm_strategy \
@@ -33,7 +33,7 @@ impl Update {
         for key in COUNTS {
             if let Some(value) = block.get(key).filter(|value| !is_count(value)) {
                 let message = format!("'{key}' is not a whole number or a percentage, so updating an instance fails");
-                fields.faults.push(Fault::warning(message).at(&value.at).rule("invalid-count"));
+                fields.faults.push(Fault::warning(message).at(&value.at).rule(Rule::InvalidCount));
             }
         }
         fields.expect_value("serial", "true or false", |value| value.as_bool().is_some());

@@ -1,7 +1,7 @@
 //! What a director makes of the variables that the bosh CLI leaves to it.
 
 use super::fields::Fields;
-use crate::fault::{Fault, Faults};
+use crate::fault::{Fault, Faults, Rule};
 use crate::yaml::{Data, Node};
 
 /// Checks the keys of a document's `variables`. Interpolation takes entries out of that list, so this comes first.
@@ -26,7 +26,7 @@ pub fn check_double_brackets(node: &Node, is_in_properties: bool, faults: &mut F
             let fault = Fault::warning(
                 "a director with a config server takes '((…))' here for a variable, and refuses its name",
             );
-            faults.push(fault.at(&node.at).rule("invalid-variable").help("write the text without double brackets"));
+            faults.push(fault.at(&node.at).rule(Rule::InvalidVariable).help("write the text without double brackets"));
         }
         Data::Scalar(_) => {}
     }

@@ -1,7 +1,7 @@
 //! The releases and stemcells that a manifest names, each with a version.
 
 use super::fields::{Fields, Name};
-use crate::fault::{Fault, Faults};
+use crate::fault::{Fault, Faults, Rule};
 use crate::yaml::Node;
 use crate::yaml::go::{self, Typed};
 
@@ -35,7 +35,7 @@ fn read_version(fields: &mut Fields) -> Name {
         _ => return version,
     };
     if !version.is(&sent) {
-        let fault = Fault::warning(format!("the bosh CLI sends version {version} as {sent}")).rule("changed-value");
+        let fault = Fault::warning(format!("the bosh CLI sends version {version} as {sent}")).rule(Rule::ChangedValue);
         fields.faults.push(fault.at(&version.at).help("put the version in quotes"));
     }
     version

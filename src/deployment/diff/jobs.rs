@@ -11,9 +11,7 @@ use super::pair::Pair;
 use crate::deployment::assemble::Deployment;
 use crate::deployment::releases::ReleasedJob;
 use crate::job::{Body, JobTemplate};
-
-/// Ruby whose result may be the same twice in a row, and still differ from one deploy to the next.
-const VARYING_CALLS: [&str; 6] = ["Time.now", "Time.new", "Date.today", "rand(", ".sample", ".shuffle"];
+use crate::template::erb::MentionKind;
 
 /// Compares the jobs of groups.
 pub(super) struct JobComparer<'d> {
@@ -120,13 +118,8 @@ fn of_release(old: &ReleasedJob, new: &ReleasedJob) -> Vec<Reason> {
     reasons
 }
 
-/// The first call in an ERB template that reads the clock or draws lots. One that is given a seed is passed over.
-fn varying_call(template: &JobTemplate) -> Option<&'static str> {
-    let Body::Erb(_) = template.body else { return None };
-    let source = String::from_utf8_lossy(&template.source.content);
-    let tags = source.split("<%").skip(1).filter(|tag| !tag.starts_with(['#', '%']));
-    let lines = tags.flat_map(|tag| tag.split("%>").next().unwrap_or_default().lines());
-    let mut code = lines.filter(|line| !line.trim_start().starts_with('#') && !line.contains("random:"));
-    let call = code.find_map(|line| VARYING_CALLS.into_iter().find(|call| line.contains(call)))?;
-    Some(call.trim_matches(['.', '(']))
+/// The first call in an ERB template whose result may be the same twice in a row, and still differ between deploys.
+fn varying_call(template: &JobTemplate) -> Option<String> {
+    let Body::Erb(erb) = &template.body else { return None };
+    erb.mentions().into_iter().find(|mention| mention.kind == MentionKind::Varies).map(|mention| mention.name)
 }

@@ -5,12 +5,11 @@ use std::collections::HashSet;
 use super::change::{Aspect, Difference, Reason};
 use super::instances;
 use crate::deployment::assemble::{Deployment, DeploymentScope};
-use crate::deployment::config::{Manifest, REFUSED_SETTING};
+use crate::deployment::config::{Manifest};
 use crate::deployment::documents::{Configuration, DeploymentState};
 use crate::deployment::interpolate::{Declared, StandIns};
 use crate::deployment::plan::Plan;
-use crate::deployment::releases::OTHER_VERSION;
-use crate::fault::{Fault, Faults, Severity};
+use crate::fault::{Fault, Faults, Severity, Rule};
 use crate::job::Renderer;
 
 pub struct DiffOptions<'a> {
@@ -32,7 +31,7 @@ pub fn compare(
     faults.extend(options.renderer.ruby.notices());
     let old_faults = of_old_state(old_faults, faults);
     let as_deployed = |fault: Fault| match fault.rule {
-        Some(REFUSED_SETTING) => Fault { severity: Severity::Error, ..fault },
+        Some(Rule::RefusedSetting) => Fault { severity: Severity::Error, ..fault },
         _ => fault,
     };
     *faults = old_faults.into_iter().chain(std::mem::take(faults).map(as_deployed)).collect::<Faults>().distinct();
@@ -82,7 +81,7 @@ fn of_manifests(old: &Manifest, new: &Manifest) -> Faults {
         let version = &stemcell.version;
         if old.stemcells.values().any(|earlier| earlier.os.is(&stemcell.os.text) && earlier.version.is(&version.text)) {
             let message = format!("stemcell {} '{version}' is taken to be the one that is deployed", stemcell.os);
-            let fault = Fault::warning(message).at(&version.at).rule("unpinned-stemcell");
+            let fault = Fault::warning(message).at(&version.at).rule(Rule::UnpinnedStemcell);
             let fault = fault.note("if the director has a newer one, the deploy recreates every VM that uses it");
             faults.push(fault.help("write the version in each manifest"));
         }
@@ -93,7 +92,7 @@ fn of_manifests(old: &Manifest, new: &Manifest) -> Faults {
 /// The faults that only the old state has. Most warnings about a state that is on its way out help nobody.
 fn of_old_state(old: Faults, new: &Faults) -> Faults {
     let shared: HashSet<_> = new.iter().collect();
-    let matters = |fault: &Fault| fault.is_error() || fault.rule == Some(OTHER_VERSION);
+    let matters = |fault: &Fault| fault.is_error() || fault.rule == Some(Rule::OtherVersion);
     let own = old.into_iter().filter(|fault| matters(fault) && !shared.contains(fault));
     own.map(|fault| fault.note("in the old state")).collect()
 }

@@ -42,17 +42,14 @@ impl Variables {
             .try_for_each(|(name, value)| self.set(&name, value))
     }
 
-    /// Takes `NAME=PATH`, whose value is the file's text.
-    pub fn set_to_file_content(&mut self, assignment: &str) -> Result<()> {
-        let (name, path) = split(assignment, "--var-file takes NAME=PATH")?;
+    pub fn set_to_file_content(&mut self, name: &str, path: &str) -> Result<()> {
         let text = String::from_utf8(files::read(Path::new(path))?).or_cannot("read", path)?;
         self.set(name, Node::string(text, &Position::file(path)))
     }
 
-    /// Takes `NAME=VALUE`. What YAML reads as a string is kept as typed, less the quotes around it.
-    pub fn set_from_argument(&mut self, assignment: &str, dropped: &mut Faults) -> Result<()> {
-        let (name, text) = split(assignment, "--var takes NAME=VALUE")?;
-        let (at, mut warnings) = (Position::file(format!("--var {name}")), Faults::new());
+    /// What YAML reads as a string is kept as typed, less the quotes around it.
+    pub fn set_from_argument(&mut self, name: &str, text: &str, at: Position, dropped: &mut Faults) -> Result<()> {
+        let mut warnings = Faults::new();
         let value = yaml::parse_authored(text.as_bytes(), &at, Dialect::Go, &mut warnings).map_err(|faults| {
             faults.map(|fault| fault.help("the value is read as YAML: put it in quotes that the shell leaves alone"))
         })?;
@@ -107,7 +104,3 @@ fn set_within<'a>(place: &mut Node, mut keys: impl Iterator<Item = &'a str>, val
 }
 
 /// The argument may be all secret, so the fault does not quote it.
-fn split<'a>(assignment: &'a str, usage: &str) -> Result<(&'a str, &'a str)> {
-    let parts = assignment.split_once('=').filter(|(name, value)| !name.is_empty() && !value.is_empty());
-    parts.ok_or_else(|| Fault::new(format!("{usage}, with neither part empty")).into())
-}

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::deployment::config::{Fields, MOST_COMPARED, Name};
-use crate::fault::{Fault, Faults};
+use crate::fault::{Fault, Faults, Rule};
 use crate::job::{Job, manual_link};
 use crate::template::Link;
 use crate::yaml::{Mapping, Node};
@@ -54,7 +54,7 @@ fn manual(entry: &Node, faults: &mut Faults) -> Option<Link> {
         fields.refuse("properties", fault.help("if there are none, write 'instances: []'"));
     } else if !fields.has("instances") && !fields.has("from") {
         let fault = Fault::warning("on a director, a template fails to read a manual link that has no 'instances'");
-        fields.faults.push(fault.at(&entry.at).rule("manual-link").help("if there are none, write 'instances: []'"));
+        fields.faults.push(fault.at(&entry.at).rule(Rule::ManualLink).help("if there are none, write 'instances: []'"));
     }
     manual_link(entry, "a manual link", faults)
 }
@@ -96,7 +96,7 @@ pub(super) fn unknown_links<'k>(
     let strangers = entries.iter().map(|(key, _)| key).filter(|key| !names.contains(key.key_text()));
     let warning = |key: &Node| {
         let message = format!("job '{}' {verb} no link '{}', so this is ignored", job.spec.name, key.key_text());
-        let fault = Fault::warning(message).at(&key.at).rule("unknown-link");
+        let fault = Fault::warning(message).at(&key.at).rule(Rule::UnknownLink);
         fault.suggesting(key.key_text(), known.clone().take(MOST_COMPARED))
     };
     strangers.map(warning).collect()

@@ -5,4 +5,4 @@ mod provider;
 mod resolver;
 
 pub(super) use provider::{Provider, ProvidingJob, links_file};
-pub(super) use resolver::{LinkResolver, NO_PROVIDER, ResolvedLinks};
+pub(super) use resolver::{LinkResolver, ResolvedLinks};

@@ -9,13 +9,11 @@ use super::entry::{Consumption, LinkRequest, unknown_links};
 use super::provider::{Provider, ProvidingJob};
 use crate::deployment::config::{JobUse, MOST_COMPARED, MOST_LISTED, Name, in_group, refused};
 use crate::deployment::plan::PlannedGroup;
-use crate::fault::{Fault, Faults, Result};
+use crate::fault::{Fault, Faults, Result, Rule, Kind};
 use crate::job::{Consumed, Job};
 use crate::template::{Link, Links};
 use crate::yaml::{Node, first_variable};
 
-/// The rule of the fault that no provider matches, which one from a release that was not given might have.
-pub(in crate::deployment) const NO_PROVIDER: &str = "unresolved-link";
 
 /// A job's links, and where each comes from.
 #[derive(Default)]
@@ -130,7 +128,7 @@ impl<'p, 'a> LinkResolver<'p, 'a> {
         let Some(deployment) = self.deployments.iter().copied().find(|known| *known == deployment) else {
             let fault = consumer.failure().note(format!("it comes from deployment '{deployment}'"));
             return Err(fault
-                .help("give that manifest with --linked")
+                .kind(Kind::DeploymentNotGiven)
                 .suggesting(deployment, &self.deployments)
                 .into());
         };
@@ -151,11 +149,11 @@ impl<'p, 'a> LinkResolver<'p, 'a> {
         let fault = match (matches, &request.name) {
             ([only], _) => return Ok(Some(*only)),
             ([], None) if consumer.link.optional => return Ok(None),
-            ([], None) => failure(NO_PROVIDER, "nothing provides that type".to_owned(), &offers.all)
+            ([], None) => failure(Rule::UnresolvedLink, "nothing provides that type".to_owned(), &offers.all)
                 .help("add a job that provides it, or give the link's instances under 'consumes'"),
-            ([], Some(name)) => failure(NO_PROVIDER, format!("nothing offers that type as '{name}'"), &offers.all)
+            ([], Some(name)) => failure(Rule::UnresolvedLink, format!("nothing offers that type as '{name}'"), &offers.all)
                 .suggesting(&name.text, offers.all.iter().take(MOST_COMPARED).map(|provider| &provider.alias)),
-            (several, _) => failure("ambiguous-link", format!("{} providers match", several.len()), several)
+            (several, _) => failure(Rule::AmbiguousLink, format!("{} providers match", several.len()), several)
                 .help("name one with 'as' under its 'provides', and pick it with 'from' under 'consumes'"),
         };
         Err(fault.into())
@@ -183,7 +181,7 @@ impl<'p, 'a> LinkResolver<'p, 'a> {
             provider.properties.each_scalar(&mut |scalar| left = left.or(scalar.as_str().and_then(first_variable)));
             if let Some(variable) = left {
                 let fault = consumer.failure().note(format!("it carries the other deployment's variable '{variable}'"));
-                return Err(fault.help("give --linked that manifest with its variables interpolated").into());
+                return Err(fault.kind(Kind::UninterpolatedDeployment).into());
             }
         }
         let prefers_dns = request.ip_addresses.map_or(group.manifest.features.dns_addresses, |ips| !ips);

@@ -8,10 +8,8 @@ use rayon::prelude::*;
 use super::given::{GivenRelease, Releases};
 use super::job::ReleasedJob;
 use crate::deployment::config::{JobUse, Manifest, Name, ReleaseUse, unknown};
-use crate::fault::{Fault, Faults, Result};
+use crate::fault::{Fault, Faults, Result, Rule, Kind};
 
-/// The rule of the warning that a release is not the version in the manifest.
-pub(in crate::deployment) const OTHER_VERSION: &str = "other-version";
 
 pub(in crate::deployment) struct Catalogue<'a> {
     manifest: &'a Manifest,
@@ -81,10 +79,10 @@ impl<'a> Catalogue<'a> {
 
     fn not_given(&self, name: &Name) -> Fault {
         let fault = Fault::new(format!("release '{name}' was not given")).at(&name.at);
-        let fault = fault.help("give its folder or tarball with --release, or use --skip-missing-releases");
+        let fault = fault.kind(Kind::ReleaseNotGiven);
         let spare = self.given.0.iter().find(|release| !self.manifest.releases.contains_key(&*release.name));
         match spare.map(|release| (release.path.display(), &release.name)) {
-            Some((path, own)) => fault.note(format!("{path} is named '{own}'; --release {name}={path} renames it")),
+            Some((path, own)) => fault.note(format!("{path} is named '{own}'; given as {name}={path}, it is renamed")),
             None => fault,
         }
     }
@@ -104,6 +102,6 @@ fn other_version(ReleaseUse { name, version: wanted, .. }: &ReleaseUse, given: &
     let given = if given.is_folder { format!("the newest in {path}") } else { path.to_string() };
     Fault::warning(format!("the manifest wants release '{name}' {wanted}, but {given} is {version}"))
         .at(&wanted.at)
-        .rule(OTHER_VERSION)
+        .rule(Rule::OtherVersion)
         .help("give that version, since its jobs may differ")
 }

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use crate::deployment::config::{Name, ReleaseUse};
 use crate::fault::{Faults, Result};
-use crate::release::{Artifact, Contents, Version};
+use crate::release::{Artifact, Contents};
 
 /// Of two with one name, a manifest gets the one with its version, or else the later.
 #[derive(Clone, Default)]
@@ -59,15 +59,12 @@ impl Releases {
 impl GivenRelease {
     fn open(path: &Path, name: Option<&str>) -> Result<Arc<Self>> {
         let (contents, is_folder) = (Contents::open(path)?, path.is_dir());
-        // A folder that was never built gives the version that its first build would get.
-        let has_dev_builds = ["dev_releases", ".boshpack/dev_releases"].iter().any(|folder| path.join(folder).exists());
-        let is_unbuilt = is_folder && !has_dev_builds && contents.version == Version::next_dev(None, None).to_string();
         Ok(Arc::new(Self {
             name: name.unwrap_or(&contents.name).to_owned(),
             path: path.to_owned(),
             real_path: fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()),
             is_folder,
-            version: (!is_unbuilt).then(|| contents.version.clone()),
+            version: contents.is_built.then(|| contents.version.clone()),
             contents,
             packages: OnceLock::new(),
         }))

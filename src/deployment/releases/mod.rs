@@ -4,6 +4,6 @@ mod catalogue;
 mod given;
 mod job;
 
-pub(super) use catalogue::{Catalogue, Finding, OTHER_VERSION};
+pub(super) use catalogue::{Catalogue, Finding};
 pub use given::Releases;
 pub(super) use job::ReleasedJob;

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
 use super::launchers::{STEPS_FILE, launched};
-use crate::fault::{Fault, Faults, Position};
+use crate::fault::{Fault, Faults, Position, Rule};
 use crate::job::definition::Job;
 use crate::job::spec::GUARD;
 use crate::job::template::JobTemplate;
@@ -29,7 +29,7 @@ impl Job {
 
     /// The faults of the job's `hooks.yml` as rendered, at the lines of that file.
     pub fn check_rendered_steps(&self, content: &[u8]) -> Faults {
-        let is_reported = self.faults.iter().any(|fault| fault.rule == Some("hooks"));
+        let is_reported = self.faults.iter().any(|fault| fault.rule == Some(Rule::Hooks));
         match self.steps_template() {
             Some(template) if !is_reported => self.step_faults(template, content, &Position::file(STEPS_FILE)),
             _ => Faults::new(),
@@ -61,7 +61,7 @@ impl Job {
                 (_, Err(fault)) => faults.push(fault),
             }
         }
-        faults.map(|fault| fault.rule("hooks"))
+        faults.map(|fault| fault.rule(Rule::Hooks))
     }
 
     fn unlisted_hooks(&self, document: &Node) -> Faults {

@@ -1,12 +1,11 @@
 //! Words a schema violation, and places it where the value was written.
 
 use super::validator::Violation;
-use crate::fault::{Fault, Kind};
+use crate::fault::{Fault, Kind, Rule};
 use crate::job::properties::{Origin, Properties};
 use crate::job::spec::Spec;
 use crate::yaml::{Node, Value};
 
-pub(super) const SCHEMA_RULE: &str = "schema";
 
 /// What a schema was given.
 pub(super) struct Checked<'a> {
@@ -38,11 +37,11 @@ impl Checked<'_> {
         let is_default = origin == Some(&Origin::Default);
 
         let (subject, rule) = if name.is_empty() {
-            ("the job's set of properties".to_owned(), SCHEMA_RULE)
+            ("the job's set of properties".to_owned(), Rule::Schema)
         } else if is_default {
-            (format!("the default of property '{name}'"), "invalid-default")
+            (format!("the default of property '{name}'"), Rule::InvalidDefault)
         } else {
-            (format!("property '{name}'"), SCHEMA_RULE)
+            (format!("property '{name}'"), Rule::Schema)
         };
         let refused = enclosing.map_or(name.as_str(), |property| &property.name);
         let fault = Fault::new(format!("{subject} {}", violation.complaint));

@@ -6,9 +6,9 @@ use serde_json::Value as Json;
 
 use super::generate;
 use super::keywords::DRAFT;
-use super::report::{self, Checked};
+use super::report::Checked;
 use super::validator::Validator;
-use crate::fault::{Fault, Faults};
+use crate::fault::{Fault, Faults, Rule};
 use crate::job::properties::{Origin, Properties};
 use crate::job::spec::Spec;
 use crate::template::Source;
@@ -80,7 +80,7 @@ impl Schemas {
 
     pub fn check_defaults(&self, spec: &Spec, defaults: &Properties) -> Faults {
         let mut faults = self.check_typed(spec, defaults, &Node::default(), |_| true);
-        let is_about_a_default = |fault: &Fault| fault.rule != Some(report::SCHEMA_RULE);
+        let is_about_a_default = |fault: &Fault| fault.rule != Some(Rule::Schema);
         faults.extend(self.check_hand_written(spec, defaults, &Node::default()).into_iter().filter(is_about_a_default));
         faults
     }

@@ -2,7 +2,7 @@
 
 use super::document::Spec;
 use super::property::{Property, ancestors};
-use crate::fault::Fault;
+use crate::fault::{Fault, Rule};
 use crate::suggest::MOST_SUGGESTIONS;
 use crate::template::erb::{Mention, MentionKind};
 use crate::template::handlebars::Declarations;
@@ -64,7 +64,7 @@ impl Declarations for Spec {
 
     fn undeclared_property(&self, name: &str, earlier_faults: usize) -> Fault {
         let fault = Fault::new(format!("job '{}' declares no property '{name}'", self.name));
-        let fault = fault.rule("undeclared-property").help("add it to the spec");
+        let fault = fault.rule(Rule::UndeclaredProperty).help("add it to the spec");
         if earlier_faults < MOST_SUGGESTIONS { self.suggest_property(fault, name) } else { fault }
     }
 
@@ -72,7 +72,7 @@ impl Declarations for Spec {
         if self.consumes.iter().any(|link| link.name == name) {
             return Ok(());
         }
-        let fault = Fault::new(format!("job '{}' consumes no link '{name}'", self.name)).rule("unconsumed-link");
+        let fault = Fault::new(format!("job '{}' consumes no link '{name}'", self.name)).rule(Rule::UnconsumedLink);
         Err(fault
             .help("add it under 'consumes' in the spec")
             .suggesting(name, self.consumes.iter().map(|link| &link.name)))

@@ -5,7 +5,7 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use crate::fault::{Fault, Result};
+use crate::fault::{Fault, Result, Kind};
 use crate::files;
 use crate::release::model::{Artifact, ReleaseManifest, Version};
 use crate::release::packing::{PackedArtifact, TarballPath, write_tarball};
@@ -49,7 +49,7 @@ impl<'a> Finalizing<'a> {
         let version = match chosen {
             Some(version) if taken.iter().any(|other| other.rank(version).is_eq()) => {
                 let fault = Fault::new(format!("release '{name}' already has a final version {version}"));
-                return Err(fault.help("choose another with --version, or leave that out for the next one").into());
+                return Err(fault.kind(Kind::VersionTaken).into());
             }
             Some(version) => version.to_string(),
             None => Version::next_final(Version::highest(taken).as_ref())?.to_string(),

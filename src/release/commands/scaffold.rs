@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::fault::{Fault, OrCannot, Position, Result};
+use crate::fault::{Fault, OrCannot, Position, Result, Kind};
 use crate::files;
 use crate::release::model::{LOCK_FILE, check_name, scalar};
 use crate::release::report::Reporter;
@@ -32,7 +32,7 @@ pub fn init(dir: &Path, name: Option<&str>, with_git: bool, report: &dyn Reporte
     let config = report.showing_warnings(|warnings| FinalConfig::read(dir, warnings))?;
     let name = config.name()?.or(name.map(str::to_owned)).unwrap_or_else(|| name_of_folder(dir));
     check_name("release", &name, &Position::default())
-        .map_err(|faults| faults.map(|fault| fault.note("choose another with --name")))?;
+        .map_err(|faults| faults.map(|fault| fault.kind(Kind::UnusableReleaseName)))?;
     let mut made = Vec::new();
     for folder in ["jobs", "packages", "src"].map(|folder| dir.join(folder)).into_iter().filter(|path| !path.exists()) {
         fs::create_dir_all(&folder).or_cannot("create", &folder)?;

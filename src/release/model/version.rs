@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 
-use crate::fault::{Fault, Result};
+use crate::fault::{Fault, Result, Kind};
 
 /// Any text outranks any number.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -89,7 +89,7 @@ impl Version {
         let Some(last) = last else { return Ok(Self::numbered(1)) };
         let release = last.release.next().ok_or_else(|| {
             Fault::new(format!("cannot count up from version {last}: it does not end in a number"))
-                .help("choose the version with --version")
+                .kind(Kind::NoNextVersion)
         })?;
         Ok(Self { release, ..Self::numbered(0) })
     }

@@ -67,7 +67,7 @@ pub fn write_tarball(
         None => BundleFiles::new(),
     };
 
-    let mut atomic = AtomicFile::create(&fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()), 0o644)?;
+    let mut atomic = AtomicFile::create(&files::destination(path)?, 0o644)?;
     let filled = atomic.file().try_clone().and_then(|file| fill(workspace, file, manifest, &text, artifacts, &loose));
     filled.or_cannot("write", path)?;
     workspace.file_digests.put(&finish_our_own(atomic, path)?, Some(&checked), identity);

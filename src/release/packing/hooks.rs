@@ -8,7 +8,7 @@ use elf::{ElfBytes, abi};
 
 use super::planned::PlannedArtifact;
 use super::source_file::{FileContent, MemoryFile, SourceFile};
-use crate::fault::{Fault, Result};
+use crate::fault::{Fault, Result, Kind};
 use crate::release::model::{ArtifactKind, FileMode, sha256};
 use crate::{files, job};
 
@@ -21,7 +21,7 @@ pub static HOOKS_BINARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/boshp
 
 const BINARY_NAME: &str = "boshpack-hooks";
 
-const ADVICE: &str = "pass --hooks-binary with a static boshpack-hooks for x86-64 Linux";
+
 
 const INSTALL_SCRIPT: &str = r#"set -eu
 mkdir -p "${BOSH_INSTALL_TARGET}/bin"
@@ -71,14 +71,14 @@ pub fn check_hooks_package(plan: &[PlannedArtifact], release_name: &str) -> Resu
     let Some(FileContent::Memory(program)) = program.map(|source| &source.content) else { return Ok(()) };
     if program.bytes.is_empty() {
         let fault = Fault::new("a job has 'hooks', and this copy of boshpack was built without the hooks binary");
-        return Err(fault.help(ADVICE).into());
+        return Err(fault.kind(Kind::UnusableHooks).into());
     }
     static_linux_processor(&program.bytes).map_err(unfit)?;
     Ok(())
 }
 
 fn unfit(why: &str) -> Fault {
-    Fault::new(format!("the hooks binary {why}")).help(ADVICE)
+    Fault::new(format!("the hooks binary {why}")).kind(Kind::UnusableHooks)
 }
 
 /// ELF's number for the processor that `program` runs on, or why a stemcell could not run it.

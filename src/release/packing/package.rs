@@ -11,7 +11,7 @@ use super::planned::PlannedArtifact;
 use super::search::{BlobList, FileSelection, PatternOutcome, walk};
 use super::source_file::{FileContent, MemoryFile, SourceFile};
 use crate::archive::Compression;
-use crate::fault::{Fault, Faults, OrCannot, Position, Result};
+use crate::fault::{Fault, Faults, OrCannot, Position, Result, Kind};
 use crate::release::model::{
     ArtifactKind, DownloadOptions, FileMode, FilePattern, Mirror, PACKAGING, PRE_PACKAGING, PackageSpec, is_powershell,
     packaging_that_fetches, saved_on_windows, sha256,
@@ -90,7 +90,7 @@ fn packaging_and_downloads(
         if how.mirrors.iter().any(Mirror::has_credentials) {
             let fault =
                 Fault::new("a download mirror's URL holds credentials, which would be written into the release");
-            return Err(fault.help("add --embed-downloads, so that they are used only on this machine").into());
+            return Err(fault.kind(Kind::MirrorCredentials).into());
         }
         script = MemoryFile::new(packaging_that_fetches(&downloads, &script.bytes), script.executable).ignoring_mode();
     }

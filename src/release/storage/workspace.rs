@@ -8,7 +8,7 @@ use super::blobstore::{Blobstore, Direction, Transfer, TransferFailure};
 use super::cache::{Cache, CachedArchive, FileDigests};
 use super::folder::check_is_release;
 use super::folder::{FINAL_FILE, FinalConfig, IndexedBuild, PrePackaged, STATE_FOLDER, Stage, blobs, index};
-use crate::fault::{Fault, Faults, OrCannot, Result};
+use crate::fault::{Fault, Faults, OrCannot, Result, Kind};
 use crate::files;
 use crate::release::model::{Artifact, Blob, Digest, Tap, check_name, digest};
 use crate::release::report::Reporter;
@@ -62,7 +62,7 @@ impl<'a> Workspace<'a> {
             return check_name("release", name, &Default::default()).map(|()| name.to_owned());
         }
         let fault = || Fault::new("the release has no name").in_file(self.dir.join(FINAL_FILE));
-        Ok(self.config.name()?.ok_or_else(|| fault().help("set 'name' there, or pass --name"))?)
+        Ok(self.config.name()?.ok_or_else(|| fault().kind(Kind::NoReleaseName).help("set 'name' there"))?)
     }
 
     /// boshpack's own folder, made so that git ignores it.

@@ -18,6 +18,8 @@ pub enum MentionKind {
     TriesLink,
     /// A tag that ends in `.to_yaml`. The name is the text that follows the tag.
     DumpsYaml,
+    /// A call whose result differs from run to run.
+    Varies,
 
     // The rest take Ruby's own parser to find.
     /// `if_p` with a block that never looks at the value.
@@ -27,8 +29,6 @@ pub enum MentionKind {
     CallsMethod,
     /// A library that the template uses, and the director has only by chance, since nothing requires it.
     UnrequiredLibrary,
-    /// A call whose result differs from run to run.
-    Varies,
 }
 
 #[derive(Clone, Debug)]

@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 
 use super::mention::{Mention, MentionKind};
 use super::process::{MEMORY_LIMIT, Reply};
-use crate::fault::{Fault, Kind};
+use crate::fault::{Fault, Kind, Rule};
 use crate::template::failure::{missing_link, missing_property, out_of_time, too_much_output, unseen_property};
 use crate::template::redact::{Redactor, Wording};
 
@@ -29,7 +29,7 @@ pub(super) fn fault_of(reply: &Reply, redactor: &LazyCell<Redactor, impl FnOnce(
 }
 
 pub(super) fn syntax_fault(reply: &Reply) -> Fault {
-    Fault::new(format!("Ruby syntax error: {}", String::from_utf8_lossy(&reply.content))).rule("syntax")
+    Fault::new(format!("Ruby syntax error: {}", String::from_utf8_lossy(&reply.content))).rule(Rule::Syntax)
 }
 
 /// An outline has a line for each mention: its kind, its line and its name.
@@ -44,7 +44,6 @@ fn mention(line: &str) -> Option<Mention> {
         "defines_method" => MentionKind::DefinesMethod,
         "calls_method" => MentionKind::CallsMethod,
         "unrequired_library" => MentionKind::UnrequiredLibrary,
-        "varies" => MentionKind::Varies,
         _ => return None,
     };
     Some(Mention { kind, line: fields.next()?.parse().ok()?, name: fields.next()?.to_owned() })

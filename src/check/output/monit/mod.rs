@@ -4,4 +4,5 @@ mod grammar;
 mod services;
 mod tokens;
 
+pub use services::Services;
 pub(super) use services::read;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::grammar::{self, Refusal};
 use super::tokens::Lexeme::{Keyword, Name, Number, Stray, Text};
 use super::tokens::{self, Token};
-use crate::fault::{Fault, Faults, Position};
+use crate::fault::{Fault, Faults, Position, Rule};
 
 /// monit remembers the results of so many cycles.
 const MOST_CYCLES: u64 = 64;
@@ -15,7 +15,7 @@ const MOST_ARGUMENTS: usize = 63;
 const MOST_EXPECTED: usize = 6;
 
 /// Names are in lower case, as monit compares them. They may come from properties, so no fault shows one.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Service {
     name: String,
     at: Position,
@@ -133,18 +133,41 @@ impl Services {
         self.is_partial |= more.is_partial;
     }
 
-    /// Says that the VM has other jobs, which are not at hand.
-    pub fn among_others(self) -> Self {
-        Self { is_partial: true, ..self }
+    /// Says that the VM has other jobs, whose services are not known.
+    pub fn add_unknown(&mut self) {
+        self.is_partial = true;
     }
 
-    /// What monit refuses once it has read every file.
-    pub fn check(&self) -> Faults {
+    /// What monit refuses in these services, whatever others a VM has.
+    pub(in crate::check) fn check_alone(mut self) -> Faults {
+        self.add_unknown();
+        self.check()
+    }
+
+    /// What monit refuses in the services of a whole VM, less what each file shows alone. A position is a template's,
+    /// with a line of what it rendered.
+    pub fn check_together(&self) -> Faults {
+        let mut found = Vec::from_iter(self.check());
+        for of_one_file in self.services.chunk_by(|one, next| one.at.file == next.at.file) {
+            if found.is_empty() {
+                break;
+            }
+            let alone = Services { services: of_one_file.to_vec(), is_partial: true }.check();
+            found.retain(|fault| !alone.contains(fault));
+        }
+        let in_template = |fault: Fault| {
+            let at = fault.position.clone().unwrap_or_default();
+            fault.at(&at.moved(0, 0)).note(format!("at line {} of the rendered file", at.line)).rule(Rule::Monit)
+        };
+        found.into_iter().map(in_template).collect()
+    }
+
+    fn check(&self) -> Faults {
         let (mut faults, mut places) = (Faults::new(), HashMap::new());
         for (place, service) in self.services.iter().enumerate() {
             if let Some(earlier) = places.insert(&service.name, place) {
                 let fault = Fault::new("two services have this name, and monit then runs no job on the VM");
-                faults.push(fault.at(&service.at).note(format!("the other is at {}", self.services[earlier].at)));
+                faults.push(fault.at(&service.at).note(format!("the other is in {}", self.services[earlier].at.file)));
             }
         }
         let mut dependants = vec![Vec::new(); self.services.len()];

@@ -1,6 +1,6 @@
 //! Why bash would misread a script as an editor or a checkout has saved it.
 
-use crate::fault::{Fault, Position};
+use crate::fault::{Fault, Position, Rule};
 
 /// The fault of a script with a byte order mark, or of its first line that ends in a carriage return.
 pub fn saved_on_windows(file: &Position, script: &[u8]) -> Option<Fault> {
@@ -13,7 +13,7 @@ pub fn saved_on_windows(file: &Position, script: &[u8]) -> Option<Fault> {
     let fault = Fault::new(format!("this script {what}, which a shell takes for part of a command"));
     let help =
         "save it with LF endings and no byte order mark; `eol=lf` in .gitattributes keeps git from changing them";
-    Some(fault.rule("crlf").at(&file.moved(line, 0)).help(help))
+    Some(fault.rule(Rule::Crlf).at(&file.moved(line, 0)).help(help))
 }
 
 /// On Windows the agent runs `packaging` with PowerShell, where those bytes are at home.

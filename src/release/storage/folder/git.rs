@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 
-use crate::fault::{Fault, OrCannot, Result};
+use crate::fault::{Fault, OrCannot, Result, Kind};
 
 const CHANGES_SHOWN: usize = 10;
 
@@ -65,6 +65,6 @@ impl Checkout {
             lines.push(format!("and {} more", self.changes.len() - CHANGES_SHOWN));
         }
         let fault = Fault::new("a final release needs a clean git checkout, and this one has uncommitted changes");
-        Err(fault.note(lines.join("\n")).help("commit them, or pass --force").into())
+        Err(fault.note(lines.join("\n")).kind(Kind::UncommittedChanges).help("commit them").into())
     }
 }

@@ -3,7 +3,7 @@
 use std::fs::{self};
 use std::path::Path;
 
-use crate::fault::{Fault, Faults, OrCannot, Position, Result};
+use crate::fault::{Fault, Faults, OrCannot, Position, Result, Kind};
 use crate::yaml::{self, Node};
 
 pub const FINAL_FILE: &str = "config/final.yml";
@@ -22,7 +22,7 @@ pub fn check_is_release(dir: &Path) -> Result<()> {
         "'{}' is not a release folder: it has no config/final.yml, jobs/ or packages/",
         dir.display()
     ));
-    Err(fault.help("choose one with --dir, or start one with `boshpack release init`").into())
+    Err(fault.kind(Kind::NotARelease).help("start one with `boshpack release init`").into())
 }
 
 /// The name that `release init` gives the release in `dir`.

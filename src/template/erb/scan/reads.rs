@@ -1,4 +1,4 @@
-//! Finds the properties and links that Ruby's tokens name.
+//! Finds what Ruby's tokens read: properties, links, and what differs from run to run.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
@@ -13,6 +13,17 @@ const BLOCK_KEYWORDS: [&str; 6] = ["do", "case", "begin", "def", "class", "modul
 
 /// The words at which arguments without brackets end.
 const ENDING_KEYWORDS: [&str; 9] = ["do", "end", "then", "if", "unless", "while", "and", "or", "rescue"];
+
+/// The calls that read a clock, draw lots or look at the director's own machine, by their receiver.
+const VARYING_CALLS: [(&str, &str); 7] = [
+    ("Time", "now new"),
+    ("Date", "today"),
+    ("DateTime", "now"),
+    ("Random", "rand bytes urandom"),
+    ("SecureRandom", "hex uuid base64 urlsafe_base64 alphanumeric random_bytes random_number bytes rand"),
+    ("Socket", "gethostname"),
+    ("Process", "pid"),
+];
 
 pub(super) fn find(tokens: &[Token]) -> Vec<Mention> {
     let mut reader = Reader {
@@ -104,6 +115,7 @@ impl<'a> Reader<'a> {
                     self.add(MentionKind::PrintsProperty, property, place);
                 }
             }
+            "rand" | "srand" => self.add(MentionKind::Varies, name, place),
             "p" => self.p(place),
             "if_p" => self.if_p(place),
             "link" => self.link(MentionKind::NeedsLink, place),
@@ -131,7 +143,22 @@ impl<'a> Reader<'a> {
                     self.add(MentionKind::DumpsYaml, text, place);
                 }
             }
-            _ => {}
+            // These are repeatable when they are given a generator of their own, as `random:`.
+            "sample" | "shuffle" | "shuffle!" => {
+                if self.call(place).arguments.iter().all(|argument| self.at(argument.start) != Label) {
+                    self.add(MentionKind::Varies, name, place);
+                }
+            }
+            _ => self.class_method(name, place),
+        }
+    }
+
+    fn class_method(&mut self, name: &str, place: usize) {
+        let Word(class) = self.before(place, 2) else { return };
+        let varies = VARYING_CALLS.iter().any(|(owner, names)| *owner == class && names.split(' ').any(|one| one == name));
+        // `Time.new` is the present only if it is given no date.
+        if varies && (name != "new" || self.call(place).arguments.is_empty()) {
+            self.add(MentionKind::Varies, &format!("{class}.{name}"), place);
         }
     }
 

@@ -2,12 +2,6 @@ module Boshpack
   # Lists the methods and libraries that a template's code uses, a line for each: the kind, the line number and the
   # name. Properties and links are found without Ruby, by scan/.
   class Outline
-    VARYING = {
-      nil => %i[rand srand], Time: %i[now], Date: %i[today], DateTime: %i[now], Random: %i[rand bytes urandom],
-      SecureRandom: %i[hex uuid base64 urlsafe_base64 alphanumeric random_bytes random_number bytes rand],
-      Socket: %i[gethostname], Process: %i[pid]
-    }.freeze
-
     # Ruby itself has these, whatever a library adds to them.
     BUILT_IN = %w[Time Set to_set ERB].freeze
 
@@ -40,7 +34,7 @@ module Boshpack
       children = node.children
       case node.type
       when :FCALL, :VCALL then bare_call(node, children[0], arguments(children[1]))
-      when :CALL, :QCALL then call(node, children[0], children[1], children[2])
+      when :CALL, :QCALL then library(node, children[1])
       when :DEFINED then add(:defines_method, node, children[0].children[0]) if node?(children[0], :VCALL)
       when :ITER then block(*children)
       when :DEFN then add(:defines_method, node, children[0])
@@ -61,28 +55,16 @@ module Boshpack
     end
 
     def bare_call(node, name, given)
-      case name
-      when :require then @required << given[0].children[0] if node?(given[0], :STR)
-      when *VARYING[nil] then add(:varies, node, name)
-      else add(:calls_method, node, name) unless provided?(name)
+      if name == :require
+        @required << given[0].children[0] if node?(given[0], :STR)
+      elsif !provided?(name)
+        add(:calls_method, node, name)
       end
     end
 
     def provided?(name)
       Libraries::BY_WORD.key?(name.to_s) ||
         [EvaluationContext, Module].any? { |owner| owner.method_defined?(name) || owner.private_method_defined?(name) }
-    end
-
-    def call(node, receiver, name, list)
-      library(node, name)
-      add(:varies, node, name) if varies?(receiver, name, arguments(list))
-    end
-
-    # Shuffling is repeatable when it is given its own generator, as `random:`.
-    def varies?(receiver, name, given)
-      return given.none? { |argument| node?(argument, :HASH) } if %i[sample shuffle shuffle!].include?(name)
-
-      node?(receiver, :CONST) && VARYING[receiver.children[0]]&.include?(name)
     end
 
     def block(call, scope)
