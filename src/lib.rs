@@ -4,17 +4,39 @@
 //! stability. ARCHITECTURE.md describes the modules.
 #![cfg(feature = "tool")]
 
-pub mod archive;
-pub mod check;
-pub mod cli;
-pub mod deployment;
-pub mod fault;
-pub mod files;
-pub mod interrupt;
-pub mod job;
-pub mod paths;
-pub mod release;
-pub mod steps;
-pub mod suggest;
-pub mod template;
-pub mod yaml;
+mod archive;
+mod check;
+mod cli;
+mod deployment;
+mod fault;
+mod files;
+mod interrupt;
+mod job;
+mod paths;
+mod release;
+// The hooks program shares these files, and reads fields that the tool only has to parse.
+#[allow(dead_code)]
+mod steps;
+mod suggest;
+mod template;
+mod yaml;
+
+pub use cli::main;
+
+/// What tests and benchmarks call directly. All else is private, so that the compiler finds dead code.
+#[doc(hidden)]
+pub mod internals {
+    pub use crate::archive::{Budget, Compression, EntryNames, TarWriter, read as read_archive};
+    pub use crate::deployment::interpolate::{Declared, Operations, Variables, emit};
+    pub use crate::fault::{Fault, Faults, Position, Rule};
+    pub use crate::job::{
+        Inputs, Job, PROPERTY_KEYS, Renderer, SHORT_NAMES, SPEC_KEYS, links_from, made_up_instance, names as job_names,
+    };
+    pub use crate::release::{Glob, HOOKS_BINARY, Invocation, Silent, Version, blob};
+    pub use crate::steps::hook::Hook;
+    pub use crate::template::handlebars::{helper_names, json as json_helper, yaml as yaml_helper};
+
+    pub mod yaml {
+        pub use crate::yaml::{Dialect, Node, Pointer, Value, go, parse, parse_all, psych, route, ruby_float};
+    }
+}

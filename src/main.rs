@@ -1,7 +1,7 @@
 //! The `boshpack` command.
 
 fn main() -> std::process::ExitCode {
-    boshpack::cli::main()
+    boshpack::main()
 }
 
 /// Parsing makes many small allocations, on which the system's allocator spends a tenth of a local render.

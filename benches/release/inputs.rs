@@ -103,8 +103,9 @@ pub fn real(release: &Path, checkout: &Path) {
             package(release, &folder.file_name().to_string_lossy(), ".keep");
         }
     }
-    let invocation = boshpack::release::Invocation { dir: checkout, offline: true, report: &boshpack::release::Silent };
-    let records = boshpack::release::blob::list(invocation).expect("the release's list of blobs");
+    let invocation =
+        boshpack::internals::Invocation { dir: checkout, offline: true, report: &boshpack::internals::Silent };
+    let records = boshpack::internals::blob::list(invocation).expect("the release's list of blobs");
     let records = records.iter().map(|record| blob(release, &record.name, std::iter::empty()));
     write(release.join("config/blobs.yml"), records.collect::<String>());
 }

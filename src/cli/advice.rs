@@ -16,11 +16,19 @@ fn remedy(kind: &Kind) -> Option<(&'static str, String)> {
         Kind::VersionTaken => ("version", "choose another with --version, or leave that out for the next one"),
         Kind::UncommittedChanges => ("force", "pass --force"),
         Kind::UnusableHooks => ("hooks-binary", "pass --hooks-binary with a static boshpack-hooks for x86-64 Linux"),
-        Kind::MirrorCredentials => ("embed-downloads", "add --embed-downloads, so that they are used only on this machine"),
+        Kind::MirrorCredentials => {
+            ("embed-downloads", "add --embed-downloads, so that they are used only on this machine")
+        }
         Kind::StaleSnapshot => ("update", "if the change is meant, run `boshpack job test --update`"),
-        Kind::UndefinedVariable(name) => return Some(("var", format!("give it with -v {name}=VALUE or in a vars file (-l)"))),
-        Kind::UngeneratedVariable => ("vars-store", "it is declared under 'variables', so --vars-store can generate it"),
-        Kind::ReleaseNotGiven => ("release", "give its folder or tarball with --release, or use --skip-missing-releases"),
+        Kind::UndefinedVariable(name) => {
+            return Some(("var", format!("give it with -v {name}=VALUE or in a vars file (-l)")));
+        }
+        Kind::UngeneratedVariable => {
+            ("vars-store", "it is declared under 'variables', so --vars-store can generate it")
+        }
+        Kind::ReleaseNotGiven => {
+            ("release", "give its folder or tarball with --release, or use --skip-missing-releases")
+        }
         Kind::DeploymentNotGiven => ("linked", "give that manifest with --linked"),
         Kind::UninterpolatedDeployment => ("linked", "give --linked that manifest with its variables interpolated"),
         _ => return None,
@@ -47,7 +55,12 @@ impl Adviser {
         let flags = self.flags.get_or_init(|| {
             let all = (self.describe_commands)();
             let running = self.words.iter().try_fold(&all, |command, word| command.find_subcommand(word));
-            running.into_iter().flat_map(clap::Command::get_arguments).filter_map(clap::Arg::get_long).map(str::to_owned).collect()
+            running
+                .into_iter()
+                .flat_map(clap::Command::get_arguments)
+                .filter_map(clap::Arg::get_long)
+                .map(str::to_owned)
+                .collect()
         });
         flags.contains(flag)
     }

@@ -76,23 +76,23 @@ impl Output {
         to_stderr(&faults.iter().map(|fault| describe(fault, self.adviser.help(fault))).collect::<String>());
     }
 
-pub fn faults_json(&self, faults: &[Fault]) -> Json {
-    let known = |number: u32| (number > 0).then_some(number);
-    let each = faults.iter().map(|fault| {
-        json!({
-            "severity": if fault.is_error() { "error" } else { "warning" },
-            "rule": fault.rule.map(Rule::name),
-            "message": fault.message,
-            "file": fault.position.as_ref().map(|at| &at.file),
-            "line": fault.position.as_ref().and_then(|at| known(at.line)),
-            "column": fault.position.as_ref().and_then(|at| known(at.column)),
-            "end_column": fault.position.as_ref().and_then(|at| Some(at.column + known(at.width)?)),
-            "notes": fault.notes,
-            "help": self.adviser.help(fault),
-        })
-    });
-    each.collect()
-}
+    pub fn faults_json(&self, faults: &[Fault]) -> Json {
+        let known = |number: u32| (number > 0).then_some(number);
+        let each = faults.iter().map(|fault| {
+            json!({
+                "severity": if fault.is_error() { "error" } else { "warning" },
+                "rule": fault.rule.map(Rule::name),
+                "message": fault.message,
+                "file": fault.position.as_ref().map(|at| &at.file),
+                "line": fault.position.as_ref().and_then(|at| known(at.line)),
+                "column": fault.position.as_ref().and_then(|at| known(at.column)),
+                "end_column": fault.position.as_ref().and_then(|at| Some(at.column + known(at.width)?)),
+                "notes": fault.notes,
+                "help": self.adviser.help(fault),
+            })
+        });
+        each.collect()
+    }
 
     /// Reports why a command failed.
     pub fn failure(&self, faults: &[Fault]) {

@@ -67,6 +67,7 @@ impl VariableArgs {
     }
 }
 
+/// The argument may be all secret, so the fault does not quote it.
 fn split<'a>(assignment: &'a str, usage: &str) -> Result<(&'a str, &'a str)> {
     let parts = assignment.split_once('=').filter(|(name, value)| !name.is_empty() && !value.is_empty());
     parts.ok_or_else(|| Fault::new(format!("{usage}, with neither part empty")).into())

@@ -8,6 +8,7 @@ mod config;
 pub mod diff;
 mod dns;
 mod documents;
+mod instance_check;
 pub mod interpolate;
 mod links;
 mod output_folder;
@@ -22,7 +23,7 @@ mod unit;
 
 pub use assemble::{Deployment, DeploymentScope};
 pub use config::as_check_counts;
-pub use documents::{Configuration, DeploymentState, Documents};
+pub use documents::{DeploymentState, Documents};
 pub use output_folder::OutputFolder;
 pub use releases::Releases;
 pub use selection::Selection;

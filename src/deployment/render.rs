@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::assemble::Deployment;
+use super::instance_check::InstanceCheck;
 use super::plan::Instance;
 use super::tally::Tally;
 use super::unit::Unit;
@@ -77,7 +78,7 @@ impl Deployment<'_> {
             instances.add(unit, services);
             Ok(())
         });
-        faults.extend(instances.finish(self.may_lack_addons()));
+        faults.extend(instances.finish());
         faults.extend(renderer.ruby.notices());
         faults
     }

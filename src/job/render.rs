@@ -106,7 +106,9 @@ impl Renderer {
         let mut faults: Faults = job.faults.iter().chain(job.spec.refusals.iter()).cloned().collect();
         for link in job.spec.consumes.iter().filter(|link| !link.optional && !inputs.links.contains_key(&link.name)) {
             let message = format!("the required link '{}' of type '{}' is not provided", link.name, link.link_type);
-            faults.push(job.spec.fault(Fault::new(message).kind(Kind::UnresolvedLink).rule(Rule::RequiredLink), &link.at));
+            faults.push(
+                job.spec.fault(Fault::new(message).kind(Kind::UnresolvedLink).rule(Rule::RequiredLink), &link.at),
+            );
         }
 
         let mut from_ruby = self.render_on_ruby(job, inputs).into_iter();

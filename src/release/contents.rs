@@ -77,7 +77,13 @@ impl Contents {
             Ok(())
         })?;
         let (name, version) = (tarball.manifest.name.clone(), tarball.manifest.version.clone());
-        Ok(Self { name, version, is_built: true, warnings: Faults::new(), form: ReleaseForm::Release { tarball, jobs, budget } })
+        Ok(Self {
+            name,
+            version,
+            is_built: true,
+            warnings: Faults::new(),
+            form: ReleaseForm::Release { tarball, jobs, budget },
+        })
     }
 
     /// In order.

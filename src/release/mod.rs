@@ -26,6 +26,6 @@ pub use model::{
     Artifact, ArtifactKind, Blob, Digest, DownloadOptions, FileMode, FingerprintedFile, Glob, Mirror, PackageSpec,
     ReleaseManifest, Version, is_powershell, saved_on_windows,
 };
-pub use packing::{HOOKS_BINARY, HOOKS_VERSION, ListedArtifact, PackageOptions, Unseen, unlistable_packages};
+pub use packing::{HOOKS_BINARY, ListedArtifact, PackageOptions, Unseen, unlistable_packages};
 pub use report::{Meter, Reporter, Silent};
 pub use storage::{Invocation, dropped_from_config, pack_job};

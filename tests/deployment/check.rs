@@ -182,3 +182,45 @@ fn stand_ins_are_well_formed_and_are_not_saved() {
     changed(&project, "check --vars-store creds.yml", &changes).succeeds();
     assert!(!project.path("creds.yml").exists());
 }
+
+#[test]
+fn an_allowance_must_name_a_rule() {
+    let project = shop();
+    changed(&project, "check --allow misspelt-key", &[]).succeeds();
+    changed(&project, "check --allow no-such-rule", &[]).fails_with(&["no-such-rule"]);
+}
+
+#[test]
+fn advice_names_only_flags_that_the_command_has() {
+    let project = shop();
+    project.run("job render absent --dir demo").fails_with(&["--dir"]);
+    let run = changed(&project, "check", &[("/web/jobs/0/name", "absent")]).fails_with(&["absent"]);
+    assert!(!run.stderr.contains("--dir"), "{}", run.stderr);
+
+    project.run("job render app --dir demo").fails_with(&["--links"]);
+    project.file(
+        "demo/spec/app_test.yml",
+        "job: app\ntests: [{it: t, props: {title: x}, expect: [{file: config/conf, contains: x}]}]\n",
+    );
+    let run = project.run("job test --dir demo").fails_with(&["store"]);
+    assert!(!(run.stdout + &run.stderr).contains("--links"));
+}
+
+#[test]
+fn the_monit_files_of_an_instance_are_checked_together() {
+    let project = shop();
+    let check = |command: &str, first: &str, second: &str| {
+        for (job, service) in [("a", first), ("b", second)] {
+            let (name, more) = service.split_once(' ').unwrap_or((service, ""));
+            shop::job(&project, "demo", job, "", "conf.hbs", "");
+            let monit = format!("check process {name}\n with pidfile /p\n group vcap\n {more}\n");
+            project.file(&format!("demo/jobs/{job}/monit"), monit);
+        }
+        changed(&project, command, &[("/web/jobs", "[{name: a, release: demo}, {name: b, release: demo}]")])
+    };
+    check("check --strict", "one", "two depends on one").succeeds();
+    check("check", "one", "one").fails_with(&["two services have this name", "job 'b' on web/0, web/1, web/2"]);
+    check("check", "one", "two depends on absent").fails_with(&["no job on the instance has"]);
+    check("check", "one depends on two", "two depends on one").fails_with(&["cycle"]);
+    check("check --strict --job b", "one", "two depends on one").succeeds();
+}

@@ -1,8 +1,8 @@
 //! Generated documents, ops paths and placeholders.
 
-use boshpack::deployment::interpolate::{Declared, Operations, Variables, emit};
-use boshpack::fault::{Faults, Position};
-use boshpack::yaml::{self, Node, Pointer};
+use boshpack::internals::yaml::{self, Node, Pointer};
+use boshpack::internals::{Declared, Operations, Variables, emit};
+use boshpack::internals::{Faults, Position};
 use proptest::prelude::*;
 use serde_json::{Value as Json, json};
 
@@ -110,7 +110,7 @@ proptest! {
     #[test]
     fn text_changes_only_where_a_placeholder_is(text in "(\\(|\\)|\\(\\(|\\)\\)|\\(\\(v\\)\\)|w|é| |\\.){0,12}") {
         let (mut variables, mut faults) = (Variables::default(), Faults::new());
-        variables.set_from_argument("v=VALUE", &mut faults).unwrap();
+        variables.set_from_argument("v", "VALUE", Position::file("v"), &mut faults).unwrap();
         let mut document = parsed(&json!(text).to_string());
         variables.substitute(&mut document, Declared::Generate, &mut faults);
         prop_assert_eq!((emit::json(&document), faults), (json!(text.replace("((v))", "VALUE")), Faults::new()));

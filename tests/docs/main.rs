@@ -180,9 +180,9 @@ fn every_link_leads_to_a_file_and_a_heading() {
 #[test]
 fn the_manual_names_every_helper_rule_and_type() {
     let lists: [(&str, Vec<&str>); 3] = [
-        ("templates", boshpack::template::handlebars::helper_names().collect()),
-        ("lint", boshpack::check::lint::RULES.map(|(name, _)| name).into()),
-        ("specs", boshpack::job::SHORT_NAMES.map(|(name, _)| name).into()),
+        ("templates", boshpack::internals::helper_names().collect()),
+        ("lint", boshpack::internals::Rule::ALL.iter().map(|rule| rule.name()).collect()),
+        ("specs", boshpack::internals::SHORT_NAMES.map(|(name, _)| name).into()),
     ];
     for (page, names) in lists {
         let text = fs::read_to_string(format!("{REPOSITORY}/docs/{page}.md")).unwrap();

@@ -69,7 +69,7 @@ fn jobs_keep_their_fingerprints() {
 fn the_golden_job_calls_every_helper() {
     let templates: String = files_in(&golden("release/jobs/handlebars/templates")).into_values().collect();
     let is_called = |name: &str| ["(", "{{", "{{#"].iter().any(|start| templates.contains(&format!("{start}{name} ")));
-    let missed: Vec<_> = boshpack::template::handlebars::helper_names().filter(|name| !is_called(name)).collect();
+    let missed: Vec<_> = boshpack::internals::helper_names().filter(|name| !is_called(name)).collect();
     assert_eq!(missed, [""; 0]);
 }
 

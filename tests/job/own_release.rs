@@ -13,8 +13,8 @@ fn the_jobs_lint_clean_and_every_template_is_checked() {
 
 #[test]
 fn every_property_is_typed_and_described() {
-    for name in boshpack::job::names(REPOSITORY.as_ref()).unwrap() {
-        for property in boshpack::job::Job::read(REPOSITORY.as_ref(), &name).unwrap().spec.properties.values() {
+    for name in boshpack::internals::job_names(REPOSITORY.as_ref()).unwrap() {
+        for property in boshpack::internals::Job::read(REPOSITORY.as_ref(), &name).unwrap().spec.properties.values() {
             let is_whole = property.schema.is_some() && property.description().is_some();
             assert!(is_whole || property.deprecated.is_some(), "{name}: {}", property.name);
         }

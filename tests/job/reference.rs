@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use boshpack::job::{PROPERTY_KEYS, SHORT_NAMES, SPEC_KEYS};
-use boshpack::steps::hook::Hook;
-use boshpack::yaml;
+use boshpack::internals::Hook;
+use boshpack::internals::yaml;
+use boshpack::internals::{PROPERTY_KEYS, SHORT_NAMES, SPEC_KEYS};
 use serde_json::{Value as Json, json};
 
 use crate::release_with;

@@ -93,7 +93,7 @@ fn the_shipped_schema_lets_unset_properties_pass_and_keeps_local_references() {
         "jobs/j/properties_schema.json",
         json!({"$schema": DRAFT, "properties": {"c": {"maximum": 5}}}).to_string(),
     );
-    let job = boshpack::job::Job::read(&project.root(), "j").unwrap();
+    let job = boshpack::internals::Job::read(&project.root(), "j").unwrap();
     let shipped = serde_json::from_slice(&job.bundle("demo").unwrap().files["properties_schema.json"].content).unwrap();
     let accepts = |b, c| jsonschema::is_valid(&shipped, &json!({"a": {"b": b}, "c": c}));
     assert!(accepts(json!(null), json!(false)) && accepts(json!([80]), json!(1)));

@@ -13,7 +13,7 @@ fn compare(cases: &[(Json, &str, &str)], verdict: &str) {
         names.clone().zip(cases).map(|(name, case)| (name, json!({"default": case.1}))).collect();
     let schemas: serde_json::Map<_, _> = names.zip(cases).map(|(name, case)| (name, case.0.clone())).collect();
     let project =
-        release_with(&format!("properties: {}", boshpack::template::handlebars::json(&(&json!(defaults)).into())), &[]);
+        release_with(&format!("properties: {}", boshpack::internals::json_helper(&(&json!(defaults)).into())), &[]);
     project.file("jobs/j/properties_schema.json", json!({"$schema": DRAFT, "properties": schemas}).to_string());
     let refused = project.run("job render j").exits(1).never_shows("cannot be tested").never_shows("not valid").stderr;
 

@@ -5,10 +5,10 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 use std::sync::Arc;
 
-use boshpack::fault::{Fault, Faults, Position};
-use boshpack::job::{Inputs, Job, Renderer, links_from, made_up_instance};
-use boshpack::template::handlebars::helper_names;
-use boshpack::yaml::{self, Value};
+use boshpack::internals::helper_names;
+use boshpack::internals::yaml::{self, Value};
+use boshpack::internals::{Fault, Faults, Position};
+use boshpack::internals::{Inputs, Job, Renderer, links_from, made_up_instance};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::TestRunner;
@@ -94,7 +94,7 @@ fn text() -> BoxedStrategy<String> {
 
 fn scalar() -> BoxedStrategy<Json> {
     let floats = prop_oneof![
-        select(&[0.5, -1.25, 1e-7, 1e15, 1.5e15, 1125899906842624.25, 1.5e16, 123456.789, 1e300][..]),
+        select(&[0.5, -1.25, 1e-7, 1e15, 1.5e15, 1125899906842624.2, 1.5e16, 123456.789, 1e300][..]),
         prop::num::f64::NORMAL
     ];
     prop_oneof![
@@ -287,7 +287,7 @@ fn props() -> impl Strategy<Value = Json> {
 }
 
 fn node(json: &Json) -> yaml::Node {
-    let text = boshpack::template::handlebars::json(&json.into());
+    let text = boshpack::internals::json_helper(&json.into());
     yaml::parse(text.as_bytes(), &Position::file("input")).unwrap()
 }
 
@@ -439,7 +439,7 @@ proptest! {
     #[test]
     fn json_and_yaml_read_back_as_the_value_written(json in value()) {
         let value = (&json).into();
-        for text in [boshpack::template::handlebars::json(&value), boshpack::template::handlebars::yaml(&value)] {
+        for text in [boshpack::internals::json_helper(&value), boshpack::internals::yaml_helper(&value)] {
             let read = yaml::parse(text.as_bytes(), &Position::default()).unwrap();
             prop_assert_eq!(&yaml::route::as_written(&read), &value, "{}", text);
             prop_assert_eq!(&yaml::route::from_spec(&read, "", &mut Faults::new()), &value, "{}", text);

@@ -1,8 +1,8 @@
 //! Our typing of plain scalars, beside Psych's own and the bosh CLI's own.
 
-use boshpack::fault::{Faults, Position};
-use boshpack::template::handlebars::json;
-use boshpack::yaml::{self, Node, Value, go, psych, route};
+use boshpack::internals::json_helper as json;
+use boshpack::internals::yaml::{self, Node, Value, go, psych, route};
+use boshpack::internals::{Faults, Position};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::strategy::ValueTree;

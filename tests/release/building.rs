@@ -226,7 +226,7 @@ fn this_repository_builds_into_a_sound_release() {
         project.symlink(name, &format!("{REPOSITORY}/{name}"));
     }
     let built = project.build("--offline --tarball out.tgz");
-    assert_eq!(project.packed(&built, "kubernetes-hooks")["boshpack-hooks"].content, boshpack::release::HOOKS_BINARY);
+    assert_eq!(project.packed(&built, "kubernetes-hooks")["boshpack-hooks"].content, boshpack::internals::HOOKS_BINARY);
     project.run("release verify out.tgz").succeeds().never_shows("warning");
 }
 

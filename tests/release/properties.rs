@@ -4,8 +4,8 @@ use std::io::Read;
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use boshpack::archive::{self, Budget, Compression, EntryNames, TarWriter};
-use boshpack::release::{Glob, Version};
+use boshpack::internals::{Budget, Compression, EntryNames, TarWriter, read_archive};
+use boshpack::internals::{Glob, Version};
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
 
@@ -55,7 +55,7 @@ fn content() -> impl Strategy<Value = Vec<u8>> {
 
 fn read_all(tarball: &[u8]) -> Option<Vec<(String, Vec<u8>)>> {
     let mut found = Vec::new();
-    let outcome = archive::read(tarball, "test", &Budget::for_size(0), |mut entry| {
+    let outcome = read_archive(tarball, "test", &Budget::for_size(0), |mut entry| {
         let mut content = Vec::new();
         let whole = entry.read_to_end(&mut content).is_ok();
         found.push(whole.then(|| (entry.path.display().to_string(), content)));

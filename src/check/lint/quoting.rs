@@ -93,13 +93,19 @@ fn text_after_dump(template: &JobTemplate, mentions: &[Mention]) -> Option<Fault
     };
     let dump = mentions.iter().filter(|mention| mention.kind == MentionKind::DumpsYaml).find(goes_on)?;
     let fault = Fault::warning("text follows to_yaml, which ends the document if its last string ends in a blank line");
-    Some(template.source.locate_at_line(fault.rule(Rule::DocumentEnd).help("build one hash, and dump it last"), dump.line))
+    Some(
+        template
+            .source
+            .locate_at_line(fault.rule(Rule::DocumentEnd).help("build one hash, and dump it last"), dump.line),
+    )
 }
 
 fn check_template(job: &Job, template: &JobTemplate, mentions: &[Mention]) -> Option<Fault> {
     let language = Language::of(&template.destination, &template.source.content);
     let (rule, target, helpers) = match language {
-        Language::Shell => (Rule::UnquotedShell, "a script without shell quoting", ["{{sh …}}", "Shellwords.escape(…)"]),
+        Language::Shell => {
+            (Rule::UnquotedShell, "a script without shell quoting", ["{{sh …}}", "Shellwords.escape(…)"])
+        }
         Language::Yaml => (Rule::UnquotedYaml, "YAML without escaping", ["{{json …}}", ".to_json"]),
         Language::Json => (Rule::UnquotedYaml, "JSON without escaping", ["{{json …}}", ".to_json"]),
         Language::Monit | Language::Other => return None,

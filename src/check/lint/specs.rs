@@ -81,7 +81,10 @@ fn unlisted_templates(job: &Job, dir: &Path) -> Faults {
     let unlisted = visible.filter(|entry| entry.file_type().is_file() && !listed.contains(entry.path())).map(|entry| {
         let fault =
             Fault::warning(format!("job '{}' does not list this file, so it never reaches a VM", job.spec.name));
-        fault.rule(Rule::UnlistedTemplate).in_file(entry.path()).help("add it under 'templates' in the spec, or delete it")
+        fault
+            .rule(Rule::UnlistedTemplate)
+            .in_file(entry.path())
+            .help("add it under 'templates' in the spec, or delete it")
     });
     unlisted.collect()
 }

@@ -122,7 +122,10 @@ fn check_shape(node: &Node, what: &str, shape: &Shape, faults: &mut Faults) {
         Text => drop(faults.keep(node.want_text(what))),
         Flag => require(is_flag(node), "true or false"),
         Integer => require(number(node).is_some_and(|number| number.abs() <= i64::MAX as f64), "an integer"),
-        Count => require(number(node).is_some_and(|count| (0.0..=u64::MAX as f64).contains(&count)), "an integer that is not negative"),
+        Count => require(
+            number(node).is_some_and(|count| (0.0..=u64::MAX as f64).contains(&count)),
+            "an integer that is not negative",
+        ),
         Memory => require(node.text().is_some_and(is_memory), "a size with a unit, such as 512M or 2G"),
         Signal => require(matches!(node.text(), Some("TERM" | "INT" | "")), "TERM or INT"),
         VolumePath => {

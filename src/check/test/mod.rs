@@ -94,6 +94,7 @@ pub fn run(dir: &Path, options: &Options, renderer: &Renderer) -> Result<Report>
         (name.clone(), unset.map(|(_, property)| property.clone()).collect::<Vec<_>>())
     });
     let untested_properties = untested.filter(|(_, names)| !names.is_empty()).collect();
-    let warnings = jobs.values().flat_map(|job| job.spec.warnings.clone()).collect();
+    let of_jobs = jobs.values().flat_map(|job| job.spec.warnings.clone());
+    let warnings = release.warnings.clone().into_iter().chain(of_jobs).collect();
     Ok(Report { results, warnings, untested_properties })
 }

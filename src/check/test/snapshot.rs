@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use super::assertion::diff;
-use crate::fault::{Fault, Faults, OrCannot, Result, Kind};
+use crate::fault::{Fault, Faults, Kind, OrCannot, Result};
 use crate::files;
 use crate::job::RenderedFile;
 
@@ -85,7 +85,9 @@ impl Snapshots {
             outcomes.push(if self.update {
                 fs::remove_file(stale.path()).or_cannot("remove", stale.path())
             } else {
-                Err(Fault::new(format!("the job no longer writes {}", stale.path().display())).kind(Kind::StaleSnapshot).into())
+                Err(Fault::new(format!("the job no longer writes {}", stale.path().display()))
+                    .kind(Kind::StaleSnapshot)
+                    .into())
             });
         }
         Faults::gather(outcomes).map(drop)

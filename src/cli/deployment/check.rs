@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::inputs::{ScopeArgs, StateArgs};
 use crate::check::Allowance;
-use crate::cli::output::{counted};
+use crate::cli::output::counted;
 use crate::cli::{Outcome, Output};
 use crate::deployment::interpolate::Declared;
 use crate::deployment::{Deployment, DeploymentState, as_check_counts};

@@ -82,6 +82,7 @@ pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<()> {
         return Err(faults);
     };
 
+    faults.extend(release.warnings.clone());
     faults.extend(job.spec.warnings.clone());
     let properties = job.bind(&props, &mut faults);
     let links = job::links_from(&links, &job, &mut faults);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use crate::check::test::{self, Options, Report, TestResult};
-use crate::cli::output::{counted};
+use crate::cli::output::counted;
 use crate::cli::{Outcome, Output};
 use crate::fault::Result;
 use crate::files;

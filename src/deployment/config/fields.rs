@@ -5,16 +5,17 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use crate::fault::{Fault, Faults, Position, Severity, Rule};
+use crate::fault::{Fault, Faults, Position, Rule, Severity};
 use crate::suggest;
 use crate::yaml::{Mapping, Node};
-
 
 /// A missing or misspelt key, or a refused setting, does not stop rendering, so it is a warning.
 /// To `deployment check` it is an error.
 pub fn as_check_counts(fault: Fault) -> Fault {
     match fault.rule {
-        Some(Rule::MisspeltKey | Rule::MissingKey | Rule::RefusedSetting) => Fault { severity: Severity::Error, ..fault },
+        Some(Rule::MisspeltKey | Rule::MissingKey | Rule::RefusedSetting) => {
+            Fault { severity: Severity::Error, ..fault }
+        }
         _ => fault,
     }
 }

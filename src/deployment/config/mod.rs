@@ -17,9 +17,7 @@ mod variables;
 mod versions;
 
 pub use cloud::{CloudConfig, ResourceKind};
-pub use fields::{
-    Fields, MOST_COMPARED, MOST_LISTED, Name, as_check_counts, in_group, refused, unknown,
-};
+pub use fields::{Fields, MOST_COMPARED, MOST_LISTED, Name, as_check_counts, in_group, refused, unknown};
 pub use group::{Disks, Group};
 pub use job::JobUse;
 pub use manifest::Manifest;

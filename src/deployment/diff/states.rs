@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use super::change::{Aspect, Difference, Reason};
 use super::instances;
 use crate::deployment::assemble::{Deployment, DeploymentScope};
-use crate::deployment::config::{Manifest};
+use crate::deployment::config::Manifest;
 use crate::deployment::documents::{Configuration, DeploymentState};
 use crate::deployment::interpolate::{Declared, StandIns};
 use crate::deployment::plan::Plan;
-use crate::fault::{Fault, Faults, Severity, Rule};
+use crate::fault::{Fault, Faults, Rule, Severity};
 use crate::job::Renderer;
 
 pub struct DiffOptions<'a> {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::variables::Variables;
-use crate::fault::{Fault, Faults, Position, Kind};
+use crate::fault::{Fault, Faults, Kind, Position};
 
 /// How many names a missing one is compared with, in search of a misspelling.
 pub(super) const MOST_SUGGESTIONS_TRIED: usize = 300;
@@ -48,7 +48,11 @@ impl Substitution {
         let spare: Vec<_> = spare.take(MOST_SUGGESTIONS_TRIED).collect();
         let mut seen = HashSet::new();
         let fault = |(name, at): &(String, Position)| {
-            let kind = if declared.contains(name) { Kind::UngeneratedVariable } else { Kind::UndefinedVariable(name.as_str().into()) };
+            let kind = if declared.contains(name) {
+                Kind::UngeneratedVariable
+            } else {
+                Kind::UndefinedVariable(name.as_str().into())
+            };
             Fault::new(format!("variable '{name}' has no value")).at(at).kind(kind).suggesting(name, &spare)
         };
         uses.into_iter().filter(|(name, _)| seen.insert(name)).map(fault).collect()

@@ -102,5 +102,3 @@ fn set_within<'a>(place: &mut Node, mut keys: impl Iterator<Item = &'a str>, val
     entries.insert(Node::string(key, &at), inner);
     *place = Node::map(entries, &at);
 }
-
-/// The argument may be all secret, so the fault does not quote it.

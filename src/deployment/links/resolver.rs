@@ -9,11 +9,10 @@ use super::entry::{Consumption, LinkRequest, unknown_links};
 use super::provider::{Provider, ProvidingJob};
 use crate::deployment::config::{JobUse, MOST_COMPARED, MOST_LISTED, Name, in_group, refused};
 use crate::deployment::plan::PlannedGroup;
-use crate::fault::{Fault, Faults, Result, Rule, Kind};
+use crate::fault::{Fault, Faults, Kind, Result, Rule};
 use crate::job::{Consumed, Job};
 use crate::template::{Link, Links};
 use crate::yaml::{Node, first_variable};
-
 
 /// A job's links, and where each comes from.
 #[derive(Default)]
@@ -127,10 +126,7 @@ impl<'p, 'a> LinkResolver<'p, 'a> {
         let deployment = request.deployment.as_ref().map_or(own, Name::as_ref);
         let Some(deployment) = self.deployments.iter().copied().find(|known| *known == deployment) else {
             let fault = consumer.failure().note(format!("it comes from deployment '{deployment}'"));
-            return Err(fault
-                .kind(Kind::DeploymentNotGiven)
-                .suggesting(deployment, &self.deployments)
-                .into());
+            return Err(fault.kind(Kind::DeploymentNotGiven).suggesting(deployment, &self.deployments).into());
         };
         let no_offers = Offers::default();
         let offers = self.offers.get(&(deployment, &consumer.link.link_type)).unwrap_or(&no_offers);
@@ -151,8 +147,10 @@ impl<'p, 'a> LinkResolver<'p, 'a> {
             ([], None) if consumer.link.optional => return Ok(None),
             ([], None) => failure(Rule::UnresolvedLink, "nothing provides that type".to_owned(), &offers.all)
                 .help("add a job that provides it, or give the link's instances under 'consumes'"),
-            ([], Some(name)) => failure(Rule::UnresolvedLink, format!("nothing offers that type as '{name}'"), &offers.all)
-                .suggesting(&name.text, offers.all.iter().take(MOST_COMPARED).map(|provider| &provider.alias)),
+            ([], Some(name)) => {
+                failure(Rule::UnresolvedLink, format!("nothing offers that type as '{name}'"), &offers.all)
+                    .suggesting(&name.text, offers.all.iter().take(MOST_COMPARED).map(|provider| &provider.alias))
+            }
             (several, _) => failure(Rule::AmbiguousLink, format!("{} providers match", several.len()), several)
                 .help("name one with 'as' under its 'provides', and pick it with 'from' under 'consumes'"),
         };

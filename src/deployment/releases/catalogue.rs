@@ -8,8 +8,7 @@ use rayon::prelude::*;
 use super::given::{GivenRelease, Releases};
 use super::job::ReleasedJob;
 use crate::deployment::config::{JobUse, Manifest, Name, ReleaseUse, unknown};
-use crate::fault::{Fault, Faults, Result, Rule, Kind};
-
+use crate::fault::{Fault, Faults, Kind, Result, Rule};
 
 pub(in crate::deployment) struct Catalogue<'a> {
     manifest: &'a Manifest,

@@ -6,7 +6,6 @@ use crate::job::properties::{Origin, Properties};
 use crate::job::spec::Spec;
 use crate::yaml::{Node, Value};
 
-
 /// What a schema was given.
 pub(super) struct Checked<'a> {
     pub value: &'a Value,

@@ -5,7 +5,7 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use crate::fault::{Fault, Result, Kind};
+use crate::fault::{Fault, Kind, Result};
 use crate::files;
 use crate::release::model::{Artifact, ReleaseManifest, Version};
 use crate::release::packing::{PackedArtifact, TarballPath, write_tarball};

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::fault::{Fault, OrCannot, Position, Result, Kind};
+use crate::fault::{Fault, Kind, OrCannot, Position, Result};
 use crate::files;
 use crate::release::model::{LOCK_FILE, check_name, scalar};
 use crate::release::report::Reporter;

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 
-use crate::fault::{Fault, Result, Kind};
+use crate::fault::{Fault, Kind, Result};
 
 /// Any text outranks any number.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::pack::{PACKING_FORMAT, PackedArtifact};
 use crate::archive::{Budget, Compression, EntryNames, TarWriter};
 use crate::fault::{Fault, OrCannot, Result};
-use crate::files::AtomicFile;
+use crate::files::{self, AtomicFile};
 use crate::job::BundleFiles;
 use crate::release::model::{ArtifactKind, Digest, RELEASE_MANIFEST, ReleaseManifest, Tap, sha256};
 use crate::release::storage::{Stamp, Workspace, finish_our_own, unpack};

@@ -8,20 +8,18 @@ use elf::{ElfBytes, abi};
 
 use super::planned::PlannedArtifact;
 use super::source_file::{FileContent, MemoryFile, SourceFile};
-use crate::fault::{Fault, Result, Kind};
+use crate::fault::{Fault, Kind, Result};
 use crate::release::model::{ArtifactKind, FileMode, sha256};
 use crate::{files, job};
 
 /// What our program counts as in the package's fingerprint, so that neither a comment nor a colleague's other compiler
 /// restarts a VM. Raise it when VMs must get the new program: a director keeps the one that it has for a fingerprint.
-pub const HOOKS_VERSION: u32 = 1;
+const HOOKS_VERSION: u32 = 1;
 
 /// The program, or nothing where the tool was built on a machine that cannot build it.
 pub static HOOKS_BINARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/boshpack-hooks"));
 
 const BINARY_NAME: &str = "boshpack-hooks";
-
-
 
 const INSTALL_SCRIPT: &str = r#"set -eu
 mkdir -p "${BOSH_INSTALL_TARGET}/bin"

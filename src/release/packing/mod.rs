@@ -18,7 +18,7 @@ mod search;
 mod source_file;
 
 pub use assemble::{TarballPath, write_tarball};
-pub use hooks::{HOOKS_BINARY, HOOKS_VERSION, check_hooks_package};
+pub use hooks::{HOOKS_BINARY, check_hooks_package};
 pub use listing::{ListedArtifact, SPECS, Unseen, list_folder};
 pub use pack::PackedArtifact;
 pub use pin::Pin;

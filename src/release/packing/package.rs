@@ -11,7 +11,7 @@ use super::planned::PlannedArtifact;
 use super::search::{BlobList, FileSelection, PatternOutcome, walk};
 use super::source_file::{FileContent, MemoryFile, SourceFile};
 use crate::archive::Compression;
-use crate::fault::{Fault, Faults, OrCannot, Position, Result, Kind};
+use crate::fault::{Fault, Faults, Kind, OrCannot, Position, Result};
 use crate::release::model::{
     ArtifactKind, DownloadOptions, FileMode, FilePattern, Mirror, PACKAGING, PRE_PACKAGING, PackageSpec, is_powershell,
     packaging_that_fetches, saved_on_windows, sha256,

@@ -8,7 +8,7 @@ use super::blobstore::{Blobstore, Direction, Transfer, TransferFailure};
 use super::cache::{Cache, CachedArchive, FileDigests};
 use super::folder::check_is_release;
 use super::folder::{FINAL_FILE, FinalConfig, IndexedBuild, PrePackaged, STATE_FOLDER, Stage, blobs, index};
-use crate::fault::{Fault, Faults, OrCannot, Result, Kind};
+use crate::fault::{Fault, Faults, Kind, OrCannot, Result};
 use crate::files;
 use crate::release::model::{Artifact, Blob, Digest, Tap, check_name, digest};
 use crate::release::report::Reporter;

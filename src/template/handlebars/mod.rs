@@ -15,4 +15,4 @@ mod usage;
 pub use computed::ComputedSource;
 pub use environment::{Declarations, Environment, PartialLoader};
 pub use helpers::{equal, json, json_string, names as helper_names, yaml};
-pub use tree::{Computed, ComputedSet, Reads, Site, Template};
+pub use tree::{Computed, ComputedSet, Reads, Template};

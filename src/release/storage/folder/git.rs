@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 
-use crate::fault::{Fault, OrCannot, Result, Kind};
+use crate::fault::{Fault, Kind, OrCannot, Result};
 
 const CHANGES_SHOWN: usize = 10;
 

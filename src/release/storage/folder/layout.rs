@@ -3,7 +3,7 @@
 use std::fs::{self};
 use std::path::Path;
 
-use crate::fault::{Fault, Faults, OrCannot, Position, Result, Kind};
+use crate::fault::{Fault, Faults, Kind, OrCannot, Position, Result};
 use crate::yaml::{self, Node};
 
 pub const FINAL_FILE: &str = "config/final.yml";

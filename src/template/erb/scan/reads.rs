@@ -155,7 +155,8 @@ impl<'a> Reader<'a> {
 
     fn class_method(&mut self, name: &str, place: usize) {
         let Word(class) = self.before(place, 2) else { return };
-        let varies = VARYING_CALLS.iter().any(|(owner, names)| *owner == class && names.split(' ').any(|one| one == name));
+        let varies =
+            VARYING_CALLS.iter().any(|(owner, names)| *owner == class && names.split(' ').any(|one| one == name));
         // `Time.new` is the present only if it is given no date.
         if varies && (name != "new" || self.call(place).arguments.is_empty()) {
             self.add(MentionKind::Varies, &format!("{class}.{name}"), place);
