@@ -37,6 +37,6 @@ pub mod internals {
     pub use crate::template::handlebars::{helper_names, json as json_helper, yaml as yaml_helper};
 
     pub mod yaml {
-        pub use crate::yaml::{Dialect, Node, Pointer, Value, go, parse, parse_all, psych, route, ruby_float};
+        pub use crate::yaml::{Dialect, Node, Pointer, Value, go, parse, parse_all, psych, read, route, ruby_float};
     }
 }

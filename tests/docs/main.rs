@@ -179,18 +179,19 @@ fn every_link_leads_to_a_file_and_a_heading() {
 
 #[test]
 fn the_manual_names_every_helper_rule_and_type() {
-    let lists: [(&str, Vec<&str>); 3] = [
-        ("templates", boshpack::internals::helper_names().collect()),
-        ("lint", boshpack::internals::Rule::ALL.iter().map(|rule| rule.name()).collect()),
-        ("specs", boshpack::internals::SHORT_NAMES.map(|(name, _)| name).into()),
+    let lists: [(&[&str], Vec<&str>); 3] = [
+        (&["templates"], boshpack::internals::helper_names().collect()),
+        (&["lint", "deployments"], boshpack::internals::Rule::ALL.iter().map(|rule| rule.name()).collect()),
+        (&["specs"], boshpack::internals::SHORT_NAMES.map(|(name, _)| name).into()),
     ];
-    for (page, names) in lists {
-        let text = fs::read_to_string(format!("{REPOSITORY}/docs/{page}.md")).unwrap();
+    for (pages, names) in lists {
+        let read = |page: &&str| fs::read_to_string(format!("{REPOSITORY}/docs/{page}.md")).unwrap();
+        let text: String = pages.iter().map(read).collect();
         let missing: Vec<_> = names
             .iter()
             .filter(|name| !text.contains(&format!("`{name}`")) && !text.contains(&format!("`{name} ")))
             .collect();
-        assert!(missing.is_empty(), "{page}.md lacks {missing:?}");
+        assert!(missing.is_empty(), "{pages:?} lack {missing:?}");
     }
 }
 

@@ -1,5 +1,5 @@
-# Renders templates in a context that has only what that of `bosh create-env` has. Each line of input is JSON that holds a
-# template, properties and `spec`, and each line of output holds the text or the error.
+# Renders templates in a context that has only what that of `bosh create-env` has. Each line of input is JSON that holds
+# a template, properties and `spec`, and each line of output holds the text or the error.
 
 require "erb"
 require "json"

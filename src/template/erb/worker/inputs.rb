@@ -73,7 +73,9 @@ module Boshpack
     def context_for_next_template
       start_afresh if @context.nil? || changed?
       BUILT.each_key { |variable| @context.remove_instance_variable(variable) if set?(variable) }
-      Inputs.named.each { |variable| @context.instance_variable_set(variable, send(LAZY[variable])) unless set?(variable) }
+      Inputs.named.each do |variable|
+        @context.instance_variable_set(variable, send(LAZY[variable])) unless set?(variable)
+      end
       @context
     end
 
