@@ -1,8 +1,9 @@
 //! Keeps supplied text out of messages. Specs mark no secrets, so every value that a user supplied counts as one.
 
-use std::collections::HashSet;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, PatternID};
 
 use super::Context;
 use crate::yaml::Value;
@@ -23,31 +24,37 @@ pub(super) enum Wording {
 
 /// Made once for all the messages of one template.
 pub(super) struct Redactor {
-    /// The template and its spec, whose words are no secret.
-    public: String,
+    /// The words of the template and its spec, which are no secret.
     public_words: HashSet<String>,
     /// Every line of every supplied scalar.
     pieces: Vec<String>,
     /// Finds the longer of those.
     finder: Option<AhoCorasick>,
+    /// The places of those that the template or its spec spells out.
+    public_pieces: HashSet<PatternID>,
     /// All of them in lower case, whole and as words.
     supplied: String,
     supplied_words: HashSet<String>,
+    /// Whether `supplied` holds a word. A library's messages repeat their words, and each search reads it all.
+    searched: RefCell<HashMap<String, bool>>,
 }
 
 impl Redactor {
-    fn new<'a>(supplied: impl IntoIterator<Item = &'a Value>, public: String) -> Self {
+    fn new<'a>(supplied: impl IntoIterator<Item = &'a Value>, public: &str) -> Self {
         let texts: Vec<_> = supplied.into_iter().flat_map(Value::texts).collect();
         let lines: HashSet<_> = texts.iter().flat_map(|text| text.lines()).map(str::trim).collect();
         let supplied = Vec::from_iter(lines.iter().copied()).join("\n").to_lowercase();
         let pieces: Vec<_> = lines.into_iter().filter(|line| line.len() >= SHORTEST_PIECE).map(str::to_owned).collect();
+        let finder = AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(&pieces).ok();
+        let spelt_out = finder.iter().flat_map(|finder| finder.find_overlapping_iter(public));
         Self {
-            public_words: words(&public).map(str::to_owned).collect(),
-            public,
-            finder: AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(&pieces).ok(),
+            public_pieces: spelt_out.map(|found| found.pattern()).collect(),
+            public_words: words(public).map(str::to_owned).collect(),
+            finder,
             pieces,
             supplied_words: words(&supplied).map(str::to_owned).collect(),
             supplied,
+            searched: RefCell::default(),
         }
     }
 
@@ -55,15 +62,18 @@ impl Redactor {
     pub(super) fn of(context: Context, public: &[&[u8]]) -> Self {
         let linked = context.links.values().flat_map(|link| link.instance_properties().chain([&link.properties]));
         let public = String::from_utf8_lossy(&public.join(&b'\n')).into_owned();
-        Self::new(linked.chain([context.properties]), public)
+        Self::new(linked.chain([context.properties]), &public)
+    }
+
+    fn is_within_supplied(&self, word: String) -> bool {
+        *self.searched.borrow_mut().entry(word).or_insert_with_key(|word| self.supplied.contains(word))
     }
 
     /// Masks supplied text in an exception's message, also where it was cut short, escaped or transformed.
     pub(super) fn scrub(&self, message: &str, wording: Wording) -> String {
         let Some(finder) = &self.finder else { return MASK.to_owned() };
-        let found: HashSet<_> =
-            finder.find_overlapping_iter(message).map(|found| &self.pieces[found.pattern()]).collect();
-        let mut private: Vec<_> = found.into_iter().filter(|piece| !self.public.contains(piece.as_str())).collect();
+        let found: HashSet<_> = finder.find_overlapping_iter(message).map(|found| found.pattern()).collect();
+        let mut private: Vec<_> = found.difference(&self.public_pieces).map(|place| &self.pieces[*place]).collect();
         private.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
         let message = private.into_iter().fold(message.to_owned(), |text, piece| text.replace(piece, "\0"));
         let looks_supplied = |word: &str| {
@@ -71,7 +81,7 @@ impl Redactor {
             let is_encoded = word.len() >= 8 && word.contains(|c: char| c.is_ascii_digit());
             is_encoded
                 || self.supplied_words.contains(&word)
-                || (word.len() >= SHORTEST_PIECE && self.supplied.contains(&word))
+                || (word.len() >= SHORTEST_PIECE && self.is_within_supplied(word))
         };
 
         let (mut scrubbed, mut in_quotes, mut escaped) = (String::new(), false, false);
@@ -108,7 +118,7 @@ mod tests {
 
     fn scrubbed(message: &str, wording: Wording) -> String {
         let supplied = Value::list(["hunter2 \"x\" tail".into(), Value::Int(731)]);
-        Redactor::new([&supplied], "raise \"bad pin #{pin}\"".to_owned()).scrub(message, wording)
+        Redactor::new([&supplied], "raise \"bad pin #{pin}\"").scrub(message, wording)
     }
 
     #[test]

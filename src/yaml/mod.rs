@@ -16,8 +16,8 @@ pub mod route;
 mod value;
 
 pub use draft::Draft;
-pub use node::{Data, Mapping, Node, Scalar};
-pub use parse::{Dialect, MAX_DEPTH, parse, parse_all, parse_as, parse_authored, read, read_authored};
+pub use node::{Data, Dialect, Mapping, Node, Scalar};
+pub use parse::{MAX_DEPTH, parse, parse_all, parse_as, parse_authored, read, read_authored};
 pub use placeholder::{Placeholder, first_variable, placeholders};
 pub use pointer::{Lookup, Miss, Pointer};
 pub use value::{Map, Value, ruby_float};

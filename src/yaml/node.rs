@@ -5,7 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::go::{self, Typed};
-use super::{Dialect, psych};
+use super::psych;
 use crate::fault::{Fault, Faults, Position, Result};
 
 /// A value and where it was written. Two nodes are equal when their values are, wherever they came from.
@@ -216,6 +216,15 @@ pub(super) struct Replaced {
     pub index: usize,
     pub key: Node,
     pub value: Node,
+}
+
+/// Whose typing decides that two map keys are the same key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// The bosh CLI's, for manifests, variables and a release's own settings.
+    Go,
+    /// The director's, for job specs.
+    Psych,
 }
 
 /// What makes two keys the same: a string's text, or the value of any other scalar behind a NUL.

@@ -8,7 +8,7 @@ use base64::Engine;
 
 use super::events::{Event, Events, Marked, SyntaxError};
 use super::node::Replaced;
-use super::{Data, Mapping, Node, Scalar};
+use super::{Data, Dialect, Mapping, Node, Scalar};
 use crate::fault::{Fault, Faults, Kind, Position, Result, Rule};
 use crate::files;
 
@@ -17,15 +17,6 @@ pub const MAX_DEPTH: usize = 100;
 
 /// How large a document may be once its aliases are expanded, in values. Every 64 bytes of text count as one more.
 const MAX_VALUES: usize = 1_000_000;
-
-/// Whose typing decides that two map keys are the same key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Dialect {
-    /// The bosh CLI's, for manifests, variables and a release's own settings.
-    Go,
-    /// The director's, for job specs.
-    Psych,
-}
 
 /// Reads the first document of a file that a program wrote. An empty file is null.
 pub fn read(path: &Path) -> Result<Node> {

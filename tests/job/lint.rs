@@ -137,7 +137,7 @@ fn rules_on_handlebars_and_rendered_output() {
         ("error script-syntax", "", "a.sh", "if true; then\n", "shopt -s extglob\nls !(a)\n"),
         ("error crlf", "", "bin/a", "#!/bin/bash\r\nset -e\r\n", "#!/bin/bash\nset -e\n"),
         ("error script-interpreter", "", "bin/drain", "echo 0\n", "#!/bin/sh\necho 0\n"),
-        ("error monit", "", "a.monit", &process.replace("start\"", "start"), process),
+        ("warning monit", "", "a.monit", &format!("{process} stop program \"/a stop\n"), process),
         ("error monit", "", "a.monit", &process.replace("start program", "strat program"), process),
         ("error monit", "", "a.monit", &process.replace("with pidfile /a.pid", ""), process),
         ("warning monit", "", "a.monit", &process.replace("group vcap", ""), process),

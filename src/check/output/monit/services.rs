@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::grammar::{self, Refusal};
 use super::tokens::Lexeme::{Keyword, Name, Number, Stray, Text};
-use super::tokens::{self, Token};
+use super::tokens::{self, Split, Token};
 use crate::fault::{Fault, Faults, Position, Rule};
 
 /// monit remembers the results of so many cycles.
@@ -31,7 +31,11 @@ pub struct Services {
 }
 
 pub fn read(text: &str, file: &Position, faults: &mut Faults) -> Services {
-    let tokens = tokens::split(text);
+    let Split { tokens, unclosed_command } = tokens::split(text);
+    if let Some(line) = unclosed_command {
+        let unclosed = Fault::warning("this command's quote is never closed, so it takes in the rest of the file");
+        faults.push(unclosed.at(&file.moved(line, 0)));
+    }
     let starts_statement =
         |token: &Token| matches!(token.lexeme, Keyword(word) if word == "set" || word.starts_with("check-"));
     let mut found =

@@ -62,12 +62,18 @@ pub(super) struct Token<'a> {
     pub line: usize,
 }
 
-pub(super) fn split(text: &str) -> Vec<Token<'_>> {
-    let mut lexer = Lexer { rest: text, line: 1, tokens: Vec::new() };
+pub(super) struct Split<'a> {
+    pub tokens: Vec<Token<'a>>,
+    /// The line of a command that the file ends in. monit accepts that, and takes all that follows for arguments.
+    pub unclosed_command: Option<usize>,
+}
+
+pub(super) fn split(text: &str) -> Split<'_> {
+    let mut lexer = Lexer { rest: text, line: 1, tokens: Vec::new(), unclosed_command: None };
     while !lexer.rest.is_empty() {
         lexer.next();
     }
-    lexer.tokens
+    Split { tokens: lexer.tokens, unclosed_command: lexer.unclosed_command }
 }
 
 fn keyword(word: &str) -> Option<&'static str> {
@@ -111,6 +117,7 @@ fn after_qualifier<'a>(text: &'a str, allowed: &str) -> Option<&'a str> {
 }
 
 struct Lexer<'a> {
+    unclosed_command: Option<usize>,
     rest: &'a str,
     line: usize,
     tokens: Vec<Token<'a>>,
@@ -258,10 +265,15 @@ impl<'a> Lexer<'a> {
 
     /// The words of a command, up to its closing quote.
     fn command(&mut self) {
+        let first_line = self.line;
         loop {
             self.skip_to(self.rest.trim_start_matches([' ', '\t', '\r', '\n']));
-            if self.rest.is_empty() || self.rest.starts_with('"') {
-                return self.skip_to(self.rest.get(1..).unwrap_or_default());
+            if self.rest.is_empty() {
+                self.unclosed_command = Some(first_line);
+                return;
+            }
+            if let Some(after_quote) = self.rest.strip_prefix('"') {
+                return self.skip_to(after_quote);
             }
             let after_word = self.rest.trim_start_matches(|c| !" \t\n\"".contains(c));
             match self.rest.strip_prefix('\'').and_then(|inside| inside.split_once('\'')) {
