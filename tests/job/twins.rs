@@ -319,6 +319,8 @@ fn native_rendering_equals_the_compiled_erb_on_ruby() {
     let outcome = TestRunner::new(config).run(&inputs, |(template, partial, props, linked)| {
         project.file("jobs/j/templates/out.hbs", &template).file("jobs/_part.hbs", partial);
         let job = Job::read(&project.root(), "j").unwrap();
+        // Now and then `with` is given a link, whose fields are checked before anything is rendered.
+        prop_assume!(!job.faults.to_string().contains("a link has no field"));
         prop_assert!(job.faults.is_empty(), "{}", job.faults);
         let code = &job.templates[1].erb().unwrap().code;
         prop_assert!(code.iter().filter(|byte| **byte == b'\n').count() <= template.matches('\n').count());
