@@ -4,21 +4,13 @@ use std::fs;
 use std::net::Ipv4Addr;
 use std::path::Path;
 
-use crate::{Case, lines};
+use crate::{Case, case, failing, lines};
 
 const INTERPOLATE: &str = "deployment int m.yml -o ops.yml -l vars.yml --vars-store creds.yml --var-errs";
 const CHECK: &str = "deployment check m.yml --release . --cloud-config cloud.yml -o ops.yml -l vars.yml";
 const RENDER: &str = "deployment render m.yml --release . --cloud-config cloud.yml -o ops.yml -l vars.yml";
 const DIFF: &str = "deployment diff m.yml --release . --cloud-config cloud.yml --old-var v=old --new-var v=new";
 const DIFF_SKIPPING: &str = "deployment diff m.yml --skip-missing-releases --old-var v=old --new-var v=new";
-
-const fn case(command: &'static str, dimension: &'static str, size: usize, input: fn(&Path, usize)) -> Case {
-    Case { command, dimension, size, exit_code: 0, input }
-}
-
-const fn failing(command: &'static str, dimension: &'static str, size: usize, input: fn(&Path, usize)) -> Case {
-    Case { command, dimension, size, exit_code: 1, input }
-}
 
 pub const CASES: &[Case] = &[
     case(INTERPOLATE, "operations on a list's items", 4000, |folder, size| {

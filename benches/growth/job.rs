@@ -3,15 +3,7 @@
 use std::path::Path;
 
 use crate::support::write;
-use crate::{Case, lines, prepare};
-
-const fn case(command: &'static str, dimension: &'static str, size: usize, input: fn(&Path, usize)) -> Case {
-    Case { command, dimension, size, exit_code: 0, input }
-}
-
-const fn failing(command: &'static str, dimension: &'static str, size: usize, input: fn(&Path, usize)) -> Case {
-    Case { exit_code: 1, ..case(command, dimension, size, input) }
-}
+use crate::{Case, case, failing, lines, prepare};
 
 pub const CASES: &[Case] = &[
     case("job render j", "Handlebars properties", 2000, handlebars_properties),

@@ -32,6 +32,14 @@ pub struct Case {
     pub input: fn(&Path, usize),
 }
 
+const fn case(command: &'static str, dimension: &'static str, size: usize, input: fn(&Path, usize)) -> Case {
+    Case { command, dimension, size, exit_code: 0, input }
+}
+
+const fn failing(command: &'static str, dimension: &'static str, size: usize, input: fn(&Path, usize)) -> Case {
+    Case { command, dimension, size, exit_code: 1, input }
+}
+
 impl Case {
     /// The median of some runs. Each has a new input and a new home, since commands change both.
     fn measure(&self, size: usize) -> Timing {
@@ -52,7 +60,6 @@ fn home_beside(folder: &Path) -> std::path::PathBuf {
 }
 
 /// Runs a command that makes part of an input, such as a tarball to inspect.
-#[allow(dead_code, reason = "only some inputs need it")]
 pub fn prepare(folder: &Path, command: &str) {
     support::once(support::command(BOSHPACK, folder, &home_beside(folder)).args(command.split(' ')));
 }

@@ -7,15 +7,7 @@ use std::path::Path;
 use sha2::{Digest, Sha256};
 
 use crate::support::write;
-use crate::{Case, lines, prepare};
-
-const fn case(command: &'static str, dimension: &'static str, size: usize, input: fn(&Path, usize)) -> Case {
-    Case { command, dimension, size, exit_code: 0, input }
-}
-
-const fn failing(command: &'static str, dimension: &'static str, size: usize, input: fn(&Path, usize)) -> Case {
-    Case { command, dimension, size, exit_code: 1, input }
-}
+use crate::{Case, case, failing, lines, prepare};
 
 pub const CASES: &[Case] = &[
     case("release build", "files", 2000, files),
