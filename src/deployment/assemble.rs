@@ -1,6 +1,6 @@
 //! Joins a configuration with its releases: each job of each group gets its properties and its links.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
@@ -13,7 +13,7 @@ use super::properties;
 use super::releases::{Catalogue, Finding, ReleasedJob, Releases};
 use super::selection::Selection;
 use crate::fault::{Fault, Faults, Rule};
-use crate::job::{Properties, RenderedFile};
+use crate::job::{Properties, RenderedFile, Renderer};
 use crate::yaml::Value;
 
 /// How much of a deployment a command is about.
@@ -31,6 +31,8 @@ pub struct Deployment<'a> {
     /// For each of its own groups.
     pub(super) jobs: Vec<GroupJobs<'a>>,
     pub(super) selection: &'a Selection,
+    /// A renderer of its own, if its jobs turn out to need one.
+    pub(super) in_order: OnceLock<Renderer>,
 }
 
 /// A plan, with its jobs found in their releases.
@@ -79,7 +81,7 @@ impl<'a> Deployment<'a> {
         }
         let jobs = assembly.bind(&own, &linked);
         faults.extend(configuration.without_echoes(assembly.faults));
-        Self { own, linked, jobs, selection: &scope.selection }
+        Self { own, linked, jobs, selection: &scope.selection, in_order: OnceLock::new() }
     }
 
     /// An error for each filter that picks nothing, here or in `other`.

@@ -1,5 +1,6 @@
 //! Renders every job of every instance, on all threads and in bounded memory.
 
+use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use super::assemble::Deployment;
@@ -12,13 +13,22 @@ use crate::fault::{Faults, Result};
 use crate::job::{RenderedFile, Renderer};
 
 /// How many units each thread renders before their results are handed on, in order.
-const BATCH: usize = 64;
+const BATCH: usize = 256;
+
+/// So many templates take about as long to render as another Ruby takes to get going.
+const TEMPLATES_PER_WORKER: usize = 300;
 
 impl Deployment<'_> {
     /// The job at `place` in a group, on one of its instances, unless that job is not to be rendered.
     pub(super) fn unit<'d>(&'d self, group: usize, instance: &'d Instance, place: usize) -> Option<Unit<'d>> {
         let (group, jobs) = (&self.own.plan.groups[group], &self.jobs[group]);
-        Some(Unit { group, instance, bound: jobs.bound[place].as_ref()?, listing: &jobs.listing })
+        Some(Unit {
+            group,
+            instance,
+            bound: jobs.bound[place].as_ref()?,
+            listing: &jobs.listing,
+            in_order: self.in_order.get(),
+        })
     }
 
     pub(super) fn units_of<'d>(&'d self, group: usize, instance: &'d Instance) -> impl Iterator<Item = Unit<'d>> {
@@ -37,6 +47,23 @@ impl Deployment<'_> {
         self.instances().filter(|(group, instance)| self.units_of(*group, instance).next().is_some()).count()
     }
 
+    fn units(&self) -> impl Iterator<Item = Unit<'_>> {
+        self.instances().flat_map(|(group, instance)| self.units_of(group, instance))
+    }
+
+    /// Gets Ruby ready for the chosen units. Tells how many of them one thread must take in a row: all, if a job may
+    /// see what an earlier one left in Ruby.
+    pub(super) fn prepare_ruby(&self, renderer: &Renderer) -> usize {
+        let work: usize = self.units().map(|unit| renderer.ruby_work(unit.job())).sum();
+        let jobs: IndexMap<_, _> = self.units().map(|unit| (std::ptr::from_ref(unit.job()), unit.job())).collect();
+        if let Some(own) = renderer.for_shared_state(&Vec::from_iter(jobs.into_values())) {
+            self.in_order.get_or_init(|| own);
+            return usize::MAX;
+        }
+        renderer.ruby.start_early(work.div_ceil(TEMPLATES_PER_WORKER).min(rayon::current_num_threads()));
+        1
+    }
+
     /// Renders each chosen unit. `prepare` gets its files on any thread, and may add faults. `consume` then gets what
     /// that returned, in the manifest's order, and can stop the run.
     pub fn render<'d, T: Send>(
@@ -45,16 +72,22 @@ impl Deployment<'_> {
         prepare: impl Fn(Unit<'d>, Vec<RenderedFile>, &mut Faults) -> T + Sync,
         mut consume: impl FnMut(T) -> Result<()>,
     ) -> Faults {
-        let render = |unit: &Unit<'d>| {
+        let in_a_row = self.prepare_ruby(renderer);
+        let render = |(place, unit): (usize, Unit<'d>)| {
             let (files, mut faults) = unit.render(renderer);
-            (prepare(*unit, files, &mut faults), faults)
+            (place, unit, prepare(unit, files, &mut faults), faults)
         };
-        let mut units = self.instances().flat_map(|(group, instance)| self.units_of(group, instance)).peekable();
-        let mut tally = Tally::default();
+        let (mut units, mut tally) = (self.units().peekable(), Tally::default());
         while units.peek().is_some() {
-            let batch: Vec<_> = units.by_ref().take(BATCH * rayon::current_num_threads()).collect();
-            for (unit, (prepared, faults)) in batch.iter().zip(batch.par_iter().map(render).collect::<Vec<_>>()) {
-                tally.add(*unit, faults);
+            let mut batch: Vec<_> = units.by_ref().take(BATCH * rayon::current_num_threads()).enumerate().collect();
+            if self.in_order.get().is_none() {
+                // A job's instances then mostly go to one worker, which compiles its templates once.
+                batch.sort_by_key(|(_, unit)| &unit.job().spec.name);
+            }
+            let mut rendered: Vec<_> = batch.into_par_iter().with_min_len(in_a_row).map(render).collect();
+            rendered.sort_by_key(|(place, ..)| *place);
+            for (_, unit, prepared, faults) in rendered {
+                tally.add(unit, faults);
                 if let Err(stop) = consume(prepared) {
                     return tally.finish().into_iter().chain(stop).collect();
                 }

@@ -8,8 +8,8 @@ use super::schema::Schemas;
 use super::spec::Spec;
 use super::template::{Body, JobTemplate};
 use crate::fault::{Faults, Position};
-use crate::template::Source;
 use crate::template::handlebars::ComputedSet;
+use crate::template::{Source, erb};
 
 /// A job whose templates have been read and, where they are Handlebars, checked.
 #[derive(Debug)]
@@ -36,7 +36,15 @@ impl Job {
 
     /// Whether rendering it needs Ruby.
     pub fn has_erb(&self) -> bool {
-        self.templates.iter().any(|template| matches!(template.body, Body::Erb(_)))
+        self.erb_templates().next().is_some()
+    }
+
+    /// Those that were written in ERB.
+    pub(super) fn erb_templates(&self) -> impl Iterator<Item = &erb::Template> {
+        self.templates.iter().filter_map(|template| match &template.body {
+            Body::Erb(erb) => Some(&**erb),
+            _ => None,
+        })
     }
 
     /// Whether it is read from a compiled bundle's ERB and schema, in place of its sources.

@@ -13,7 +13,7 @@ use super::spec::is_valid_name;
 use super::template::{Body, JobTemplate};
 use crate::fault::{Fault, Faults, Kind, OrCannot, Result, Rule};
 use crate::files;
-use crate::template::erb::{JobSpec, Ruby};
+use crate::template::erb::{self, JobSpec, Ruby};
 use crate::template::{Context, Links};
 use crate::yaml::Value;
 
@@ -69,7 +69,7 @@ pub fn write_files(folder: &Path, rendered: &[RenderedFile]) -> Result<()> {
     })
 }
 
-/// Renders any number of jobs, from any thread, with at most one Ruby process.
+/// Renders any number of jobs, from any thread.
 pub struct Renderer {
     pub ruby: Ruby,
     as_director: bool,
@@ -81,8 +81,19 @@ impl Renderer {
         Self { ruby: Ruby::default(), as_director }
     }
 
+    /// One that renders as [`Ruby::sharing_state`] does, if any of these jobs may see what another has left behind.
+    pub fn for_shared_state(&self, jobs: &[&Job]) -> Option<Self> {
+        let templates: Vec<_> = jobs.iter().map(|job| job.erb_templates().collect()).collect();
+        erb::share_state(&templates).then(|| Self { ruby: self.ruby.sharing_state(), ..*self })
+    }
+
+    /// How many of the job's templates go to Ruby.
+    pub fn ruby_work(&self, job: &Job) -> usize {
+        job.templates.iter().filter(|template| self.runs_on_ruby(template)).count()
+    }
+
     pub fn needs_ruby(&self, job: &Job) -> bool {
-        job.templates.iter().any(|template| self.runs_on_ruby(template))
+        self.ruby_work(job) > 0
     }
 
     fn runs_on_ruby(&self, template: &JobTemplate) -> bool {

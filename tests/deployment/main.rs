@@ -18,3 +18,4 @@ mod shop;
 mod unseen;
 mod vars_store;
 mod vars_store_file;
+mod workers;

@@ -75,7 +75,7 @@ pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<()> {
     let release = arguments.source.open()?;
     let job = faults.keep(release.job(&arguments.job));
     if job.as_ref().is_some_and(|job| renderer.needs_ruby(job) && !arguments.explain) {
-        renderer.ruby.start_early();
+        renderer.ruby.start_early(1);
     }
     let documents = read_inputs(arguments, &mut faults);
     let (Some([props, links, instance]), Some(job)) = (faults.keep(documents), job) else {

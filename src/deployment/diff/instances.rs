@@ -36,8 +36,9 @@ pub(super) fn compare(
     redacts: bool,
     faults: &mut Faults,
 ) -> Difference {
+    let in_a_row = old.prepare_ruby(renderer).max(new.prepare_ruby(renderer));
     let (mut alike, mut tally, mut unchanged) = (IndexMap::<_, (_, Vec<_>)>::new(), Tally::default(), 0);
-    for Verdict { side, earlier, action, reasons, faults } in verdicts(old, new, for_all, renderer) {
+    for Verdict { side, earlier, action, reasons, faults } in verdicts(old, new, for_all, renderer, in_a_row) {
         faults.into_iter().for_each(|(unit, faults)| tally.add(unit, faults));
         let Some(action) = action else {
             unchanged += 1;
@@ -48,19 +49,26 @@ pub(super) fn compare(
         alike.entry(key).or_insert((sample, Vec::new())).1.push(side.instance.index);
     }
     faults.extend(tally.finish());
-    let changes =
-        Vec::from_iter(alike).into_par_iter().map(|((group, is_errand, action, reasons), (sample, indexes))| {
+    let changes = Vec::from_iter(alike).into_par_iter().with_min_len(in_a_row).map(
+        |((group, is_errand, action, reasons), (sample, indexes))| {
             let reasons = match sample {
                 Some(pair) => explained(reasons, pair, renderer, redacts),
                 None => reasons,
             };
             Change { group: group.to_owned(), indexes, action, is_errand, reasons }
-        });
+        },
+    );
     Difference { changes: changes.collect(), unchanged }
 }
 
 /// One for each chosen instance of either state.
-fn verdicts<'d>(old: &'d Deployment, new: &'d Deployment, for_all: &[Reason], renderer: &Renderer) -> Vec<Verdict<'d>> {
+fn verdicts<'d>(
+    old: &'d Deployment,
+    new: &'d Deployment,
+    for_all: &[Reason],
+    renderer: &Renderer,
+    in_a_row: usize,
+) -> Vec<Verdict<'d>> {
     let by_identity: HashMap<_, _> = Side::all_of(old).map(|side| (side.identity(), side)).collect();
     let mut chosen = Vec::new();
     let (comparer, mut by_groups) = (JobComparer::new(old, new), HashMap::new());
@@ -87,7 +95,7 @@ fn verdicts<'d>(old: &'d Deployment, new: &'d Deployment, for_all: &[Reason], re
         reasons.extend_from_slice(for_all);
         Verdict { side, earlier, action: Action::for_reasons(&reasons), reasons, faults }
     };
-    let mut verdicts: Vec<_> = chosen.into_par_iter().map(judge).collect();
+    let mut verdicts: Vec<_> = chosen.into_par_iter().with_min_len(in_a_row).map(judge).collect();
 
     let kept: HashSet<_> = Side::all_of(new).map(|side| side.identity()).collect();
     for side in Side::all_of(old).filter(|side| side.is_chosen() && side.has_chosen_job()) {

@@ -1,13 +1,17 @@
-//! ERB is Ruby, so a small worker on the user's own Ruby renders it. One process serves a whole command.
+//! ERB is Ruby, so small workers on the user's own Ruby render it. A few processes serve a whole command.
 
 mod marshal;
 mod mention;
+mod pool;
 mod process;
 mod reply;
 mod ruby;
 mod scan;
+mod sharing;
 mod template;
+mod worker;
 
 pub use mention::{Mention, MentionKind};
 pub use ruby::{JobSpec, Ruby};
+pub use sharing::share_state;
 pub use template::Template;

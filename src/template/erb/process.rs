@@ -58,8 +58,15 @@ pub struct Process {
     has_answered: bool,
 }
 
+/// Whether `feature` is a library that a worker loads by itself for a template that names it.
+pub(super) fn loads_on_demand(feature: &str) -> bool {
+    let library = feature.split('/').next().unwrap_or_default();
+    SCRIPTS[0].1.contains(&format!("\"{library}\" => %w["))
+}
+
 impl Process {
-    pub fn start() -> Result<Self, Fault> {
+    /// Unless it `shares_state`, it forgets after each job what that job's templates defined.
+    pub fn start(shares_state: bool) -> Result<Self, Fault> {
         let program = std::env::var_os("BOSHPACK_RUBY").filter(|path| !path.is_empty()).unwrap_or("ruby".into());
         let started = UnixStream::pair().and_then(|(socket, theirs)| {
             socket.set_read_timeout(Some(PATIENCE))?;
@@ -79,13 +86,14 @@ impl Process {
         })?;
         let mut process = Self { child, socket, program, has_answered: false };
         let mut greeting = Marshal::new();
-        greeting.array(5);
+        greeting.array(6);
         for scripts in [&SCRIPTS[..], &LAZY_SCRIPTS] {
             scripts
                 .iter()
                 .fold(greeting.array(scripts.len()), |list, (name, code)| list.array(2).text(name).text(code));
         }
         greeting.number(TIME_LIMIT.as_secs() as usize).number(MAX_OUTPUT_BYTES).number(MEMORY_LIMIT);
+        greeting.value(&shares_state.into());
         process.write(&greeting.finish())?;
         Ok(process)
     }

@@ -24,6 +24,10 @@ impl Template {
         scan::mentions(&String::from_utf8_lossy(&self.code))
     }
 
+    pub(super) fn traces(&self) -> scan::Traces {
+        scan::traces(&String::from_utf8_lossy(&self.code))
+    }
+
     /// The words within its tags, with spaces between, by which the worker knows what to load.
     pub(super) fn words(&self) -> String {
         Vec::from_iter(scan::words(&String::from_utf8_lossy(&self.code))).join(" ")

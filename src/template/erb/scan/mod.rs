@@ -1,17 +1,24 @@
 //! The one scanner of ERB, which needs no Ruby. It cuts a template into `tags`, those into Ruby's `tokens`, and finds
-//! in these the `reads` of properties and links.
+//! in these the `reads` of properties and links, and the `traces` that it leaves in a Ruby process.
 
 mod reads;
 mod tags;
 mod tokens;
+mod traces;
 
 use indexmap::IndexSet;
+
+pub(super) use traces::Traces;
 
 use super::mention::Mention;
 
 /// Every property and link that a template names.
 pub(super) fn mentions(template: &str) -> Vec<Mention> {
     reads::find(&tokens::of_tags(tags::split(template)))
+}
+
+pub(super) fn traces(template: &str) -> Traces {
+    traces::find(&tokens::of_tags(tags::split(template)))
 }
 
 /// The distinct words within its tags, strings included, since `send("to_json")` needs a library too.

@@ -4,12 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::tokens::Lexeme::{self, Label, LineEnd, Print, Sign, TagEnd, Text, TextStart, Word};
-use super::tokens::Token;
+use super::tokens::{Token, assigns};
 use crate::template::erb::mention::{Mention, MentionKind};
-
-/// These open a block that `end` closes, unless they modify the statement before them.
-const CONDITIONAL_KEYWORDS: [&str; 4] = ["if", "unless", "while", "until"];
-const BLOCK_KEYWORDS: [&str; 6] = ["do", "case", "begin", "def", "class", "module"];
 
 /// The words at which arguments without brackets end.
 const ENDING_KEYWORDS: [&str; 9] = ["do", "end", "then", "if", "unless", "while", "and", "or", "rescue"];
@@ -105,9 +101,8 @@ impl<'a> Reader<'a> {
     fn bare_word(&mut self, name: &'a str, place: usize) {
         match name {
             "end" => self.close_block(),
-            _ if BLOCK_KEYWORDS.contains(&name) => self.open_block(place),
-            _ if CONDITIONAL_KEYWORDS.contains(&name) && self.tokens[place].starts_value => self.open_block(place),
-            _ if self.at(place + 1) == Sign('=') && !matches!(self.at(place + 2), Sign('=' | '~' | '>')) => {
+            _ if self.tokens[place].awaits_end() => self.open_block(place),
+            _ if assigns(&self.tokens[place + 1..]) => {
                 self.variables.insert(name, None);
             }
             _ if self.variables.contains_key(name) && self.at(place + 1) != Sign('(') => {

@@ -40,6 +40,23 @@ pub(super) struct Token<'a> {
     pub starts_value: bool,
 }
 
+impl Token<'_> {
+    /// Whether this keyword opens a block that `end` closes. A condition that modifies a statement does not.
+    pub fn awaits_end(&self) -> bool {
+        match self.lexeme {
+            Lexeme::Word("do" | "case" | "begin" | "def" | "class" | "module") => true,
+            Lexeme::Word("if" | "unless" | "while" | "until") => self.starts_value,
+            _ => false,
+        }
+    }
+}
+
+/// Whether these tokens start with a plain `=`.
+pub(super) fn assigns(tokens: &[Token]) -> bool {
+    let at = |place: usize| tokens.get(place).map(|token| token.lexeme);
+    at(0) == Some(Lexeme::Sign('=')) && !matches!(at(1), Some(Lexeme::Sign('=' | '~' | '>')))
+}
+
 pub(super) fn of_tags(tags: Vec<Tag<'_>>) -> Vec<Token<'_>> {
     let mut lexer = Lexer { rest: "", line: 1, follows_space: false, tokens: Vec::new(), here_documents: Vec::new() };
     for tag in tags {

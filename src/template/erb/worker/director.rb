@@ -114,7 +114,7 @@ module Boshpack
       InactiveElseBlock.new
     end
 
-    # A method that a template defines here outlives it, as on a director.
+    # A method that a template defines here outlives the template, as on a director.
     def get_binding = binding # rubocop:disable Naming/AccessorMethodName -- the director's name
 
     private

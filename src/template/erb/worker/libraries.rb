@@ -45,7 +45,18 @@ module Boshpack
         reflects = words.intersect?(REFLECTION)
         load_script("members") if reflects || words.intersect?(MEMBERS)
         Inputs.named.concat(Inputs::LAZY.keys.select { |variable| reflects || words.include?(variable.name) }).uniq!
-        words.filter_map { |word| BY_WORD[word] }.uniq.each do |library|
+        load_each(words.filter_map { |word| BY_WORD[word] })
+      end
+
+      # Whether a name exists must not hang on what other jobs have made this worker load. Tells whether it loaded more.
+      def load_for_missing(name)
+        load_each(name.match?(/\A[A-Z]/) ? BY_WORD.values : [*BY_WORD[name]]).any?
+      end
+
+      def load_each(libraries)
+        @tried ||= []
+        (libraries.uniq - @tried).each do |library|
+          @tried << library
           require library
         rescue LoadError
           # The word may be in a string or a comment. If it is not, the template fails on it with a line number.

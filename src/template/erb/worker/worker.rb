@@ -38,12 +38,33 @@ module Boshpack
     end
   end
 
+  # The methods and constants that templates have defined, which land in the class of their context.
+  module Leftovers
+    def self.context_methods
+      EvaluationContext.instance_methods(false) + EvaluationContext.private_instance_methods(false)
+    end
+
+    METHODS = context_methods.freeze
+
+    def self.clear
+      (context_methods - METHODS).each do |name|
+        EvaluationContext.remove_method(name) unless ours?(EvaluationContext.instance_method(name).source_location)
+      end
+      EvaluationContext.constants(false).each do |name|
+        EvaluationContext.send(:remove_const, name) unless ours?(EvaluationContext.const_source_location(name))
+      end
+    end
+
+    def self.ours?(location) = location&.first&.start_with?("(boshpack)/")
+  end
+
   # Answers requests on a socket. Each reply is a kind, a line number and some bytes.
   class Worker
-    def initialize(socket, scripts, time_limit, output_limit, memory_limit)
+    def initialize(socket, scripts, time_limit, output_limit, memory_limit, shares_state)
       @time_limit = time_limit
       @output_limit = output_limit
       @memory_limit = memory_limit
+      @shares_state = shares_state
       @templates = {}
       @links = {}
       @socket = socket.tap { _1.close_on_exec = true }
@@ -109,6 +130,7 @@ module Boshpack
       links = links.to_h { |name, id, *definition| [name, @links[id] ||= SharedLink.new(*definition)] }
       inputs = Inputs.new(properties, instance, computed, links)
       templates.each { |id, *definition| reply("O", 0, render(@templates[id] ||= Template.new(*definition), inputs)) }
+      Leftovers.clear unless @shares_state
     end
 
     def render(template, inputs)
@@ -122,6 +144,8 @@ module Boshpack
       GC.start
       report("M")
     rescue Exception => e # rubocop:disable Lint/RescueException -- a director reports every kind too
+      retry if e.is_a?(NameError) && Libraries.load_for_missing(e.name.to_s)
+
       Libraries.load_script("diagnosis")
       Diagnosis.new(template).faults(e) { timed(1) { template.render(inputs) } }.each { report(*_1) }
       ""
