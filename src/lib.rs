@@ -8,6 +8,7 @@ mod archive;
 mod check;
 mod cli;
 mod deployment;
+mod director;
 mod fault;
 mod files;
 mod interrupt;

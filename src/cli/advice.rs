@@ -23,6 +23,7 @@ fn remedy(kind: &Kind) -> Option<(&'static str, String)> {
         Kind::UndefinedVariable(name) => {
             return Some(("var", format!("give it with -v {name}=VALUE or in a vars file (-l)")));
         }
+        Kind::KnownToDirector => ("director", "start from what is deployed with --director"),
         Kind::UngeneratedVariable => {
             ("vars-store", "it is declared under 'variables', so --vars-store can generate it")
         }

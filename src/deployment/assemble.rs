@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use super::config::{JobUse, in_group};
+use super::config::{JobUse, VariableLink, in_group};
 use super::documents::Configuration;
 use super::links::{LinkResolver, Provider, ProvidingJob, ResolvedLinks, links_file};
 use super::packages::package_clashes;
@@ -72,14 +72,14 @@ impl<'a> Deployment<'a> {
     ) -> Self {
         let Configuration { manifest, cloud, .. } = configuration;
         let mut assembly = Assembly { scope, releases, faults: Faults::new(), lacks_releases: false };
-        let plan = Plan::new(manifest, cloud.as_ref(), earlier.map(|earlier| &earlier.own.plan), &mut assembly.faults);
+        let plan = configuration.plan(earlier.map(|earlier| &earlier.own.plan), &mut assembly.faults);
         let own = assembly.find_jobs(plan, true);
         let mut linked = Vec::<ReleasedPlan>::new();
         for other in configuration.linked.iter().filter(|other| !other.name.is(&manifest.name.text)) {
             let neighbours = linked.iter().chain([&own]).map(|neighbour| &neighbour.plan);
             linked.push(assembly.find_jobs(Plan::beside(other, cloud.as_ref(), neighbours), false));
         }
-        let jobs = assembly.bind(&own, &linked);
+        let jobs = assembly.bind(&own, &linked, &configuration.variable_links);
         faults.extend(configuration.without_echoes(assembly.faults));
         Self { own, linked, jobs, selection: &scope.selection, in_order: OnceLock::new() }
     }
@@ -152,7 +152,7 @@ impl Assembly<'_> {
     }
 
     /// Gives each chosen job its properties and links.
-    fn bind<'a>(&mut self, own: &ReleasedPlan<'a>, linked: &[ReleasedPlan<'a>]) -> Vec<GroupJobs<'a>> {
+    fn bind<'a>(&mut self, own: &ReleasedPlan<'a>, linked: &[ReleasedPlan<'a>], variable_links: &[VariableLink]) -> Vec<GroupJobs<'a>> {
         let mut providers = Vec::new();
         let chosen = self.gather_providers(own, true, &mut providers);
         for other in linked {
@@ -160,6 +160,9 @@ impl Assembly<'_> {
         }
         let deployments = std::iter::once(own).chain(linked).map(|one| one.plan.manifest.name.as_ref());
         let mut resolver = LinkResolver::new(deployments.collect(), &providers);
+        let is_certain = |fault: &Fault| !self.lacks_releases || fault.rule != Some(Rule::UnresolvedLink);
+        let of_variables: Faults = variable_links.iter().flat_map(|link| resolver.check(link)).filter(is_certain).collect();
+        self.faults.extend(of_variables);
 
         let groups = &own.plan.groups;
         let bind = |one: &ChosenJob| properties::bind(&groups[one.group], one.job.usage, &one.job.released.job);

@@ -10,6 +10,12 @@ pub fn label(name: &str) -> String {
     name.to_lowercase().replace('_', "-").replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "")
 }
 
+/// Whether a name's label starts or ends with a hyphen, which DNS does not allow.
+pub fn has_outer_hyphen(name: &str) -> bool {
+    let label = label(name);
+    label.starts_with('-') || label.ends_with('-')
+}
+
 /// Stands in for an instance's random UUID. It depends only on the arguments.
 pub fn instance_id(deployment: &str, group: &str, index: usize) -> String {
     let digest = Sha256::digest(format!("{deployment}/{group}/{index}"));

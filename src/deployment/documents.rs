@@ -4,10 +4,12 @@ use std::collections::HashSet;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::config::{CloudConfig, MOST_LISTED, Manifest, RuntimeConfig, check_double_brackets, check_variables};
+use super::config::{CloudConfig, MOST_LISTED, Manifest, RuntimeConfig, VariableLink, check_compilation, check_double_brackets, read_variables};
+use super::live::{Live, LiveInstance};
+use super::plan::Plan;
 use super::interpolate::{Declared, Operations, StandIns, Variables};
 use super::releases::Releases;
-use crate::fault::{Fault, Faults, Position};
+use crate::fault::{Fault, Faults, Position, Result};
 use crate::yaml::Node;
 
 /// One state of a deployment: all that a director would be given.
@@ -36,6 +38,10 @@ pub struct Documents {
     pub linked: Vec<Node>,
     /// The teams that own the deployment.
     pub teams: Vec<String>,
+    /// What a director says, if one was asked.
+    pub live: Option<Live>,
+    /// The state that the director has, which this one is to update.
+    pub deployed: Option<Box<Documents>>,
 }
 
 pub struct Configuration {
@@ -43,6 +49,10 @@ pub struct Configuration {
     pub(super) manifest: Manifest,
     pub(super) cloud: Option<CloudConfig>,
     pub(super) linked: Vec<Manifest>,
+    pub(super) variable_links: Vec<VariableLink>,
+    /// For a state that is deployed, the instances that its director has.
+    pub(super) instances: Option<Vec<LiveInstance>>,
+    pub(super) deployed: Option<Box<Configuration>>,
     /// How many variables were added to the vars store.
     pub generated: usize,
     pub(super) stand_ins: StandIns,
@@ -61,7 +71,21 @@ impl Documents {
             runtime_configs: [self.runtime_configs, later.runtime_configs].concat(),
             linked: [self.linked, later.linked].concat(),
             teams: [self.teams, later.teams].concat(),
+            live: later.live.or(self.live),
+            deployed: later.deployed.or(self.deployed),
         }
+    }
+
+    /// The deployment's name, once ops files and variables have been applied.
+    pub fn deployment_name(&self) -> Result<String> {
+        let mut faults = Faults::new();
+        let manifest = self.operations.apply(self.manifest.clone().unwrap_or_default(), &mut faults);
+        let mut name = manifest.get("name").cloned().unwrap_or_else(|| Node::null(&manifest.at));
+        let mut variables = self.variables.clone();
+        let substitution = variables.substitute(&mut name, Declared::StandIn, &mut faults);
+        faults.extend(substitution.unresolved(&variables));
+        let name = faults.keep(name.want_text("the manifest's 'name'")).unwrap_or_default().to_owned();
+        faults.or(name)
     }
 
     /// Applies ops files, variables and addons. There is no configuration only if the manifest is not a map.
@@ -73,12 +97,16 @@ impl Documents {
         }
         let (mut generated, mut gaps, mut found) = (0, HashSet::new(), Faults::new());
         let converges = manifest.get("features").and_then(|features| features.get("converge_variables"));
-        self.variables.converges = converges.is_some_and(|setting| setting.as_bool() != Some(false));
+        self.variables.renewal.converges = converges.is_some_and(|setting| setting.as_bool() != Some(false));
+        let given: HashSet<_> = self.variables.iter().map(|(name, _)| name).collect();
+        let mut variable_links = Vec::new();
+        for document in std::iter::once(&manifest).chain(&self.runtime_configs) {
+            variable_links.extend(read_variables(document, &given, faults));
+        }
         // A director adds the variables of runtime configs to the deployment's.
         let declaring = self.runtime_configs.clone();
         let own = std::iter::once(&mut manifest).chain(&mut self.runtime_configs).chain(&mut self.cloud_configs);
         for (place, document) in own.enumerate() {
-            check_variables(document, faults);
             let others = if place == 0 { &declaring[..] } else { &[] };
             let substitution = self.variables.substitute_with(document, others, declared, faults);
             check_double_brackets(document, false, faults);
@@ -89,27 +117,56 @@ impl Documents {
         let read_runtime_config = |document| RuntimeConfig::read(document, &mut found);
         let runtime_configs: Vec<_> = self.runtime_configs.iter().filter_map(read_runtime_config).collect();
         let cloud = (!self.cloud_configs.is_empty()).then(|| CloudConfig::read(&self.cloud_configs, &mut found));
-        let read = |document: &Node, teams: &[String], faults: &mut Faults| {
+        if let Some(cloud) = &cloud {
+            check_compilation(&self.cloud_configs, cloud, &mut found);
+        }
+        RuntimeConfig::check_together(&self.runtime_configs, &mut found);
+        let read = |document: &Node, teams: &[String], live: Option<&Live>, faults: &mut Faults| {
             let mut manifest = Manifest::read(document, teams, faults)?;
+            if let Some(live) = live {
+                manifest.pin_versions(live, faults);
+            }
             runtime_configs.iter().for_each(|config| config.apply(&mut manifest, faults));
+            manifest.check_exports(faults);
             Some(manifest)
         };
-        let manifest = read(&manifest, &self.teams, &mut found);
+        let manifest = read(&manifest, &self.teams, self.live.as_ref(), &mut found);
         let for_linked = if matches!(declared, Declared::Generate) { Declared::Generate } else { Declared::StandIn };
         let mut linked = Vec::new();
         for document in &mut self.linked {
             // A variable belongs to one deployment, so this one's values are not the other's.
             let mut theirs = Faults::new();
             gaps.extend(Variables::default().substitute(document, for_linked, &mut theirs).gaps().cloned());
-            linked.extend(read(document, &[], &mut theirs));
+            linked.extend(read(document, &[], None, &mut theirs));
             found.extend(theirs.into_iter().filter(|fault| fault.is_error()));
         }
         faults.extend(without_gaps(found, &gaps));
-        Some(Configuration { manifest: manifest?, cloud, linked, generated, stand_ins: self.variables.stand_ins, gaps })
+        // The deployed state only says which instances there are, and its faults are past mending.
+        let deployed = self.deployed.and_then(|deployed| deployed.configure(Declared::StandIn, &mut Faults::new()));
+        Some(Configuration {
+            manifest: manifest?,
+            cloud,
+            linked,
+            variable_links,
+            instances: self.live.and_then(|live| live.instances),
+            deployed: deployed.map(Box::new),
+            generated,
+            stand_ins: self.variables.stand_ins,
+            gaps,
+        })
     }
 }
 
 impl Configuration {
+    /// Plans an update of `earlier`, or else of what is deployed, or else a first deploy.
+    pub(super) fn plan(&self, earlier: Option<&Plan>, faults: &mut Faults) -> Plan<'_> {
+        if let Some(instances) = &self.instances {
+            return Plan::of_live(&self.manifest, self.cloud.as_ref(), instances, faults);
+        }
+        let deployed = self.deployed.as_ref().map(|deployed| deployed.plan(None, &mut Faults::new()));
+        Plan::new(&self.manifest, self.cloud.as_ref(), earlier.or(deployed.as_ref()), faults)
+    }
+
     /// Drops the faults that only follow from a placeholder's being left in place, which has been reported.
     pub(super) fn without_echoes(&self, faults: Faults) -> Faults {
         without_gaps(faults, &self.gaps)

@@ -11,6 +11,7 @@ mod documents;
 mod instance_check;
 pub mod interpolate;
 mod links;
+pub mod live;
 mod output_folder;
 mod packages;
 mod plan;
@@ -22,7 +23,7 @@ mod tally;
 mod unit;
 
 pub use assemble::{Deployment, DeploymentScope};
-pub use config::as_check_counts;
+pub use config::{InstanceState, as_check_counts};
 pub use documents::{DeploymentState, Documents};
 pub use output_folder::OutputFolder;
 pub use releases::Releases;

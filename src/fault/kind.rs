@@ -37,6 +37,8 @@ pub enum Kind {
     /// A mirror's credentials would be written into the release.
     MirrorCredentials,
     StaleSnapshot,
+    /// Something was assumed that a director could have told.
+    KnownToDirector,
     /// A variable has no value, and no entry under `variables` says how to make one.
     UndefinedVariable(Box<str>),
     /// It has such an entry, and there is nowhere to keep what would be made.

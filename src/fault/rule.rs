@@ -81,6 +81,9 @@ rules! {
     MisspeltKey = "misspelt-key", "a key of a manifest or config that is a slip for a known one";
     MissingKey = "missing-key", "a key that a director needs";
     RefusedSetting = "refused-setting", "a setting that a director refuses";
+    IgnoredSetting = "ignored-setting", "a setting that a director accepts and that has no effect";
+    NotUploaded = "not-uploaded", "a release or stemcell that the director lacks";
+    AssumedPlacement = "assumed-placement", "a change whose effect depends on addresses or AZs that only the director knows";
     InvalidCount = "invalid-count", "canaries or max_in_flight that is no count";
     InvalidVariable = "invalid-variable", "double brackets around what is no variable's name";
     OtherVersion = "other-version", "a release that is given in another version than the manifest's";

@@ -76,6 +76,7 @@ impl StateArgs {
             linked: read_documents(&self.linked, faults),
             variables: self.variables.load(faults),
             teams: self.team.clone(),
+            ..Documents::default()
         };
         DeploymentState { documents, releases: faults.keep(Releases::open(&self.release)).unwrap_or_default() }
     }

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::fields::{Fields, Name};
+use super::fields::{Fields, Name, refused};
 use super::group::Group;
 use super::job::JobUse;
 use super::versions::Stemcell;
-use crate::fault::{Fault, Faults};
+use crate::fault::{Fault, Faults, Rule};
 use crate::yaml::Node;
 
 pub(super) struct Addon {
@@ -43,13 +43,7 @@ impl Addon {
     pub fn read(node: &Node, in_runtime_config: bool, faults: &mut Faults) -> Option<Self> {
         let mut fields = Fields::of(node, "an addon", "name jobs properties include exclude", faults)?;
         let properties = fields.map_or_empty("properties").into();
-        let mut jobs = fields.each("jobs", |job, faults| JobUse::read(job, &properties, faults));
-        for job in &mut jobs {
-            if let Some(definition) = std::mem::take(&mut job.custom_providers).first() {
-                let fault = Fault::warning("the director ignores 'custom_provider_definitions' in an addon");
-                fields.faults.push(fault.at(&definition.at));
-            }
-        }
+        let jobs = fields.each("jobs", |job, faults| JobUse::read_in_addon(job, &properties, faults));
         let mut filter = |key| {
             node.get(key).and_then(|filter| Filter::read(filter, in_runtime_config, fields.faults)).unwrap_or_default()
         };
@@ -60,6 +54,14 @@ impl Addon {
 
     pub fn picks(&self, subject: &FilterSubject) -> bool {
         self.include.verdict(subject) != Some(false) && self.exclude.verdict(subject) != Some(true)
+    }
+
+    /// The fault of a director that asks a group with no AZs whether it is in one of a filter's.
+    pub fn refusal_of(&self, subject: &FilterSubject) -> Option<Fault> {
+        let is_included = self.include.verdict(subject) != Some(false);
+        let fails = self.include.fails_on(subject.group) || (is_included && self.exclude.fails_on(subject.group));
+        let problem = || format!("addon '{}' filters by AZ, and '{}' has no 'azs'", self.name, subject.group.name);
+        fails.then(|| refused(problem(), &self.name.at))
     }
 
     pub fn add_to(&self, group: &mut Group, faults: &mut Faults) {
@@ -80,26 +82,32 @@ impl Filter {
     fn read(node: &Node, in_runtime_config: bool, faults: &mut Faults) -> Option<Self> {
         const KEYS: &str = "deployments instance_groups jobs stemcell networks azs teams lifecycle";
         let mut fields = Fields::of(node, "an addon's filter", KEYS, faults)?;
-        let set = |names: Vec<Name>| names.into_iter().map(|name| name.text).collect::<HashSet<_>>();
-        let deployments = set(fields.names("deployments"));
+        let deployments = filter_names(&mut fields, "deployments");
         if !in_runtime_config && !deployments.is_empty() {
             fields.refuse("deployments", Fault::new("only a runtime config's addons can filter by deployment"));
         }
         Some(Self {
             deployments,
-            groups: set(fields.names("instance_groups")),
+            groups: filter_names(&mut fields, "instance_groups"),
             jobs: fields.each("jobs", |job, faults| {
                 let mut fields = Fields::of(job, "a filter's job", "name release", faults)?;
+                ["name", "release"].into_iter().for_each(|key| fields.expect_value(key, "a name", is_filled));
                 fields.required_name("name").zip(fields.required_name("release"))
             }),
             systems: fields.each("stemcell", |stemcell, faults| {
-                Fields::of(stemcell, "a filter's stemcell", "os", faults)?.required_name("os")
+                let mut fields = Fields::of(stemcell, "a filter's stemcell", "os", faults)?;
+                fields.expect_value("os", "a name", is_filled);
+                fields.required_name("os")
             }),
-            networks: set(fields.names("networks")),
-            azs: set(fields.names("azs")),
-            teams: if in_runtime_config { set(fields.names("teams")) } else { HashSet::new() },
-            lifecycle: fields.name("lifecycle"),
+            networks: filter_names(&mut fields, "networks"),
+            azs: filter_names(&mut fields, "azs"),
+            teams: Some(filter_names(&mut fields, "teams")).filter(|_| in_runtime_config).unwrap_or_default(),
+            lifecycle: fields.name("lifecycle").filter(|name| !name.is("")),
         })
+    }
+
+    fn fails_on(&self, group: &Group) -> bool {
+        !self.azs.is_empty() && group.azs.is_empty() && self.lifecycle.as_ref().is_none_or(|name| name.is(group.lifecycle()))
     }
 
     /// Whether the group matches, or none if the filter is empty.
@@ -110,20 +118,35 @@ impl Filter {
         fn any<T>(entries: &[T], matches: impl Fn(&T) -> bool) -> Option<bool> {
             (!entries.is_empty()).then(|| entries.iter().any(matches))
         }
-        let os = stemcell.map_or("", |stemcell| &stemcell.os.text);
         let verdicts = [
             any_in(&self.deployments, [deployment]),
             any_in(&self.groups, [&group.name]),
             any(&self.jobs, |(name, release)| {
                 group.jobs.get(&name.text).is_some_and(|job| job.release.is(&release.text))
             }),
-            // A stemcell's full name is like bosh-aws-xen-hvm-ubuntu-jammy-go_agent.
-            any(&self.systems, |name| name.is(os) || (os.starts_with("bosh-") && os.contains(&*name.text))),
+            any(&self.systems, |os| stemcell.is_some_and(|stemcell| stemcell.has_os(&os.text))),
             any_in(&self.networks, group.networks.keys()),
             any_in(&self.azs, group.azs.keys()),
             any_in(&self.teams, *teams),
-            self.lifecycle.as_ref().map(|name| name.is(if group.is_errand { "errand" } else { "service" })),
+            self.lifecycle.as_ref().map(|name| name.is(group.lifecycle())),
         ];
         verdicts.into_iter().flatten().reduce(|all, next| all && next)
     }
+}
+
+fn is_filled(value: &Node) -> bool {
+    value.text() != Some("")
+}
+
+/// A director takes an item of any type, which then matches nothing.
+fn filter_names(fields: &mut Fields, key: &str) -> HashSet<Arc<str>> {
+    let mut names = HashSet::new();
+    for item in fields.list(key) {
+        if item.as_str().is_none() {
+            let fault = Fault::warning(format!("this item of '{key}' is {}, so it matches nothing", item.type_name()));
+            fields.faults.push(fault.at(&item.at).rule(Rule::IgnoredSetting));
+        }
+        names.insert(item.as_str().unwrap_or_default().into());
+    }
+    names
 }

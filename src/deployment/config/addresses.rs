@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use ipnet::{IpAddrRange, IpNet, IpSubnets, Ipv4AddrRange, Ipv4Subnets, Ipv6AddrRange, Ipv6Subnets};
 
-use crate::fault::{Fault, Faults};
+use crate::fault::{Fault, Faults, Rule};
 use crate::yaml::Node;
 
 pub type AddressRange = RangeInclusive<IpAddr>;
@@ -21,8 +21,12 @@ impl AddressRanges {
     pub(super) fn read(node: Option<&Node>, faults: &mut Faults) -> Self {
         let items = node.map_or(&[][..], |node| node.as_list().unwrap_or(std::slice::from_ref(node)));
         let mut written = Vec::new();
-        for item in items {
+        for item in items.iter().filter(|item| !item.is_null()) {
             match item.text().and_then(parse) {
+                Some(range) if range.is_empty() => {
+                    let fault = Fault::warning("this range ends before it starts, so it holds no address");
+                    faults.push(fault.at(&item.at).rule(Rule::IgnoredSetting));
+                }
                 Some(range) => written.push(range),
                 None => faults.push(Fault::new("expected an IP address, 'FIRST - LAST' or a CIDR block").at(&item.at)),
             }
@@ -111,5 +115,5 @@ fn parse(text: &str) -> Option<AddressRange> {
     }
     let (first, last) = text.split_once('-').unwrap_or((text, text));
     let (first, last): (IpAddr, IpAddr) = (first.trim().parse().ok()?, last.trim().parse().ok()?);
-    (first <= last && first.is_ipv4() == last.is_ipv4()).then_some(first..=last)
+    (first.is_ipv4() == last.is_ipv4()).then_some(first..=last)
 }

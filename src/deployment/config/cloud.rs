@@ -1,7 +1,10 @@
 //! Cloud configs: the AZs, networks, and types of VM and disk that a manifest may name.
 
-use super::fields::{ByName, Fields, Name, by_name, unknown};
+use std::collections::HashMap;
+
+use super::fields::{ByName, Fields, Name, by_name, refused, unknown};
 use super::network::Network;
+use crate::deployment::dns;
 use crate::fault::Faults;
 use crate::yaml::Node;
 
@@ -46,12 +49,13 @@ impl CloudConfig {
         let (mut disk_types, mut networks) = (Vec::new(), Vec::new());
         for document in documents {
             let Some(mut fields) = Fields::of(document, "a cloud config", KEYS, faults) else { continue };
-            azs.extend(fields.each("azs", Resource::read));
-            vm_types.extend(fields.each("vm_types", Resource::read));
-            vm_extensions.extend(fields.each("vm_extensions", Resource::read));
-            disk_types.extend(fields.each("disk_types", Resource::read));
+            azs.extend(fields.each("azs", |node, faults| Resource::read(node, ResourceKind::Az, faults)));
+            vm_types.extend(fields.each("vm_types", |node, faults| Resource::read(node, ResourceKind::VmType, faults)));
+            vm_extensions.extend(fields.each("vm_extensions", |node, faults| Resource::read(node, ResourceKind::VmExtension, faults)));
+            disk_types.extend(fields.each("disk_types", |node, faults| Resource::read(node, ResourceKind::DiskType, faults)));
             networks.extend(fields.each("networks", Network::read));
         }
+        check_network_names(&networks, faults);
         let mut named = |resources, kind: ResourceKind| by_name(resources, kind.noun(), Resource::name, faults);
         let cloud = Self {
             azs: named(azs, ResourceKind::Az),
@@ -82,13 +86,39 @@ impl CloudConfig {
 }
 
 impl Resource {
-    fn read(node: &Node, faults: &mut Faults) -> Option<Self> {
-        let mut fields = Fields::any(node, "an item of a cloud config", faults)?;
-        let (cloud_properties, disk_size) = (fields.map_or_empty("cloud_properties"), fields.count("disk_size"));
+    fn read(node: &Node, kind: ResourceKind, faults: &mut Faults) -> Option<Self> {
+        let (what, keys) = match kind {
+            ResourceKind::Az => ("an AZ", "name cloud_properties cpi"),
+            ResourceKind::VmType => ("a VM type", "name cloud_properties"),
+            ResourceKind::VmExtension => ("a VM extension", "name cloud_properties"),
+            ResourceKind::DiskType => ("a disk type", "name cloud_properties disk_size"),
+        };
+        let mut fields = Fields::of(node, what, keys, faults)?;
+        let (cloud_properties, mut disk_size) = (fields.map_or_empty("cloud_properties"), None);
+        match kind {
+            ResourceKind::Az => drop(fields.name("cpi")),
+            ResourceKind::DiskType => {
+                fields.expect(&["disk_size"]);
+                disk_size = fields.count("disk_size");
+            }
+            ResourceKind::VmType | ResourceKind::VmExtension => {}
+        }
         Some(Self { name: fields.required_name("name")?, cloud_properties, disk_size })
     }
 
     fn name(&self) -> &Name {
         &self.name
+    }
+}
+
+/// A network's name is part of its instances' DNS names.
+fn check_network_names(networks: &[Network], faults: &mut Faults) {
+    let mut labels = HashMap::new();
+    for Network { name, .. } in networks {
+        if dns::has_outer_hyphen(&name.text) {
+            faults.push(refused(format!("network '{name}' has a DNS name that starts or ends with a hyphen"), &name.at));
+        } else if let Some(other) = labels.insert(dns::label(&name.text), name).filter(|other| !other.is(&name.text)) {
+            faults.push(refused(format!("network '{name}' has the same DNS name as '{other}'"), &name.at));
+        }
     }
 }

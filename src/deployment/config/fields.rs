@@ -13,7 +13,7 @@ use crate::yaml::{Mapping, Node};
 /// To `deployment check` it is an error.
 pub fn as_check_counts(fault: Fault) -> Fault {
     match fault.rule {
-        Some(Rule::MisspeltKey | Rule::MissingKey | Rule::RefusedSetting) => {
+        Some(Rule::MisspeltKey | Rule::MissingKey | Rule::RefusedSetting | Rule::NotUploaded) => {
             Fault { severity: Severity::Error, ..fault }
         }
         _ => fault,
@@ -89,16 +89,25 @@ impl<'n, 'f> Fields<'n, 'f> {
         Some(Self { node, what, faults })
     }
 
-    /// Opens a map and warns of each key that is not among the words of `known`. The director ignores those.
+    /// Opens a map and warns of each key that is not among the words of `known`. The director ignores those. It refuses
+    /// null under a key that it knows, unless the word ends in `?`.
     pub fn of(node: &'n Node, what: &'static str, known: &str, faults: &'f mut Faults) -> Option<Self> {
         let fields = Self::any(node, what, faults)?;
-        for (key, _) in node.as_map()?.iter() {
+        for (key, value) in node.as_map()?.iter() {
             let name = key.key_text();
-            if !known.split_whitespace().any(|known| known == name) {
-                let fault = Fault::warning(format!("unknown key '{name}' in {what}")).at(&key.at);
-                let meant = suggest::nearest(name, known.split_whitespace().filter(|key| !fields.has(key)));
-                let rule = if meant.is_some() { Rule::MisspeltKey } else { Rule::UnknownKey };
-                fields.faults.push(fault.rule(rule).help("the director ignores it").suggesting(name, meant));
+            match known.split_whitespace().find(|word| word.trim_end_matches('?') == name) {
+                Some(word) if value.is_null() && !word.ends_with('?') => {
+                    let fault = Fault::warning(format!("'{name}' is null, which a director refuses")).at(&value.at);
+                    fields.faults.push(fault.rule(Rule::MissingKey).help("give it a value, or remove the key"));
+                }
+                Some(_) => {}
+                None => {
+                    let fault = Fault::warning(format!("unknown key '{name}' in {what}")).at(&key.at);
+                    let keys = known.split_whitespace().map(|word| word.trim_end_matches('?'));
+                    let meant = suggest::nearest(name, keys.filter(|key| !fields.has(key)));
+                    let rule = if meant.is_some() { Rule::MisspeltKey } else { Rule::UnknownKey };
+                    fields.faults.push(fault.rule(rule).help("the director ignores it").suggesting(name, meant));
+                }
             }
         }
         Some(fields)
@@ -117,7 +126,7 @@ impl<'n, 'f> Fields<'n, 'f> {
 
     /// Warns unless the map has one of `keys`, which a director needs and rendering does not.
     pub fn expect(&mut self, keys: &[&str]) {
-        if keys.iter().all(|key| self.node.get(key).is_none()) {
+        if !keys.iter().any(|key| self.has(key)) {
             let message = format!("{} has no '{}', so a director refuses it", self.what, keys.join("' or '"));
             self.faults.push(Fault::warning(message).at(&self.node.at).rule(Rule::MissingKey));
         }
@@ -125,10 +134,25 @@ impl<'n, 'f> Fields<'n, 'f> {
 
     /// Warns that a director refuses the value of `key`, if there is one and it is not `wanted`.
     pub fn expect_value(&mut self, key: &str, wanted: &str, is_wanted: impl Fn(&Node) -> bool) {
-        if let Some(value) = self.node.as_map().and_then(|entries| entries.get(key))
+        if let Some(value) = self.node.get(key)
             && !is_wanted(value)
         {
             self.faults.push(refused(format!("'{key}' is not {wanted}"), &value.at));
+        }
+    }
+
+    pub fn expect_map(&mut self, key: &str) {
+        self.expect_value(key, "a map", |value| value.as_map().is_some());
+    }
+
+    pub fn expect_flag(&mut self, key: &str) {
+        self.expect_value(key, "true or false", |value| value.as_bool().is_some());
+    }
+
+    /// Warns that a director refuses the map for having `key` at all. `place` is as in "in a dynamic network".
+    pub fn expect_absent(&mut self, key: &str, place: &str) {
+        if let Some((key_node, _)) = self.node.as_map().and_then(|entries| entries.entry(key)) {
+            self.faults.push(refused(format!("'{key}' has no place {place}"), &key_node.at));
         }
     }
 
@@ -155,6 +179,9 @@ impl<'n, 'f> Fields<'n, 'f> {
     }
 
     fn name_in(&mut self, node: &Node, what: &str) -> Option<Name> {
+        if node.as_bool().is_some() {
+            self.faults.push(refused(format!("{what} is read as a boolean"), &node.at).help("put it in quotes"));
+        }
         self.faults.keep(node.want_text(what)).map(|text| Name { text: text.into(), at: node.at.clone() })
     }
 
@@ -168,12 +195,7 @@ impl<'n, 'f> Fields<'n, 'f> {
     }
 
     pub fn map(&mut self, key: &str) -> Option<&'n Node> {
-        let value = self.node.as_map()?.get(key)?;
-        if value.is_null() {
-            let fault = Fault::warning(format!("'{key}' is null, which a director refuses")).rule(Rule::MissingKey);
-            self.faults.push(fault.at(&value.at).help("remove the key, or give it {}"));
-            return None;
-        }
+        let value = self.node.get(key)?;
         self.faults.keep(value.want_map(&format!("'{key}'"))).map(|_| value)
     }
 

@@ -7,12 +7,12 @@ use super::fields::{ByName, Fields, Name, by_name, in_group, refused};
 use super::job::JobUse;
 use super::states::InstanceStates;
 use super::update::Update;
-use crate::fault::{Fault, Faults, Position};
+use crate::fault::{Fault, Faults, Position, Rule};
 use crate::yaml::Node;
 
 const GROUP_KEYS: &str = "name azs instances jobs vm_type vm_extensions vm_resources stemcell persistent_disk \
     persistent_disk_type persistent_disks networks update migrated_from lifecycle properties env tags state \
-    instance_states persistent_disk_pool resource_pool template templates";
+    instance_states persistent_disk_pool resource_pool template? templates?";
 
 /// Keys of the first manifest format, and what took their place.
 const RETIRED_KEYS: [(&str, &str); 4] = [
@@ -25,6 +25,7 @@ const RETIRED_KEYS: [(&str, &str); 4] = [
 /// What a network can be the default for. Each group needs one for the first two.
 const DEFAULTS: [&str; 3] = ["dns", "gateway", "addressable"];
 
+#[derive(Default)]
 pub struct Group {
     pub name: Name,
     pub is_errand: bool,
@@ -60,6 +61,8 @@ pub struct Attachment {
     pub static_ips: Option<(AddressRanges, Position)>,
     /// Sorted.
     pub default_for: Vec<&'static str>,
+    /// The networks with one number share a network card.
+    pub nic_group: Option<u64>,
 }
 
 pub enum Disks {
@@ -89,7 +92,7 @@ impl Group {
         faults: &mut Faults,
     ) -> Option<Self> {
         let mut fields = Fields::of(node, "an instance group", GROUP_KEYS, faults)?;
-        for (retired, successor) in RETIRED_KEYS.into_iter().filter(|(key, _)| node.get(key).is_some()) {
+        for (retired, successor) in RETIRED_KEYS.into_iter().filter(|(key, _)| node.get(key).is_some_and(|value| value.as_bool() != Some(false))) {
             let fault = Fault::new(format!("directors no longer accept '{retired}'"));
             fields.refuse(retired, fault.help(format!("use '{successor}'")));
         }
@@ -101,7 +104,7 @@ impl Group {
         allow_one(&mut fields, &["vm_type", "vm_resources"]);
         allow_one(&mut fields, &["persistent_disk", "persistent_disk_type", "persistent_disks"]);
         let update = Update::read(&mut fields, Some(update));
-        fields.expect_value("tags", "a map", |tags| tags.as_map().is_some());
+        fields.expect_map("tags");
         let lifecycle = fields.name("lifecycle");
         if lifecycle.as_ref().is_some_and(|lifecycle| !lifecycle.is("service") && !lifecycle.is("errand")) {
             fields.refuse("lifecycle", Fault::new("'lifecycle' must be service or errand"));
@@ -112,7 +115,7 @@ impl Group {
         }
         let jobs = fields.each("jobs", |job, faults| JobUse::read(job, &properties, faults).map(Arc::new));
         let jobs = by_name(jobs, "job", |job| &job.name, fields.faults);
-        let instances = fields.count("instances");
+        let instances = read_instances(&mut fields);
         let azs: ByName<_> = fields.names("azs").into_iter().map(|az| (az.text.clone(), az)).collect();
         if node.get("azs").and_then(Node::as_list).is_some_and(<[Node]>::is_empty) {
             fields.refuse("azs", Fault::new("'azs' must not be empty"));
@@ -136,6 +139,10 @@ impl Group {
         })
     }
 
+    pub fn lifecycle(&self) -> &'static str {
+        if self.is_errand { "errand" } else { "service" }
+    }
+
     pub fn has_static_ips(&self) -> bool {
         self.networks.values().any(|network| network.static_ips.is_some())
     }
@@ -153,7 +160,16 @@ fn allow_one(fields: &mut Fields, keys: &[&str]) {
     }
 }
 
-fn read_vm_resources<'n>(group: &mut Fields<'n, '_>) -> Option<&'n Node> {
+fn read_instances(fields: &mut Fields) -> Option<usize> {
+    let Some(value) = fields.node.get("instances").filter(|value| value.as_int().is_some_and(i128::is_negative)) else {
+        return fields.count("instances");
+    };
+    let fault = Fault::warning("a director takes a negative 'instances' for 0, and deletes every instance");
+    fields.faults.push(fault.at(&value.at).rule(Rule::ChangedValue));
+    Some(0)
+}
+
+pub(super) fn read_vm_resources<'n>(group: &mut Fields<'n, '_>) -> Option<&'n Node> {
     const KEYS: &str = "cpu ram ephemeral_disk_size";
     let mut fields = Fields::of(group.map("vm_resources")?, "'vm_resources'", KEYS, group.faults)?;
     for key in KEYS.split(' ') {
@@ -165,29 +181,39 @@ fn read_vm_resources<'n>(group: &mut Fields<'n, '_>) -> Option<&'n Node> {
 
 fn read_networks(fields: &mut Fields, instances: Option<usize>) -> ByName<Attachment> {
     let networks = fields.each("networks", |network, faults| Attachment::read(network, instances, faults));
-    let mut networks = by_name(networks, "network", |network| &network.name, fields.faults);
+    let is_alone = networks.len() <= 1;
+    if !is_alone {
+        check_defaults(&networks, fields);
+    }
+    let mut repeats = Faults::new();
+    let mut networks = by_name(networks, "network", |network| &network.name, &mut repeats);
+    // A director sets an address aside for each listing, and gives the VM one.
+    fields.faults.extend(repeats.map(|fault| fault.into_warning().rule(Rule::IgnoredSetting)));
     if fields.node.get("networks").and_then(Node::as_list).is_some_and(<[Node]>::is_empty) {
         fields.refuse("networks", Fault::new("an instance group needs at least one network"));
     }
     if networks.is_empty() {
         let name = Name { text: "default".into(), at: fields.node.at.clone() };
-        networks.insert(name.text.clone(), Attachment { name, static_ips: None, default_for: Vec::new() });
+        networks.insert(name.text.clone(), Attachment { name, static_ips: None, default_for: Vec::new(), nic_group: None });
     }
-    if networks.len() == 1 {
-        networks[0].default_for.extend(&DEFAULTS[..2]);
+    if is_alone {
+        networks[0].default_for = DEFAULTS[..2].to_vec();
     }
     for network in networks.values_mut() {
         network.default_for.sort_unstable();
         network.default_for.dedup();
     }
+    networks
+}
+
+fn check_defaults(networks: &[Attachment], fields: &mut Fields) {
     for purpose in DEFAULTS {
-        let count = networks.values().filter(|network| network.default_for.contains(&purpose)).count();
+        let count = networks.iter().filter(|network| network.default_for.contains(&purpose)).count();
         if count > 1 || (count == 0 && purpose != "addressable") {
             let fault = Fault::new(format!("{count} of the group's networks are the default for '{purpose}'"));
             fields.refuse("networks", fault.help("give exactly one of them 'default: [dns, gateway]'"));
         }
     }
-    networks
 }
 
 impl Migration {
@@ -203,7 +229,7 @@ impl Migration {
 
 impl Attachment {
     fn read(node: &Node, instances: Option<usize>, faults: &mut Faults) -> Option<Self> {
-        let mut fields = Fields::of(node, "a group's network", "name static_ips default nic_group", faults)?;
+        let mut fields = Fields::of(node, "a group's network", "name static_ips? default nic_group", faults)?;
         let mut default_for = Vec::new();
         for purpose in fields.names("default") {
             match DEFAULTS.iter().find(|known| purpose.is(known)) {
@@ -211,7 +237,7 @@ impl Attachment {
                 None => fields.faults.push(Fault::new("a default must be dns, gateway or addressable").at(&purpose.at)),
             }
         }
-        let static_ips = node.get("static_ips").zip(instances).and_then(|(list, instances)| {
+        let static_ips = node.get("static_ips").filter(|list| list.as_bool() != Some(false)).zip(instances).and_then(|(list, instances)| {
             let faults_before = fields.faults.len();
             let ranges = AddressRanges::read(Some(list), fields.faults);
             if ranges.count() == instances as u128 {
@@ -223,7 +249,15 @@ impl Attachment {
             }
             None
         });
-        Some(Self { name: fields.required_name("name")?, static_ips, default_for })
+        // Ruby takes text that is no number for 0.
+        let nic_group = fields.name("nic_group").map(|group| group.text.parse().unwrap_or_default());
+        Some(Self { name: fields.required_name("name")?, static_ips, default_for, nic_group })
+    }
+}
+
+impl Default for Disks {
+    fn default() -> Self {
+        Self::Megabytes(0)
     }
 }
 
@@ -231,6 +265,7 @@ impl Disks {
     fn read(fields: &mut Fields) -> Self {
         let named = fields.each("persistent_disks", |disk, faults| {
             let mut fields = Fields::of(disk, "a persistent disk", "name type", faults)?;
+            fields.expect_value("name", "a name", |name| name.text().is_none_or(|text| !text.trim().is_empty()));
             fields.required_name("name").zip(fields.required_name("type"))
         });
         let named = by_name(named, "disk", |(name, _)| name, fields.faults);

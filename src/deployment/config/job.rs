@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::fields::{Fields, Name};
-use crate::fault::Faults;
+use crate::fault::{Fault, Faults, Rule};
 use crate::yaml::{Mapping, Node};
 
 pub struct JobUse {
@@ -22,12 +22,37 @@ impl JobUse {
     pub(super) fn read(node: &Node, inherited: &Arc<Node>, faults: &mut Faults) -> Option<Self> {
         const KEYS: &str = "name release properties consumes provides custom_provider_definitions";
         let mut fields = Fields::of(node, "a job", KEYS, faults)?;
-        let own = fields.map("properties");
+        let custom_providers = fields.list("custom_provider_definitions").to_vec();
+        Some(Self { custom_providers, ..Self::with_links(&mut fields, inherited)? })
+    }
+
+    pub(super) fn read_in_addon(node: &Node, inherited: &Arc<Node>, faults: &mut Faults) -> Option<Self> {
+        const KEYS: &str = "name release properties consumes provides custom_provider_definitions?";
+        let mut fields = Fields::of(node, "a job", KEYS, faults)?;
+        if let Some(definitions) = node.get("custom_provider_definitions") {
+            let fault = Fault::warning("the director ignores 'custom_provider_definitions' in an addon");
+            fields.faults.push(fault.at(&definitions.at).rule(Rule::IgnoredSetting));
+        }
+        Self::with_links(&mut fields, inherited)
+    }
+
+    fn with_links(fields: &mut Fields, inherited: &Arc<Node>) -> Option<Self> {
         let mut links = |key| fields.map(key).and_then(Node::as_map).cloned().unwrap_or_default();
         let (consumes, provides) = (links("consumes"), links("provides"));
-        let custom_providers = fields.list("custom_provider_definitions").to_vec();
+        Some(Self { consumes, provides, ..Self::without_links(fields, inherited)? })
+    }
+
+    pub(super) fn without_links(fields: &mut Fields, inherited: &Arc<Node>) -> Option<Self> {
+        let own = fields.map("properties");
         let (name, release) = fields.required_name("name").zip(fields.required_name("release"))?;
-        let properties = own.map_or_else(|| inherited.clone(), |own| Arc::new(own.clone()));
-        Some(Self { name, release, properties, shares_properties: own.is_none(), consumes, provides, custom_providers })
+        Some(Self {
+            name,
+            release,
+            properties: own.map_or_else(|| inherited.clone(), |own| Arc::new(own.clone())),
+            shares_properties: own.is_none(),
+            consumes: Mapping::new(),
+            provides: Mapping::new(),
+            custom_providers: Vec::new(),
+        })
     }
 }

@@ -5,6 +5,7 @@
 mod addon;
 mod addresses;
 mod cloud;
+mod compilation;
 mod fields;
 mod group;
 mod job;
@@ -12,7 +13,9 @@ mod manifest;
 mod network;
 mod runtime;
 mod states;
+mod subnet;
 mod update;
+mod uploads;
 mod variables;
 mod versions;
 
@@ -21,8 +24,10 @@ pub use fields::{Fields, MOST_COMPARED, MOST_LISTED, Name, as_check_counts, in_g
 pub use group::{Disks, Group};
 pub use job::JobUse;
 pub use manifest::Manifest;
-pub use network::{Network, NetworkKind, Subnet};
+pub use network::{Network, NetworkKind};
+pub use subnet::Subnet;
+pub use compilation::check_compilation;
 pub use runtime::RuntimeConfig;
 pub use states::InstanceState;
-pub use variables::{check_double_brackets, check_variables};
+pub use variables::{VariableLink, check_double_brackets, read_variables};
 pub use versions::{ReleaseUse, Stemcell};

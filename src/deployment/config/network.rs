@@ -1,20 +1,23 @@
-//! A cloud config's networks and their subnets.
+//! A cloud config's networks.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use ipnet::IpNet;
-
-use super::addresses::{AddressIndex, AddressRanges, range_of};
+use super::addresses::{AddressIndex, range_of};
 use super::fields::{Fields, Name, refused};
-use crate::fault::{Fault, Faults, Position};
+use super::subnet::{Subnet, read_name_servers};
+use crate::fault::{Fault, Faults};
 use crate::yaml::Node;
 
 pub struct Network {
     pub name: Name,
     pub kind: NetworkKind,
     pub subnets: Vec<Subnet>,
+    /// A VIP network's, which stand for all its subnets.
+    pub cloud_properties: Option<Node>,
+    /// Whether it is a VIP network with subnets, so that the director chooses the addresses.
+    pub deals_vips: bool,
     /// The places in `subnets` of those that name each AZ, and under `None`, of those that name none.
     by_az: HashMap<Option<Arc<str>>, Vec<usize>>,
     by_range: AddressIndex<usize>,
@@ -27,21 +30,6 @@ pub enum NetworkKind {
     /// The IaaS chooses the addresses.
     Dynamic,
     Vip,
-}
-
-#[derive(Default)]
-pub struct Subnet {
-    pub azs: Vec<Name>,
-    /// Only a manual network has one.
-    pub range: Option<IpNet>,
-    /// The length of the prefix of the block that each instance gets, if that is more than one address.
-    pub prefix: Option<u8>,
-    pub gateway: Option<IpAddr>,
-    pub dns: Vec<Name>,
-    pub reserved: AddressRanges,
-    pub statics: AddressRanges,
-    pub cloud_properties: Node,
-    pub at: Position,
 }
 
 impl Network {
@@ -58,11 +46,12 @@ impl Network {
             static_ranges.extend(subnet.statics.ranges().iter().map(|range| (range.clone(), place)));
         }
         let (by_range, by_static_range) = (ranges.into_iter().collect(), static_ranges.into_iter().collect());
-        Self { name, kind, subnets, by_az, by_range, by_static_range }
+        Self { name, kind, subnets, cloud_properties: None, deals_vips: false, by_az, by_range, by_static_range }
     }
 
-    pub fn has_azs(&self) -> bool {
-        self.by_az.keys().any(Option::is_some)
+    /// Whether an instance with no AZ cannot use it.
+    pub fn needs_az(&self) -> bool {
+        !self.subnets.is_empty() && !self.by_az.contains_key(&None)
     }
 
     pub fn has_subnet_in(&self, az: &Name) -> bool {
@@ -71,6 +60,9 @@ impl Network {
 
     /// The subnet that an instance in `az` tries when it has tried `tried` others.
     pub fn subnet_for(&self, az: &Option<Arc<str>>, tried: usize) -> Option<&Subnet> {
+        if az.is_none() {
+            return self.subnets.get(tried);
+        }
         let places = self.by_az.get(az).or_else(|| self.by_az.get(&None))?;
         places.get(tried).map(|place| &self.subnets[*place])
     }
@@ -84,107 +76,54 @@ impl Network {
     }
 
     pub(super) fn read(node: &Node, faults: &mut Faults) -> Option<Self> {
-        let mut fields = Fields::of(node, "a network", "name type subnets dns cloud_properties managed", faults)?;
-        let kind = match fields.name("type").as_ref().map_or("manual", Name::as_ref) {
-            "manual" => NetworkKind::Manual,
-            "dynamic" => NetworkKind::Dynamic,
-            "vip" => NetworkKind::Vip,
+        let (kind, keys) = match node.get("type").map_or(Some("manual"), Node::text) {
+            Some("manual") => (NetworkKind::Manual, "name type subnets dns? cloud_properties? managed?"),
+            Some("dynamic") => (NetworkKind::Dynamic, "name type subnets dns cloud_properties az? azs? managed? prefix?"),
+            Some("vip") => (NetworkKind::Vip, "name type subnets cloud_properties"),
             _ => {
+                let mut fields = Fields::any(node, "a network", faults)?;
                 fields.refuse("type", Fault::new("a network's type must be manual, dynamic or vip"));
                 return None;
             }
         };
-        let is_managed = node.get("managed").and_then(Node::as_bool) == Some(true);
-        let mut subnets = fields.each("subnets", |subnet, faults| Subnet::read(subnet, kind, is_managed, faults));
-        if kind == NetworkKind::Manual {
-            fields.require("subnets");
-            fields.faults.extend(conflicts(&subnets));
-            if subnets.iter().any(|subnet| subnet.prefix != subnets[0].prefix) {
-                fields.refuse("subnets", Fault::new("all of a network's subnets need the same 'prefix'"));
-            }
-        } else if subnets.is_empty() {
-            let (dns, cloud_properties) = (fields.names("dns"), fields.map_or_empty("cloud_properties"));
-            subnets.push(Subnet { dns, cloud_properties, ..Subnet::default() });
+        let mut fields = Fields::of(node, "a network", keys, faults)?;
+        let mut subnets = match kind {
+            NetworkKind::Manual => manual_subnets(&mut fields),
+            NetworkKind::Dynamic => dynamic_subnets(&mut fields),
+            NetworkKind::Vip => fields.each("subnets", Subnet::read_vip),
+        };
+        let deals_vips = kind == NetworkKind::Vip && !subnets.is_empty();
+        if kind == NetworkKind::Vip && !deals_vips {
+            subnets.push(Subnet::default());
         }
-        Some(Self::new(fields.required_name("name")?, kind, subnets))
+        let cloud_properties = (kind == NetworkKind::Vip).then(|| fields.map_or_empty("cloud_properties"));
+        Some(Self { cloud_properties, deals_vips, ..Self::new(fields.required_name("name")?, kind, subnets) })
     }
 }
 
-impl Subnet {
-    fn read(node: &Node, kind: NetworkKind, is_managed: bool, faults: &mut Faults) -> Option<Self> {
-        const KEYS: &str = "name range gateway dns reserved static az azs cloud_properties prefix netmask_bits";
-        let mut fields = Fields::of(node, "a subnet", KEYS, faults)?;
-        if kind == NetworkKind::Manual {
-            fields.expect(&["range", "netmask_bits"]);
-            if !is_managed && fields.has("range") {
-                fields.expect(&["gateway"]);
-            }
-        }
-        let single_dns = node.get("dns").filter(|dns| dns.scalar().is_some());
-        let range = parsed(&mut fields, "range", "a CIDR block, such as 10.0.0.0/24");
-        let subnet = Self {
-            azs: fields.name("az").into_iter().chain(fields.names("azs")).collect(),
-            range,
-            prefix: range.and_then(|range| block_prefix(&mut fields, range)),
-            gateway: parsed(&mut fields, "gateway", "an IP address"),
-            dns: if single_dns.is_some() { Vec::from_iter(fields.name("dns")) } else { fields.names("dns") },
-            reserved: AddressRanges::read(node.get("reserved"), fields.faults),
-            statics: AddressRanges::read(node.get("static"), fields.faults),
-            cloud_properties: fields.map_or_empty("cloud_properties"),
-            at: node.at.clone(),
-        };
-        if let (Some(range), NetworkKind::Manual) = (range, kind) {
-            subnet.check_addresses(range, &mut fields);
-        }
-        Some(subnet)
+fn manual_subnets(fields: &mut Fields) -> Vec<Subnet> {
+    fields.require("subnets");
+    let is_managed = fields.node.get("managed").and_then(Node::as_bool) == Some(true);
+    let subnets = fields.each("subnets", |subnet, faults| Subnet::read_manual(subnet, is_managed, faults));
+    fields.faults.extend(conflicts(&subnets));
+    if subnets.iter().any(|subnet| subnet.prefix != subnets[0].prefix) {
+        fields.refuse("subnets", Fault::new("all of a network's subnets need the same 'prefix'"));
     }
+    subnets
+}
 
-    fn check_addresses(&self, range: IpNet, fields: &mut Fields) {
-        let (first, last) = (range.network(), range.broadcast());
-        let mut refuse = |key: &str, problem: String| {
-            fields.faults.push(refused(problem, &fields.node.get(key).unwrap_or(fields.node).at));
-        };
-        if first == last {
-            refuse("range", format!("the range {range} has only one address"));
-        }
-        match self.gateway {
-            Some(gateway) if !range.contains(&gateway) => {
-                refuse("gateway", format!("gateway {gateway} is outside {range}"))
-            }
-            Some(gateway) if gateway == first || gateway == last => {
-                refuse("gateway", format!("gateway {gateway} is the first or last address of {range}"));
-            }
-            _ => {}
-        }
-        for (key, addresses) in [("reserved", &self.reserved), ("static", &self.statics)] {
-            if let Some(block) = addresses.blocks().find(|block| !range.contains(block)) {
-                refuse(key, format!("'{key}' holds {block}, which is outside {range}"));
-            }
-        }
-        // A director objects only to a static block that lies wholly within one reserved block.
-        let own = [first, last].into_iter().chain(self.gateway).map(IpNet::from);
-        let reserved: HashSet<_> = self.reserved.blocks().chain(own).collect();
-        let is_reserved =
-            |block: &IpNet| std::iter::successors(Some(*block), IpNet::supernet).any(|wider| reserved.contains(&wider));
-        if let Some(block) = self.statics.blocks().find(is_reserved) {
-            refuse("static", format!("'static' holds {block}, which is reserved"));
-        }
+fn dynamic_subnets(fields: &mut Fields) -> Vec<Subnet> {
+    for key in ["az", "azs", "managed", "prefix"] {
+        fields.expect_absent(key, "in a dynamic network");
     }
-
-    /// The addresses that go to one instance together with `ip`.
-    pub fn block_of(&self, ip: IpAddr) -> IpNet {
-        self.prefix.and_then(|prefix| IpNet::new(ip, prefix).ok()).map_or(ip.into(), |block| block.trunc())
+    if !fields.has("subnets") {
+        let (dns, cloud_properties) = (read_name_servers(fields), fields.map_or_empty("cloud_properties"));
+        return vec![Subnet { dns, cloud_properties, ..Subnet::default() }];
     }
-
-    /// An instance's address is the first of its block.
-    pub fn starts_block(&self, ip: IpAddr) -> bool {
-        self.block_of(ip).network() == ip
+    for key in ["dns", "cloud_properties"] {
+        fields.expect_absent(key, "beside a dynamic network's 'subnets'");
     }
-
-    /// Whether an instance in `az` can use this subnet.
-    pub fn serves(&self, az: Option<&str>) -> bool {
-        self.azs.is_empty() || self.azs.iter().any(|own| Some(own.as_ref()) == az)
-    }
+    fields.each("subnets", Subnet::read_dynamic)
 }
 
 /// What a director refuses about the subnets of one manual network taken together.
@@ -207,15 +146,3 @@ fn conflicts(subnets: &[Subnet]) -> Faults {
     faults
 }
 
-fn block_prefix(fields: &mut Fields, range: IpNet) -> Option<u8> {
-    let (prefix, least, most) = (parsed(fields, "prefix", "a number")?, range.prefix_len(), range.max_prefix_len());
-    if !(least..=most).contains(&prefix) {
-        fields.refuse("prefix", Fault::new(format!("in this range, 'prefix' must be from {least} to {most}")));
-    }
-    (least..most).contains(&prefix).then_some(prefix)
-}
-
-fn parsed<T: std::str::FromStr>(fields: &mut Fields, key: &str, wanted: &str) -> Option<T> {
-    let Name { text, at } = fields.name(key)?;
-    fields.faults.keep(text.trim().parse().map_err(|_| Fault::new(format!("'{key}' must be {wanted}")).at(&at).into()))
-}

@@ -15,6 +15,7 @@ pub struct RuntimeConfig {
 impl RuntimeConfig {
     pub fn read(document: &Node, faults: &mut Faults) -> Option<Self> {
         let mut fields = Fields::of(document, "a runtime config", "releases addons tags variables", faults)?;
+        fields.expect_map("tags");
         let addons = fields.each("addons", |addon, faults| Addon::read(addon, true, faults));
         let releases = fields.each("releases", ReleaseUse::read);
         for ReleaseUse { name, version, .. } in
@@ -31,8 +32,20 @@ impl RuntimeConfig {
         Some(Self { releases, addons })
     }
 
+    /// A director merges no tags.
+    pub fn check_together(documents: &[Node], faults: &mut Faults) {
+        let repeats = documents.iter().filter_map(|document| document.get("tags")).skip(1);
+        faults.extend(repeats.map(|tags| refused("two runtime configs have 'tags'", &tags.at)));
+    }
+
     /// Adds the jobs of each addon that applies, and their releases.
     pub fn apply(&self, manifest: &mut Manifest, faults: &mut Faults) {
+        // The manifest's own jobs cannot take a release from here.
+        if !manifest.releases.is_empty() {
+            let own_jobs = manifest.groups.iter().flat_map(|group| group.jobs.values());
+            let borrowers = own_jobs.filter(|job| self.releases.contains_key(&job.release.text));
+            faults.extend(borrowers.filter_map(|job| manifest.refusal_of_release(job)));
+        }
         for addon in &self.addons {
             if !manifest.add_jobs_of(addon, faults) {
                 continue;

@@ -16,11 +16,11 @@ pub enum InstanceState {
     Recreate,
 }
 
+#[derive(Default)]
 pub struct InstanceStates {
     of_group: Option<InstanceState>,
-    by_index: HashMap<usize, InstanceState>,
-    /// Whether any is for an instance's id, which only a director knows.
-    pub names_ids: bool,
+    /// By index or id.
+    of_instances: HashMap<String, InstanceState>,
 }
 
 impl InstanceStates {
@@ -40,20 +40,25 @@ impl InstanceStates {
             }
         };
         let of_group = fields.node.get("state").and_then(&mut state);
-        let mut states = Self { of_group, by_index: HashMap::new(), names_ids: false };
+        let mut of_instances = HashMap::new();
         for (key, value) in listed.into_iter().flat_map(Mapping::iter) {
             // The director looks an index up as a string, so one that is not in quotes picks nothing.
-            match (key.as_str().map(str::parse), state(value)) {
-                (Some(Ok(index)), Some(state)) => drop(states.by_index.insert(index, state)),
-                (Some(Err(_)), _) => states.names_ids = true,
-                _ => {}
-            }
+            of_instances.extend(key.as_str().map(str::to_owned).zip(state(value)));
         }
-        states
+        Self { of_group, of_instances }
     }
 
     /// None leaves the instance in the state that it has.
-    pub fn of(&self, index: usize) -> Option<InstanceState> {
-        self.by_index.get(&index).copied().or(self.of_group)
+    pub fn of(&self, id: &str, index: usize) -> Option<InstanceState> {
+        self.of_instances.get(id).copied().or(self.of_index(index)).or(self.of_group)
+    }
+
+    pub fn of_index(&self, index: usize) -> Option<InstanceState> {
+        self.of_instances.get(&index.to_string()).copied()
+    }
+
+    /// Whether any is for an instance's id, which only a director knows.
+    pub fn names_ids(&self) -> bool {
+        self.of_instances.keys().any(|key| key.parse::<usize>().is_err())
     }
 }

@@ -31,12 +31,14 @@ impl Update {
         }
         // A director accepts the manifest, and reads these only when it has an instance to update.
         for key in COUNTS {
-            if let Some(value) = block.get(key).filter(|value| !is_count(value)) {
+            let is_text = |value: &Node| value.text().is_some() && value.as_bool().is_none();
+            fields.expect_value(key, "a number or a percentage", is_text);
+            if let Some(value) = block.get(key).filter(|value| is_text(value) && !is_count(value)) {
                 let message = format!("'{key}' is not a whole number or a percentage, so updating an instance fails");
                 fields.faults.push(Fault::warning(message).at(&value.at).rule(Rule::InvalidCount));
             }
         }
-        fields.expect_value("serial", "true or false", |value| value.as_bool().is_some());
+        fields.expect_flag("serial");
         for (key, choices) in [
             ("vm_strategy", ["delete-create", "create-swap-delete"]),
             ("initial_deploy_az_update_strategy", ["serial", "parallel"]),
@@ -54,7 +56,10 @@ impl Update {
 
 fn is_count(value: &Node) -> bool {
     let text = value.text().unwrap_or_default();
-    value.as_int().is_some() || text.strip_suffix('%').unwrap_or(text).parse::<i64>().is_ok()
+    match text.strip_suffix('%') {
+        Some(percentage) => percentage.parse::<u64>().is_ok(),
+        None => value.as_int().is_some() || text.parse::<i64>().is_ok(),
+    }
 }
 
 fn is_watch_time(value: &Node) -> bool {

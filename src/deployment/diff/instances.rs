@@ -44,7 +44,7 @@ pub(super) fn compare(
             unchanged += 1;
             continue;
         };
-        let key = (side.planned().name(), side.planned().config.is_errand, action, reasons);
+        let key = (side.planned().name(), !side.planned().has_vms, action, reasons);
         let sample = earlier.map(|old| Pair { old, new: side });
         alike.entry(key).or_insert((sample, Vec::new())).1.push(side.instance.index);
     }

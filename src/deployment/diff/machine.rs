@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::change::{Action, Aspect, Reason, changed_keys, changes_in, how};
 use super::pair::{Pair, Side};
 use crate::deployment::config::{InstanceState, Stemcell};
+use crate::deployment::live::VmStatus;
 use crate::deployment::plan::Machine;
 use crate::yaml::{Value, route};
 
@@ -19,6 +20,7 @@ pub(super) fn reasons(Pair { old, new }: Pair) -> Vec<Reason> {
     reasons.extend(of_stemcell(before.stemcell, after.stemcell));
     reasons.extend(of_disks(before, after));
     reasons.extend(of_state(old, new));
+    reasons.extend(of_lifecycle(new));
     reasons
 }
 
@@ -54,11 +56,10 @@ fn of_networks(old: Side, new: Side) -> Vec<Reason> {
 fn of_stemcell(old: Option<&Stemcell>, new: Option<&Stemcell>) -> Option<Reason> {
     let describe = |used: Option<&Stemcell>| used.map_or("none".to_owned(), Stemcell::describe);
     let (before, after) = (describe(old), describe(new));
-    if before == after {
-        return None;
-    }
     match (old, new) {
-        (Some(old), Some(new)) if old.os.is(&new.os.text) && !(old.is_pinned() && new.is_pinned()) => {
+        (None, None) => None,
+        (Some(old), Some(new)) if old.is_same(new) => None,
+        (Some(old), Some(new)) if old.is_same_line(new) && !(old.is_pinned() && new.is_pinned()) => {
             Some(Reason::unseen(Aspect::Stemcell, &before, format!("becomes {after}, which may be another")))
         }
         _ => Some(Reason::new(Aspect::Stemcell, &before, format!("becomes {after}"))),
@@ -67,21 +68,30 @@ fn of_stemcell(old: Option<&Stemcell>, new: Option<&Stemcell>) -> Option<Reason>
 
 fn of_state(old: Side, new: Side) -> Option<Reason> {
     use InstanceState::{Detached, Recreate, Restart, Started, Stopped};
-    if new.planned().config.states.names_ids {
+    if new.planned().config.states.names_ids() && !new.planned().is_live {
         return Some(Reason::unseen(Aspect::State, "", "may be set, since 'instance_states' names ids"));
     }
-    let [before, after] = [old, new].map(|side| side.planned().config.states.of(side.instance.index));
-    let (action, change) = match (before, after?) {
-        (_, Restart) => (Action::Restart, "is restart"),
-        (_, Recreate) => (Action::Recreate, "is recreate"),
-        (Some(Stopped), Stopped) | (Some(Detached), Detached) => return None,
-        (_, Stopped) => (Action::Stop, "becomes stopped"),
-        (_, Detached) => (Action::Stop, "becomes detached, which deletes the VM"),
-        (Some(Stopped), Started) => (Action::Restart, "becomes started"),
-        (Some(Detached), Started) => (Action::Recreate, "becomes started"),
-        (_, Started) => return None,
+    let before = old.instance.status;
+    let (action, change) = match (before.state, new.instance.status.state, new.instance.asked) {
+        (Stopped, Stopped, _) | (Detached, Detached, _) => return None,
+        (Detached, Stopped, _) => (Action::Stop, "becomes stopped, which makes a VM"),
+        (_, Stopped, _) => (Action::Stop, "becomes stopped"),
+        (_, Detached, _) => (Action::Stop, "becomes detached, which deletes the VM"),
+        (Detached, _, _) => (Action::Recreate, "becomes started"),
+        (_, _, Some(Recreate)) => (Action::Recreate, "is recreate"),
+        _ if before.vm == VmStatus::Absent && new.planned().has_vms => (Action::Recreate, "is started, with no VM"),
+        (_, _, Some(Restart)) => (Action::Restart, "is restart"),
+        (Stopped, Started, _) => (Action::Restart, "becomes started"),
+        _ if before.vm == VmStatus::NotRunning => (Action::Restart, "is started, with jobs that are not running"),
+        _ => return None,
     };
     Some(Reason { action, ..Reason::new(Aspect::State, "", change) })
+}
+
+/// A director updates an errand's VMs on every deploy, whether or not anything differs.
+fn of_lifecycle(new: Side) -> Option<Reason> {
+    let is_kept_alive = new.planned().config.is_errand && new.planned().has_vms;
+    is_kept_alive.then(|| Reason::new(Aspect::Group, new.planned().name(), "is an errand that keeps its VMs"))
 }
 
 fn of_disks(old: &Machine, new: &Machine) -> Vec<Reason> {

@@ -4,6 +4,7 @@
 //! files give. An instance is unchanged only if all that could change it was seen: `listed` and `offers` find what
 //! was not. `causes`, `lines` and `mask` then explain one instance of each change.
 
+mod assumptions;
 mod causes;
 mod change;
 mod instances;

@@ -38,9 +38,9 @@ impl<'d> Side<'d> {
         self.deployment.selection.has_any_job_of(self.planned().config)
     }
 
-    /// What makes it the same instance in both states. One that becomes an errand loses its VM, so it is not.
+    /// What makes it the same instance in both states. An errand that becomes a service gets its first VM, so it is not.
     pub fn identity(&self) -> (&'d str, bool) {
-        (&self.instance.id, self.planned().config.is_errand)
+        (&self.instance.id, self.planned().has_vms)
     }
 
     pub fn planned(&self) -> &'d PlannedGroup<'d> {

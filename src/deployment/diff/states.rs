@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use super::change::{Aspect, Difference, Reason};
-use super::instances;
+use super::{assumptions, instances};
 use crate::deployment::assemble::{Deployment, DeploymentScope};
 use crate::deployment::config::Manifest;
-use crate::deployment::documents::{Configuration, DeploymentState};
+use crate::deployment::documents::{Configuration, DeploymentState, Documents};
 use crate::deployment::interpolate::{Declared, StandIns};
 use crate::deployment::plan::Plan;
 use crate::fault::{Fault, Faults, Rule, Severity};
@@ -29,11 +29,19 @@ pub fn compare(
     let mut old_faults = Faults::new();
     let difference = compare_apart(old, new, options, &mut old_faults, faults);
     faults.extend(options.renderer.ruby.notices());
-    let old_faults = of_old_state(old_faults, faults);
-    let as_deployed = |fault: Fault| match fault.rule {
-        Some(Rule::RefusedSetting) => Fault { severity: Severity::Error, ..fault },
-        _ => fault,
+    let touches_an_instance = difference.as_ref().is_some_and(|difference| !difference.changes.is_empty());
+    let lacked_before: HashSet<_> = old_faults.iter().map(|fault| fault.message.clone()).collect();
+    let as_deployed = |fault: Fault| {
+        let is_refused = match fault.rule {
+            Some(Rule::RefusedSetting) => true,
+            // If both states lack the key, they are parts of manifests and neither is what was deployed.
+            Some(Rule::MissingKey) => !lacked_before.contains(&fault.message),
+            Some(Rule::InvalidCount) => touches_an_instance,
+            _ => false,
+        };
+        if is_refused { Fault { severity: Severity::Error, ..fault } } else { fault }
     };
+    let old_faults = of_old_state(old_faults, faults);
     *faults = old_faults.into_iter().chain(std::mem::take(faults).map(as_deployed)).collect::<Faults>().distinct();
     difference
 }
@@ -47,12 +55,12 @@ fn compare_apart(
 ) -> Option<Difference> {
     let none = StandIns::default();
     let before = old.documents.configure(Declared::Compared(&none), old_faults);
-    let earlier = before.as_ref().map_or(&none, |before| &before.stand_ins);
-    let after = new.documents.configure(Declared::Compared(earlier), faults);
+    let after = configure_update(new.documents, before.as_ref(), faults);
     let (mut before, mut after) = (before?, after?);
 
+    let mut for_all = Vec::from_iter(assumptions::of_last_deploy(&before));
+
     // One cloud config cannot be compared with made-up networks and types, so both states do without.
-    let mut for_all = Vec::new();
     if before.cloud.is_some() != after.cloud.is_some() {
         check_and_drop_cloud(&mut before, old_faults);
         check_and_drop_cloud(&mut after, faults);
@@ -61,32 +69,38 @@ fn compare_apart(
     let old_deployment = Deployment::new(&before, &old.releases, scope, None, old_faults);
     let new_deployment = Deployment::new(&after, &new.releases, scope, Some(&old_deployment), faults);
     faults.extend(new_deployment.unmatched_filters(Some(&old_deployment)));
-    faults.extend(of_manifests(&before.manifest, &after.manifest));
+    if !before.manifest.name.is(&after.manifest.name.text) {
+        let fault = Fault::new("the two manifests name different deployments").at(&after.manifest.name.at);
+        faults.push(fault.note("deploying one would not touch the other"));
+    }
+    faults.extend(assumptions::of_stemcells(&before.manifest, &after.manifest));
+    faults.extend(assumptions::of_placement(&old_deployment.own.plan, &new_deployment.own.plan));
     Some(instances::compare(&old_deployment, &new_deployment, &for_all, renderer, *redacts, faults))
+}
+
+/// Some variables are renewed only when every stemcell changes, which is known once the manifest has been read.
+fn configure_update(mut documents: Documents, before: Option<&Configuration>, faults: &mut Faults) -> Option<Configuration> {
+    let none = StandIns::default();
+    let declared = Declared::Compared(before.map_or(&none, |before| &before.stand_ins));
+    let mut found = Faults::new();
+    let after = documents.clone().configure(declared, &mut found);
+    if before.zip(after.as_ref()).is_some_and(|(before, after)| changes_every_stemcell(&before.manifest, &after.manifest)) {
+        documents.variables.renewal.changes_every_stemcell = true;
+        return documents.configure(declared, faults);
+    }
+    faults.extend(found);
+    after
+}
+
+fn changes_every_stemcell(old: &Manifest, new: &Manifest) -> bool {
+    let is_kept = |stemcell| old.stemcells.values().any(|earlier| earlier.is_same(stemcell));
+    !new.stemcells.is_empty() && !new.stemcells.values().any(is_kept)
 }
 
 fn check_and_drop_cloud(configuration: &mut Configuration, faults: &mut Faults) {
     let (cloud, mut found) = (configuration.cloud.take(), Faults::new());
     Plan::new(&configuration.manifest, cloud.as_ref(), None, &mut found);
     faults.extend(configuration.without_echoes(found));
-}
-
-fn of_manifests(old: &Manifest, new: &Manifest) -> Faults {
-    let mut faults = Faults::new();
-    if !old.name.is(&new.name.text) {
-        let fault = Fault::new("the two manifests name different deployments").at(&new.name.at);
-        faults.push(fault.note("deploying one would not touch the other"));
-    }
-    for stemcell in new.stemcells.values().filter(|stemcell| !stemcell.is_pinned()) {
-        let version = &stemcell.version;
-        if old.stemcells.values().any(|earlier| earlier.os.is(&stemcell.os.text) && earlier.version.is(&version.text)) {
-            let message = format!("stemcell {} '{version}' is taken to be the one that is deployed", stemcell.os);
-            let fault = Fault::warning(message).at(&version.at).rule(Rule::UnpinnedStemcell);
-            let fault = fault.note("if the director has a newer one, the deploy recreates every VM that uses it");
-            faults.push(fault.help("write the version in each manifest"));
-        }
-    }
-    faults
 }
 
 /// The faults that only the old state has. Most warnings about a state that is on its way out help nobody.

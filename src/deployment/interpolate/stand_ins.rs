@@ -26,11 +26,23 @@ pub(super) struct Recipe {
     pub consumes: Option<Node>,
 }
 
+/// What about a deploy decides whether a config server renews a value.
+#[derive(Clone, Copy, Default)]
+pub struct Renewal {
+    /// The manifest's `converge_variables`.
+    pub converges: bool,
+    pub changes_every_stemcell: bool,
+}
+
 impl StandIn {
-    /// Whether this value lasts through a deploy that declares the variable anew. `converges` is the manifest's
-    /// `converge_variables`. A value that waits for a change of stemcell is taken to be renewed at once.
-    pub fn is_kept(&self, declaration: &Node, recipe: &Recipe, converges: bool) -> bool {
-        let default_mode = if converges { "converge" } else { "no-overwrite" };
+    /// Whether this value lasts through a deploy that declares the variable anew.
+    pub fn is_kept(&self, declaration: &Node, recipe: &Recipe, renewal: Renewal) -> bool {
+        match declaration.get("update").and_then(|update| update.get("strategy")?.text()) {
+            None | Some("on-deploy") => {}
+            Some("on-stemcell-change") if renewal.changes_every_stemcell => {}
+            Some(_) => return true,
+        }
+        let default_mode = if renewal.converges { "converge" } else { "no-overwrite" };
         match declaration.get("update_mode").and_then(Node::text).unwrap_or(default_mode) {
             "no-overwrite" => self.recipe.kind == recipe.kind,
             "converge" => self.recipe == *recipe,

@@ -125,7 +125,7 @@ impl<'a> Substituter<'a> {
         };
         let recipe = Recipe { kind: kind.clone(), options, authority, consumes: declaration.get("consumes").cloned() };
         let value = match self.earlier.and_then(|earlier| earlier.0.get(name)) {
-            Some(earlier) if earlier.is_kept(declaration, &recipe, self.variables.converges) => {
+            Some(earlier) if earlier.is_kept(declaration, &recipe, self.variables.renewal) => {
                 Ok(Some(earlier.value.clone()))
             }
             Some(_) => generator.generate(&format!("{name}, renewed"), &recipe),

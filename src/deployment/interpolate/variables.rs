@@ -4,7 +4,7 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 
-use super::stand_ins::StandIns;
+use super::stand_ins::{Renewal, StandIns};
 use super::store::{VarsStore, values_in};
 use crate::fault::{Fault, Faults, OrCannot, Position, Result};
 use crate::files;
@@ -18,8 +18,7 @@ pub struct Variables {
     pub(super) store: Option<VarsStore>,
     /// Those that have been made so far. They are among the given values too.
     pub(in crate::deployment) stand_ins: StandIns,
-    /// Whether a config server renews a value whose options change.
-    pub(in crate::deployment) converges: bool,
+    pub(in crate::deployment) renewal: Renewal,
 }
 
 impl Variables {

@@ -36,7 +36,8 @@ impl Consumption {
             return manual(entry, faults).map(Self::Manual);
         }
         let mut fields =
-            link_fields(entry, "a consumed link", "from deployment network ip_addresses name type", faults)?;
+            link_fields(entry, "a consumed link", "from deployment? network? ip_addresses name? type?", faults)?;
+        fields.expect_value("from", "a string", |from| from.as_str().is_some() || from.as_bool().is_some());
         let mut name = fields.name("from").unwrap_or_else(|| Name { text: own_name.into(), at: entry.at.clone() });
         name.text = name.text.rsplit('.').next().unwrap_or_default().into();
         let (deployment, network) = (fields.name("deployment"), fields.name("network"));
@@ -46,7 +47,8 @@ impl Consumption {
 }
 
 fn manual(entry: &Node, faults: &mut Faults) -> Option<Link> {
-    let mut fields = link_fields(entry, "a manual link", "instances properties address from name type", faults)?;
+    let mut fields = link_fields(entry, "a manual link", "instances? properties? address? from? name? type? ip_addresses", faults)?;
+    fields.expect_flag("ip_addresses");
     if fields.has("from") && (fields.has("instances") || fields.has("properties")) {
         fields.refuse("from", Fault::new("a link cannot have 'from' as well as 'instances' or 'properties'"));
     } else if fields.has("properties") && !fields.has("instances") {

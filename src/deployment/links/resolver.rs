@@ -7,10 +7,10 @@ use indexmap::IndexMap;
 
 use super::entry::{Consumption, LinkRequest, unknown_links};
 use super::provider::{Provider, ProvidingJob};
-use crate::deployment::config::{JobUse, MOST_COMPARED, MOST_LISTED, Name, in_group, refused};
+use crate::deployment::config::{JobUse, MOST_COMPARED, MOST_LISTED, Name, VariableLink, in_group, refused};
 use crate::deployment::plan::PlannedGroup;
-use crate::fault::{Fault, Faults, Kind, Result, Rule};
-use crate::job::{Consumed, Job};
+use crate::fault::{Fault, Faults, Kind, Position, Result, Rule};
+use crate::job::Job;
 use crate::template::{Link, Links};
 use crate::yaml::{Node, first_variable};
 
@@ -42,19 +42,27 @@ struct Offers<'p, 'a> {
     open_by_alias: HashMap<&'p str, Vec<&'p Provider<'p, 'a>>>,
 }
 
-/// One link of one job in one group.
+/// One link that is asked for.
 struct Consumer<'c> {
-    group: &'c str,
-    usage: &'c JobUse,
-    link: &'c Consumed,
-    entry: Option<&'c Node>,
+    asker: Asker<'c>,
+    name: &'c str,
+    link_type: &'c str,
+    is_optional: bool,
+    at: &'c Position,
+}
+
+enum Asker<'c> {
+    Job { name: &'c Name, group: &'c str },
+    Variable(&'c Name),
 }
 
 impl Consumer<'_> {
     fn failure(&self) -> Fault {
-        let (Consumed { name, link_type, .. }, job, group) = (self.link, &self.usage.name, self.group);
-        let link = format!("link '{name}' of type '{link_type}' for job '{job}' in instance group '{group}'");
-        Fault::new(format!("cannot resolve {link}")).at(self.entry.map_or(&job.at, |entry| &entry.at))
+        let asker = match self.asker {
+            Asker::Job { name, group } => format!("job '{name}' in instance group '{group}'"),
+            Asker::Variable(name) => format!("variable '{name}'"),
+        };
+        Fault::new(format!("cannot resolve link '{}' of type '{}' for {asker}", self.name, self.link_type)).at(self.at)
     }
 }
 
@@ -85,7 +93,13 @@ impl<'p, 'a> LinkResolver<'p, 'a> {
         let mut resolved = ResolvedLinks::default();
         for link in &job.spec.consumes {
             let entry = usage.consumes.get(&link.name);
-            let consumer = Consumer { group: group.name(), usage, link, entry };
+            let consumer = Consumer {
+                asker: Asker::Job { name: &usage.name, group: group.name() },
+                name: &link.name,
+                link_type: &link.link_type,
+                is_optional: link.optional,
+                at: entry.map_or(&usage.name.at, |entry| &entry.at),
+            };
             let mut of_entry = Faults::new();
             let consumption = Consumption::read(entry, &link.name, &mut of_entry);
             faults.extend(in_group(group.name(), of_entry));
@@ -100,7 +114,7 @@ impl<'p, 'a> LinkResolver<'p, 'a> {
                 }
                 Some(Consumption::Resolved(request)) => {
                     let Some(Some(provider)) = faults.keep(self.provider(&consumer, &request)) else { continue };
-                    if provider.job.is_some() && provider.group.lacks_addresses() && !group.config.is_errand {
+                    if provider.job.is_some() && provider.group.lacks_addresses() && group.has_vms {
                         let problem = format!(
                             "link '{}' comes from errand '{}', which has no IPs yet",
                             link.name,
@@ -121,6 +135,14 @@ impl<'p, 'a> LinkResolver<'p, 'a> {
         resolved
     }
 
+    /// The faults of a certificate's link. Its provider's address goes into the certificate, and into no template.
+    pub fn check(&self, VariableLink { variable, from, link_type }: &VariableLink) -> Faults {
+        let consumer =
+            Consumer { asker: Asker::Variable(variable), name: &from.text, link_type, is_optional: false, at: &from.at };
+        let request = LinkRequest { name: Some(from.clone()), ..LinkRequest::default() };
+        self.provider(&consumer, &request).err().unwrap_or_default()
+    }
+
     fn provider(&self, consumer: &Consumer, request: &LinkRequest) -> Result<Option<&'p Provider<'p, 'a>>> {
         let own = self.deployments[0];
         let deployment = request.deployment.as_ref().map_or(own, Name::as_ref);
@@ -129,7 +151,7 @@ impl<'p, 'a> LinkResolver<'p, 'a> {
             return Err(fault.kind(Kind::DeploymentNotGiven).suggesting(deployment, &self.deployments).into());
         };
         let no_offers = Offers::default();
-        let offers = self.offers.get(&(deployment, &consumer.link.link_type)).unwrap_or(&no_offers);
+        let offers = self.offers.get(&(deployment, consumer.link_type)).unwrap_or(&no_offers);
         let matches = match &request.name {
             Some(name) => offers.open_by_alias.get(name.as_ref()).map_or(&[][..], Vec::as_slice),
             None => &offers.open,
@@ -144,7 +166,7 @@ impl<'p, 'a> LinkResolver<'p, 'a> {
         };
         let fault = match (matches, &request.name) {
             ([only], _) => return Ok(Some(*only)),
-            ([], None) if consumer.link.optional => return Ok(None),
+            ([], None) if consumer.is_optional => return Ok(None),
             ([], None) => failure(Rule::UnresolvedLink, "nothing provides that type".to_owned(), &offers.all)
                 .help("add a job that provides it, or give the link's instances under 'consumes'"),
             ([], Some(name)) => {

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use ipnet::IpAdd;
 
 use super::group::{Address, Existing, PlannedGroup};
-use super::networks::{MADE_UP_RANGE, made_up_address};
+use super::networks::{MADE_UP_RANGE, is_made_up, made_up_address};
 use super::placement::Placement;
-use crate::deployment::config::{InstanceState, Manifest, Name, Network, Stemcell, Subnet, in_group};
+use crate::deployment::config::{InstanceState, Manifest, Network, NetworkKind, Subnet, in_group, refused};
 use crate::fault::{Fault, Faults};
 
 type Candidates<'a> = Box<dyn Iterator<Item = IpAddr> + 'a>;
@@ -40,12 +40,16 @@ impl<'a> Allocator<'a> {
                 }
             }
         }
-        Self { taken: owners.into_keys().collect(), ..Self::default() }
+        Self::avoiding(owners.into_keys())
+    }
+
+    pub fn avoiding(taken: impl Iterator<Item = IpAddr>) -> Self {
+        Self { taken: taken.collect(), ..Self::default() }
     }
 
     /// Sets aside the addresses of another plan's groups.
     pub fn avoid(&mut self, groups: &[PlannedGroup]) {
-        let instances = groups.iter().flat_map(|group| &group.instances);
+        let instances = groups.iter().filter(|group| group.has_vms).flat_map(|group| &group.instances);
         self.taken.extend(instances.flat_map(|instance| &instance.addresses).map(|address| address.ip));
     }
 
@@ -54,29 +58,39 @@ impl<'a> Allocator<'a> {
         &mut self,
         group: &PlannedGroup<'a>,
         placement: &Placement<'a, '_>,
+        asked: Option<InstanceState>,
         faults: &mut Faults,
     ) -> Vec<Address<'a>> {
-        let staying = placement.existing.filter(|old| !is_swapped(*old, group, placement.az.as_deref()));
+        let mut known = placement.static_addresses.clone();
+        if let Some(old) = placement.existing.filter(|old| old.group.has_vms) {
+            for (place, address) in known.iter_mut().enumerate().filter(|(_, address)| address.is_none()) {
+                *address = kept(old, group, place, &placement.az, faults);
+            }
+            let moves = known.iter().any(Option::is_none) || known.len() != old.instance.addresses.len();
+            if swaps_vms(group) && (moves || needs_new_vm(old, group, placement.az.as_deref(), asked)) {
+                // The old VM, and so its addresses, are still there when the new one is made.
+                known.fill(None);
+            }
+        }
         let mut addresses = Vec::new();
-        for (place, (attachment, network)) in group.config.networks.values().zip(&group.networks).enumerate() {
+        for ((attachment, network), address) in group.config.networks.values().zip(&group.networks).zip(known) {
             let name = &attachment.name;
-            let address = placement.static_addresses[place]
-                .or_else(|| kept(staying?, name, network, &placement.az))
-                .or_else(|| self.next(network, &placement.az));
+            let address = address.or_else(|| self.next(network, &placement.az));
             addresses.push(address.unwrap_or_else(|| {
                 let message = format!("network '{name}' runs out of addresses for instance group '{}'", group.name());
-                faults.push(Fault::new(message).at(&name.at));
+                let fault = Fault::new(message).at(&name.at);
+                faults.push(if group.has_vms { fault } else { fault.into_warning().note("the errand fails when it runs") });
                 made_up_address(MADE_UP_RANGE.addr())
             }));
         }
         addresses
     }
 
-    fn next(&mut self, network: &'a Network, az: &Option<Arc<str>>) -> Option<Address<'a>> {
+    pub fn next(&mut self, network: &'a Network, az: &Option<Arc<str>>) -> Option<Address<'a>> {
         let full = self.full_subnets.entry((network, az.clone())).or_default();
         loop {
             let subnet = network.subnet_for(az, *full)?;
-            let has_own_addresses = subnet.range.is_some() || is_pool(subnet);
+            let has_own_addresses = subnet.range.is_some() || subnet.is_pool();
             let key = has_own_addresses.then_some(std::ptr::from_ref(subnet));
             let untried = self.untried.entry(key).or_insert_with(|| candidates(subnet));
             match untried.find(|ip| self.taken.insert(*ip)) {
@@ -89,7 +103,7 @@ impl<'a> Allocator<'a> {
 
 /// The addresses that a subnet can give to instances with no static IP, lowest first.
 fn candidates(subnet: &Subnet) -> Candidates<'_> {
-    if is_pool(subnet) {
+    if subnet.is_pool() {
         return Box::new(subnet.statics.iter());
     }
     let range = subnet.range.unwrap_or(MADE_UP_RANGE);
@@ -113,39 +127,61 @@ fn candidates(subnet: &Subnet) -> Candidates<'_> {
     }))
 }
 
-/// A VIP network's subnet has no range, and the director deals out its `static` addresses.
-fn is_pool(subnet: &Subnet) -> bool {
-    subnet.range.is_none() && !subnet.statics.ranges().is_empty()
+/// A static IP or a VIP cannot be on two VMs at once.
+fn swaps_vms(group: &PlannedGroup) -> bool {
+    let has_vip = group.networks.iter().any(|network| network.kind == NetworkKind::Vip);
+    group.config.update.swaps_vms && !group.config.has_static_ips() && !has_vip
 }
 
-/// Whether an instance gets a new VM while its old one, and so its old addresses, are still there.
-fn is_swapped(old: Existing, group: &PlannedGroup, az: Option<&str>) -> bool {
-    if !group.config.update.swaps_vms || group.config.has_static_ips() {
-        return false;
-    }
+fn needs_new_vm(old: Existing, group: &PlannedGroup, az: Option<&str>, asked: Option<InstanceState>) -> bool {
     let (before, after) = (&old.group.machine, &group.machine);
-    group.config.states.of(old.instance.index) == Some(InstanceState::Recreate)
-        || before.stemcell.map(Stemcell::describe) != after.stemcell.map(Stemcell::describe)
+    asked == Some(InstanceState::Recreate)
+        || before.stemcell.zip(after.stemcell).is_some_and(|(before, after)| !before.is_same(after))
         || before.env != after.env
         || before.cloud_properties(old.instance.az.as_deref()) != after.cloud_properties(az)
 }
 
-/// The address that an instance was dealt on the network called `name`, if `network` would still deal it.
-fn kept<'a>(old: Existing, name: &Name, network: &'a Network, az: &Option<Arc<str>>) -> Option<Address<'a>> {
-    let (place, _, attachment) = old.group.config.networks.get_full(&name.text)?;
-    if attachment.static_ips.is_some() {
-        return None;
+/// The address of an instance that the group's network at `place` would still deal it, even under another name.
+fn kept<'a>(
+    old: Existing,
+    group: &PlannedGroup<'a>,
+    place: usize,
+    az: &Option<Arc<str>>,
+    faults: &mut Faults,
+) -> Option<Address<'a>> {
+    let (name, network) = (&group.config.networks[place].name, group.networks[place]);
+    let earlier = old.group.config.networks.values().zip(&old.group.networks).zip(&old.instance.addresses);
+    for ((used, was), address) in earlier {
+        let (ip, is_namesake) = (address.ip, used.name.is(&name.text));
+        // These have no addresses of their own to know one by.
+        if [network, *was].into_iter().any(|one| one.kind == NetworkKind::Dynamic || is_made_up(one)) {
+            if is_namesake && was.kind == network.kind && used.static_ips.is_none() {
+                return network.subnet_for(az, 0).map(|subnet| Address { ip, subnet });
+            }
+            continue;
+        }
+        let Some(subnet) = network.subnet_with_range(ip).or_else(|| network.subnet_with_static(ip)) else { continue };
+        if !deals(subnet, ip) || !subnet.serves(az.as_deref()) {
+            continue;
+        }
+        if subnet.prefix == address.subnet.prefix {
+            return Some(Address { ip, subnet });
+        }
+        if is_namesake {
+            let problem = format!("the 'prefix' of network '{name}' changes under an instance that keeps its address");
+            faults.push(refused(problem, &subnet.at));
+        }
     }
-    let ip = old.instance.addresses[place].ip;
-    let subnet = network.subnet_with_range(ip).or_else(|| network.subnet_with_static(ip));
-    let subnet = subnet.or_else(|| network.subnet_for(az, 0))?;
-    let is_dealt = if is_pool(subnet) {
-        subnet.statics.contains(ip)
-    } else {
-        subnet.starts_block(ip)
-            && subnet.range.unwrap_or(MADE_UP_RANGE).contains(&ip)
-            && !subnet.reserved.contains(ip)
-            && !subnet.statics.contains(ip)
-    };
-    (is_dealt && subnet.serves(az.as_deref())).then_some(Address { ip, subnet })
+    None
+}
+
+/// Whether an instance with no static IP can have `ip`.
+fn deals(subnet: &Subnet, ip: IpAddr) -> bool {
+    match subnet.range {
+        Some(range) => {
+            let is_the_subnets_own = [Some(range.network()), Some(range.broadcast()), subnet.gateway].contains(&Some(ip));
+            !is_the_subnets_own && !subnet.reserved.contains(ip) && !subnet.statics.contains(ip)
+        }
+        None => subnet.statics.contains(ip),
+    }
 }

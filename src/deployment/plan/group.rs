@@ -4,7 +4,8 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use super::machine::Machine;
-use crate::deployment::config::{Group, Manifest, Network, NetworkKind, Subnet};
+use crate::deployment::config::{Group, InstanceState, Manifest, Network, NetworkKind, Subnet};
+use crate::deployment::live::{Status, VmStatus};
 
 pub struct PlannedGroup<'a> {
     pub manifest: &'a Manifest,
@@ -14,6 +15,10 @@ pub struct PlannedGroup<'a> {
     pub(super) networks: Vec<&'a Network>,
     /// By index.
     pub instances: Vec<Instance<'a>>,
+    /// Whether a deploy gives the instances VMs. An errand has them only if one is left from before.
+    pub has_vms: bool,
+    /// Whether the instances that were there before are a director's own, with its ids and addresses.
+    pub is_live: bool,
 }
 
 pub struct Instance<'a> {
@@ -23,6 +28,10 @@ pub struct Instance<'a> {
     pub bootstrap: bool,
     /// One for each of the group's networks.
     pub addresses: Vec<Address<'a>>,
+    /// As the deploy leaves it.
+    pub status: Status,
+    /// What the manifest asks to be done with it. A new instance is started whatever that says.
+    pub asked: Option<InstanceState>,
 }
 
 #[derive(Clone, Copy)]
@@ -40,15 +49,41 @@ pub(super) struct Existing<'p> {
     pub az: Option<&'p Arc<str>>,
 }
 
+impl Existing<'_> {
+    /// Such as "web/0".
+    pub fn name(&self) -> String {
+        format!("{}/{}", self.group.name(), self.instance.index)
+    }
+
+    /// The addresses that the director is known to have set aside for it. One that was made up is not among them.
+    pub fn held_addresses(&self) -> impl Iterator<Item = IpAddr> {
+        let networks = self.group.config.networks.values().zip(&self.group.networks);
+        let is_known = self.group.is_live && self.instance.status.vm != VmStatus::Absent;
+        networks.zip(&self.instance.addresses).filter_map(move |((used, network), address)| {
+            let is_dealt = is_known && network.kind != NetworkKind::Dynamic;
+            (self.group.has_vms && (used.static_ips.is_some() || is_dealt)).then_some(address.ip)
+        })
+    }
+
+    pub fn address_on(&self, network: &str) -> Option<IpAddr> {
+        let place = self.group.config.networks.get_index_of(network).filter(|_| self.group.has_vms)?;
+        Some(self.instance.addresses[place].ip)
+    }
+}
+
 impl<'a> PlannedGroup<'a> {
     pub fn name(&self) -> &'a str {
         &self.config.name.text
     }
 
+    pub fn network(&self, name: &str) -> Option<&'a Network> {
+        self.config.networks.get_index_of(name).map(|place| self.networks[place])
+    }
+
     /// Whether a director would have no IP for these instances during a deploy: an errand gets its own when it runs.
     pub fn lacks_addresses(&self) -> bool {
         let mut networks = self.config.networks.values().zip(&self.networks);
-        self.config.is_errand
+        !self.has_vms
             && !self.instances.is_empty()
             && networks.any(|(used, network)| network.kind == NetworkKind::Manual && used.static_ips.is_none())
     }

@@ -1,30 +1,43 @@
 //! What an update finds on the director: the instances that each group takes over, and the static IPs that they hold.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::net::IpAddr;
 
+use indexmap::IndexMap;
+
 use super::group::{Existing, Instance, PlannedGroup};
-use crate::deployment::config::Group;
+use crate::deployment::config::{Group, NetworkKind};
+use crate::deployment::live::VmStatus;
 use crate::fault::{Fault, Faults};
 
+#[derive(Default)]
 pub(super) struct Inheritance<'p> {
     groups: HashMap<&'p str, &'p PlannedGroup<'p>>,
-    /// The holder of each static IP, and its group. An errand holds none between runs.
-    holders: HashMap<IpAddr, (&'p str, &'p Instance<'p>)>,
+    /// The holder of each address that is known.
+    holders: HashMap<IpAddr, Existing<'p>>,
+    /// The ignored instances that no group has kept yet, by id.
+    ignored: IndexMap<&'p str, Existing<'p>>,
 }
 
 impl<'p> Inheritance<'p> {
     pub fn new(earlier: &'p [PlannedGroup<'p>]) -> Self {
-        let mut holders = HashMap::new();
-        for group in earlier.iter().filter(|group| !group.config.is_errand) {
-            holders.extend(static_ips(group).map(|(instance, ip)| (ip, (group.name(), instance))));
+        let mut inheritance = Self::default();
+        for group in earlier {
+            inheritance.groups.insert(group.name(), group);
+            for instance in &group.instances {
+                let old = Existing { group, instance, az: instance.az.as_ref() };
+                inheritance.holders.extend(old.held_addresses().map(|ip| (ip, old)));
+                if instance.status.is_ignored {
+                    inheritance.ignored.insert(&instance.id, old);
+                }
+            }
         }
-        Self { groups: earlier.iter().map(|group| (group.name(), group)).collect(), holders }
+        inheritance
     }
 
     /// The instances that `heir` takes over, by index. Of two with one index, its namesake's is first.
     pub fn instances_for(&self, heir: &'p Group, faults: &mut Faults) -> Vec<Existing<'p>> {
-        let mut sources = indexmap::IndexMap::from([(heir.name.as_ref(), None)]);
+        let mut sources = IndexMap::from([(heir.name.as_ref(), None)]);
         sources.extend(heir.migrated_from.iter().map(|migration| (migration.group.as_ref(), Some(migration))));
         let mut existing = Vec::new();
         for (name, migration) in sources {
@@ -46,25 +59,58 @@ impl<'p> Inheritance<'p> {
             existing.extend(inherited);
         }
         existing.sort_by_key(|old| old.instance.index);
+        for old in existing.iter().filter(|old| old.instance.status.vm == VmStatus::Silent && !old.instance.status.is_ignored) {
+            let fault = Fault::new(format!("the agent of instance {} does not answer, so a deploy fails", old.name()));
+            faults.push(fault.at(&heir.name.at).help("repair it with `bosh cloud-check`, or ignore it with `bosh ignore`"));
+        }
         existing
     }
 
-    /// A director reserves every address before it frees any, so none can pass to another instance in one deploy.
-    pub fn addresses_taken_by(&self, group: &PlannedGroup) -> Faults {
+    /// What a director refuses about the instances that `group` now has.
+    pub fn hand_over(&mut self, group: &PlannedGroup) -> Faults {
         let mut faults = Faults::new();
-        if group.config.is_errand {
-            return faults;
+        for instance in &group.instances {
+            if let Some(old) = self.ignored.swap_remove(&*instance.id) {
+                faults.extend(change_to_ignored(old, group));
+            }
         }
-        for (instance, ip) in static_ips(group) {
-            if let Some((name, holder)) = self.holders.get(&ip).filter(|(_, holder)| holder.id != instance.id) {
-                let fault = Fault::new(format!("static IP {ip} is still held by instance {name}/{}", holder.index));
-                faults.push(
-                    fault.at(&group.config.name.at).help("free the address in one deploy, and use it in the next"),
-                );
+        // A director reserves every address before it frees any, so none can pass to another instance in one deploy.
+        for (instance, ip) in static_ips(group).filter(|_| group.has_vms) {
+            if let Some(holder) = self.holders.get(&ip).filter(|holder| holder.instance.id != instance.id) {
+                let fault = Fault::new(format!("static IP {ip} is still held by instance {}", holder.name()));
+                faults.push(fault.help("free the address in one deploy, and use it in the next"));
             }
         }
         faults
     }
+
+    /// An error for each ignored instance that no group kept.
+    pub fn finish(self) -> Faults {
+        self.ignored.into_values().map(|old| ignored(old, "delete it")).collect()
+    }
+}
+
+fn ignored(old: Existing, act: &str) -> Fault {
+    Fault::new(format!("instance {} is ignored, so a director refuses to {act}", old.name())).help("run `bosh unignore` first")
+}
+
+fn change_to_ignored(old: Existing, group: &PlannedGroup) -> Option<Fault> {
+    if group.config.states.of_index(old.instance.index).is_some() {
+        return Some(ignored(old, "set its state"));
+    }
+    // The director compares the networks that it places instances on with those where it holds an address for them.
+    if network_names(group, NetworkKind::Vip) != network_names(old.group, NetworkKind::Dynamic) {
+        return Some(ignored(old, "deploy it on other networks, or on any that is not manual"));
+    }
+    let has_static_ips = group.config.has_static_ips();
+    let is_listed = |ip| group.config.networks.values().filter_map(|used| used.static_ips.as_ref()).any(|(ips, _)| ips.contains(ip));
+    let loses_an_address = has_static_ips && !old.instance.addresses.iter().all(|address| is_listed(address.ip));
+    loses_an_address.then(|| ignored(old, "deploy it with an address that is not listed"))
+}
+
+fn network_names<'g>(group: &'g PlannedGroup, left_out: NetworkKind) -> BTreeSet<&'g str> {
+    let networks = group.config.networks.keys().zip(&group.networks);
+    networks.filter(|(_, network)| network.kind != left_out).map(|(name, _)| &**name).collect()
 }
 
 fn static_ips<'g>(group: &'g PlannedGroup<'g>) -> impl Iterator<Item = (&'g Instance<'g>, IpAddr)> {

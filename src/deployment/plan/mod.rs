@@ -3,19 +3,23 @@
 mod allocator;
 mod group;
 mod inheritance;
+mod instances;
+mod live;
 mod machine;
 mod networks;
 mod placement;
 mod spec;
+mod spread;
+mod static_ips;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
-use super::config::{CloudConfig, Manifest, in_group};
+use super::config::{CloudConfig, Group, Manifest, in_group};
 use super::dns;
+use super::live::LiveInstance;
 use crate::fault::Faults;
 use crate::yaml::Value;
 use allocator::Allocator;
-use group::Existing;
 pub use group::{Instance, PlannedGroup};
 use inheritance::Inheritance;
 pub use machine::Machine;
@@ -26,6 +30,8 @@ pub struct Plan<'a> {
     pub groups: Vec<PlannedGroup<'a>>,
     /// The id of every AZ that the director knows of, by name.
     pub az_ids: Value,
+    /// Whether it is, or updates, what a director says is deployed.
+    pub is_live: bool,
 }
 
 impl<'a> Plan<'a> {
@@ -42,6 +48,18 @@ impl<'a> Plan<'a> {
             allocator.avoid(&earlier.groups);
         }
         Self::with(allocator, manifest, cloud, earlier, faults)
+    }
+
+    /// The instances that a director has for `manifest`.
+    pub fn of_live(
+        manifest: &'a Manifest,
+        cloud: Option<&'a CloudConfig>,
+        instances: &[LiveInstance],
+        faults: &mut Faults,
+    ) -> Self {
+        let unplanned = manifest.groups.iter().map(|config| empty_group(manifest, config, cloud, true, faults));
+        let groups = live::with_instances(unplanned.collect(), instances);
+        Self { manifest, groups, az_ids: az_ids(manifest, cloud), is_live: true }
     }
 
     /// Plans another deployment on the same networks as `neighbours`. Its faults are its own to report.
@@ -63,63 +81,42 @@ impl<'a> Plan<'a> {
         earlier: Option<&Plan>,
         faults: &mut Faults,
     ) -> Self {
-        let inheritance = Inheritance::new(earlier.map_or(&[], |plan| &plan.groups));
+        let mut inheritance = Inheritance::new(earlier.map_or(&[], |plan| &plan.groups));
+        let is_live = earlier.is_some_and(|plan| plan.is_live);
         let mut order: Vec<_> = manifest.groups.iter().enumerate().collect();
         // Errands get their addresses when they run, after every other instance.
         order.sort_by_key(|(_, group)| group.is_errand);
         let mut groups = Vec::new();
         for (place, config) in order {
             let mut found = Faults::new();
-            let machine = Machine::new(manifest, config, cloud, &mut found);
-            let networks = networks::find(config, cloud, &mut found);
-            let mut group = PlannedGroup { manifest, config, machine, networks, instances: Vec::new() };
+            let mut group = empty_group(manifest, config, cloud, is_live, &mut found);
             let existing = inheritance.instances_for(config, &mut found);
-            group.instances = instances_of(&group, &existing, &mut allocator, &mut found);
-            found.extend(inheritance.addresses_taken_by(&group));
-            faults.extend(in_group(group.name(), found));
+            instances::plan(&mut group, &existing, earlier.is_some(), &mut allocator, &mut found);
+            found.extend(inheritance.hand_over(&group));
+            found.extend(networks::refusals(&group));
+            faults.extend(in_group(group.name(), found.map(|fault| fault.or_at(&config.name.at))));
             groups.push((place, group));
         }
+        faults.extend(inheritance.finish().map(|fault| fault.at(&manifest.name.at)));
         groups.sort_by_key(|(place, _)| *place);
-        Self { manifest, groups: groups.into_iter().map(|(_, group)| group).collect(), az_ids: az_ids(manifest, cloud) }
+        let groups = groups.into_iter().map(|(_, group)| group).collect();
+        Self { manifest, groups, az_ids: az_ids(manifest, cloud), is_live }
     }
+}
+
+fn empty_group<'a>(
+    manifest: &'a Manifest,
+    config: &'a Group,
+    cloud: Option<&'a CloudConfig>,
+    is_live: bool,
+    faults: &mut Faults,
+) -> PlannedGroup<'a> {
+    let (machine, networks) = (Machine::new(manifest, config, cloud, faults), networks::find(config, cloud, faults));
+    PlannedGroup { manifest, config, machine, networks, instances: Vec::new(), has_vms: !config.is_errand, is_live }
 }
 
 fn az_ids(manifest: &Manifest, cloud: Option<&CloudConfig>) -> Value {
     let used = manifest.groups.iter().flat_map(|group| group.azs.keys());
     let known: BTreeSet<_> = used.chain(cloud.iter().flat_map(|cloud| cloud.azs.keys())).collect();
     Value::map(known.into_iter().map(|az| (az.clone(), Value::Int(dns::row_number(az).into()))))
-}
-
-fn instances_of<'a>(
-    group: &PlannedGroup<'a>,
-    existing: &[Existing],
-    allocator: &mut Allocator<'a>,
-    faults: &mut Faults,
-) -> Vec<Instance<'a>> {
-    let is_own = |old: &Existing| old.group.name() == group.name();
-    let taken: HashSet<_> = existing.iter().filter(|old| is_own(old)).map(|old| old.instance.index).collect();
-    let mut free_indexes = (0..).filter(|index| !taken.contains(index));
-    let mut instances = Vec::new();
-    for placed in placement::placements(group, existing, faults) {
-        let index = match placed.existing {
-            Some(old) if is_own(&old) => old.instance.index,
-            _ => free_indexes.next().unwrap_or_default(),
-        };
-        let (id, bootstrap) = match placed.existing {
-            Some(old) => (old.instance.id.clone(), old.instance.bootstrap),
-            None => (dns::instance_id(&group.manifest.name.text, group.name(), index).into(), false),
-        };
-        instances.push(Instance {
-            index,
-            id,
-            bootstrap,
-            addresses: allocator.addresses(group, &placed, faults),
-            az: placed.az,
-        });
-    }
-    instances.sort_by_key(|instance| instance.index);
-    if instances.iter().filter(|instance| instance.bootstrap).count() != 1 {
-        instances.iter_mut().enumerate().for_each(|(place, instance)| instance.bootstrap = place == 0);
-    }
-    instances
 }

@@ -24,6 +24,10 @@ static MADE_UP: LazyLock<Network> = LazyLock::new(|| {
     Network::new(Name::default(), NetworkKind::Manual, vec![subnet])
 });
 
+pub(super) fn is_made_up(network: &Network) -> bool {
+    std::ptr::eq(network, &*MADE_UP)
+}
+
 /// Lets planning go on after a fault about `ip`.
 pub(super) fn made_up_address(ip: IpAddr) -> Address<'static> {
     Address { ip, subnet: &MADE_UP.subnets[0] }
@@ -43,7 +47,7 @@ fn serving<'a>(group: &Group, name: &Name, cloud: &'a CloudConfig, faults: &mut 
     if network.kind == NetworkKind::Vip {
         return Some(network);
     }
-    if group.azs.is_empty() && network.has_azs() {
+    if group.azs.is_empty() && network.needs_az() {
         let message = format!("instance group '{}' needs 'azs', since network '{name}' has them", group.name);
         faults.push(Fault::new(message).at(&name.at));
         return None;
@@ -56,6 +60,32 @@ fn serving<'a>(group: &Group, name: &Name, cloud: &'a CloudConfig, faults: &mut 
     unserved.is_empty().then_some(network)
 }
 
+/// What a director refuses about a group's use of VIP networks.
+pub(super) fn refusals(group: &PlannedGroup) -> Faults {
+    let mut faults = Faults::new();
+    let needs_addresses = group.has_vms && !group.instances.is_empty();
+    let networks = group.config.networks.values().zip(&group.networks);
+    for (used, network) in networks.filter(|(_, network)| network.kind == NetworkKind::Vip) {
+        let has_static_ips = used.static_ips.is_some() && !group.instances.is_empty();
+        let lacks_azs = !group.config.azs.is_empty() && network.subnets.iter().any(|subnet| subnet.azs.is_empty());
+        let problem = if network.deals_vips && has_static_ips {
+            "has subnets and is given 'static_ips' too"
+        } else if !needs_addresses {
+            continue;
+        } else if !used.default_for.is_empty() {
+            "is the group's only network or one of its defaults"
+        } else if !network.deals_vips && !has_static_ips {
+            "has no subnets and is given no 'static_ips'"
+        } else if network.deals_vips && lacks_azs {
+            "has a subnet with no AZ"
+        } else {
+            continue;
+        };
+        faults.push(refused(format!("VIP network '{}' {problem}", used.name), &used.name.at));
+    }
+    faults
+}
+
 /// For each of the group's networks, its static IPs in written order.
 pub(super) fn static_addresses<'a>(group: &PlannedGroup<'a>, faults: &mut Faults) -> Vec<Vec<Address<'a>>> {
     let has_az = |az: &Name| group.config.azs.contains_key(&az.text);
@@ -65,8 +95,12 @@ pub(super) fn static_addresses<'a>(group: &PlannedGroup<'a>, faults: &mut Faults
         for (ip, at) in attachment.static_ips.iter().flat_map(|(ips, at)| ips.iter().map(move |ip| (ip, at))) {
             let problem = match subnet_with_static(network, ip) {
                 _ if network.kind == NetworkKind::Dynamic => "cannot be used on the dynamic",
+                _ if network.kind == NetworkKind::Vip => {
+                    list.extend(network.subnets.first().map(|subnet| Address { ip, subnet }));
+                    continue;
+                }
                 Some(subnet) if subnet.azs.is_empty() || subnet.azs.iter().any(has_az) => {
-                    let is_gateway = subnet.gateway == Some(ip) && !std::ptr::eq(*network, &*MADE_UP);
+                    let is_gateway = subnet.gateway == Some(ip) && !is_made_up(network);
                     if is_gateway || subnet.reserved.contains(ip) {
                         faults
                             .push(refused(format!("static IP {ip} is reserved on network '{}'", attachment.name), at));
@@ -86,10 +120,9 @@ pub(super) fn static_addresses<'a>(group: &PlannedGroup<'a>, faults: &mut Faults
 }
 
 fn subnet_with_static(network: &Network, ip: IpAddr) -> Option<&Subnet> {
-    let takes_any = std::ptr::eq(network, &*MADE_UP) || network.kind == NetworkKind::Vip;
     match network.subnet_with_static(ip) {
         Some(subnet) if subnet.starts_block(ip) => Some(subnet),
-        _ if takes_any => network.subnets.first(),
+        _ if is_made_up(network) => network.subnets.first(),
         _ => None,
     }
 }

@@ -1,14 +1,12 @@
-//! Deals a group's instances to its AZs, as the director does.
+//! Deals the instances of a group with no static IPs to its AZs, as the director does.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap, HashMap};
+use std::collections::{BTreeMap, BinaryHeap};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 
 use super::group::{Address, Existing, PlannedGroup};
-use super::networks;
-use crate::fault::{Fault, Faults};
 
 /// Where one instance goes.
 pub(super) struct Placement<'a, 'p> {
@@ -85,22 +83,14 @@ impl<'p> Zones<'p> {
 }
 
 /// A placement for each instance. New instances take their indexes in this order.
-pub(super) fn placements<'a, 'p>(
-    group: &PlannedGroup<'a>,
-    existing: &[Existing<'p>],
-    faults: &mut Faults,
-) -> Vec<Placement<'a, 'p>> {
-    let zones = Zones::new(group, existing);
-    if group.config.has_static_ips() { by_address(group, zones, faults) } else { balanced(group, zones, existing) }
-}
-
-fn balanced<'a, 'p>(group: &PlannedGroup, mut zones: Zones<'p>, existing: &[Existing<'p>]) -> Vec<Placement<'a, 'p>> {
+pub(super) fn balanced<'a, 'p>(group: &PlannedGroup, existing: &[Existing<'p>]) -> Vec<Placement<'a, 'p>> {
     let (count, no_static_addresses) = (group.config.instances, vec![None; group.networks.len()]);
-    let mut placements = Vec::with_capacity(count);
-    // A disk cannot leave its AZ, so an instance that has one stays, however uneven that leaves the AZs.
-    for (place, old) in existing.iter().enumerate() {
+    let (mut zones, mut placements) = (Zones::new(group, existing), Vec::with_capacity(count));
+    // An ignored instance stays where it is, and so does one with a disk, however uneven that leaves the AZs.
+    let ignored = existing.iter().enumerate().filter(|(_, old)| old.instance.status.is_ignored);
+    let keeps_its_disk = |old: &Existing| old.instance.status.has_disk && !old.instance.status.is_ignored && old.az.is_some();
+    for (place, old) in ignored.chain(existing.iter().enumerate().filter(|(_, old)| keeps_its_disk(old))) {
         if let Some(number) = zones.0.get_index_of(&old.az.cloned())
-            && !old.group.machine.disks.is_empty()
             && placements.len() < count
         {
             placements.push(zones.place(number, Some(place), no_static_addresses.clone()));
@@ -115,69 +105,4 @@ fn balanced<'a, 'p>(group: &PlannedGroup, mut zones: Zones<'p>, existing: &[Exis
         queue.push(Reverse(zones.rank(number)));
     }
     placements
-}
-
-/// Each static IP picks the AZ of its subnet, and stays with the instance that has it.
-fn by_address<'a, 'p>(group: &PlannedGroup<'a>, mut zones: Zones<'p>, faults: &mut Faults) -> Vec<Placement<'a, 'p>> {
-    let mut lists = networks::static_addresses(group, faults);
-    // A VIP network's addresses belong to no AZ, so the list that leads is one that does pick AZs, if there is one.
-    let picks_azs = |list: &[Address]| list.iter().any(|address| !address.subnet.azs.is_empty());
-    let lead = (0..lists.len()).min_by_key(|network| (!picks_azs(&lists[*network]), lists[*network].is_empty()));
-    let lead = lead.unwrap_or_default();
-    let leading = std::mem::take(&mut lists[lead]);
-    let mut followers: Vec<_> = lists.into_iter().map(Follower::new).collect();
-
-    let mut holders = HashMap::new();
-    for (number, zone) in zones.0.values().enumerate() {
-        for (place, old) in &zone.unplaced {
-            holders.extend(old.instance.addresses.iter().map(|address| (address.ip, (number, *place))));
-        }
-    }
-    let mut placements = Vec::new();
-    for address in leading {
-        let Address { ip, subnet } = address;
-        let holder = holders.get(&ip).copied().filter(|(number, _)| subnet.serves(zones.az(*number).as_deref()));
-        let candidates: Vec<usize> = match holder {
-            Some((number, _)) => vec![number],
-            None if subnet.azs.is_empty() => (0..zones.0.len()).collect(),
-            None => subnet.azs.iter().filter_map(|az| zones.0.get_index_of(&Some(az.text.clone()))).collect(),
-        };
-        let Some(number) = candidates.into_iter().min_by_key(|number| zones.rank(*number)) else { continue };
-        let mut addresses: Vec<_> = followers.iter_mut().map(|list| list.take_for(zones.az(number))).collect();
-        if followers.iter().zip(&addresses).any(|(list, taken)| taken.is_none() && !list.addresses.is_empty()) {
-            let message = format!("the static IPs of '{}' fall into other AZs on each network", group.name());
-            faults.push(Fault::new(message).at(&group.config.name.at));
-        }
-        addresses[lead] = Some(address);
-        placements.push(zones.place(number, holder.map(|(_, place)| place), addresses));
-    }
-    for placement in placements.iter_mut().filter(|placement| placement.existing.is_none()) {
-        placement.existing = zones.0[&placement.az].unplaced.pop_first().map(|(_, old)| old);
-    }
-    placements
-}
-
-/// The static IPs on a network other than the one that picks AZs.
-struct Follower<'a> {
-    /// None once taken.
-    addresses: Vec<Option<Address<'a>>>,
-    /// For each AZ, how many of them are known to be taken or elsewhere.
-    passed: HashMap<Option<Arc<str>>, usize>,
-}
-
-impl<'a> Follower<'a> {
-    fn new(addresses: Vec<Address<'a>>) -> Self {
-        Self { addresses: addresses.into_iter().map(Some).collect(), passed: HashMap::new() }
-    }
-
-    fn take_for(&mut self, az: &Option<Arc<str>>) -> Option<Address<'a>> {
-        let passed = self.passed.entry(az.clone()).or_default();
-        while let Some(address) = self.addresses.get_mut(*passed) {
-            *passed += 1;
-            if address.is_some_and(|address| address.subnet.serves(az.as_deref())) {
-                return address.take();
-            }
-        }
-        None
-    }
 }

@@ -28,6 +28,9 @@ impl PlannedGroup<'_> {
     pub fn link_instances(&self, network: usize, names: &DnsNames, prefers_dns: bool) -> Value {
         let first_az = self.instances.iter().find(|instance| instance.bootstrap).map(|instance| &instance.az);
         let mut instances: Vec<_> = self.instances.iter().collect();
+        if self.is_live {
+            instances.sort_by_key(|instance| &instance.id);
+        }
         instances.sort_by_key(|instance| (!instance.bootstrap, Some(&instance.az) != first_az, &instance.az));
         Value::list(instances.into_iter().map(|instance| {
             Value::map([
@@ -77,6 +80,8 @@ impl PlannedGroup<'_> {
             NetworkKind::Dynamic => ("dynamic", Some("255.0.0.0".to_owned())),
             NetworkKind::Vip => ("vip", None),
         };
+        let cloud_properties = self.networks[network].cloud_properties.as_ref().unwrap_or(&subnet.cloud_properties);
+        let nic_group = self.config.networks[network].nic_group.filter(|_| kind != "dynamic");
         let gateway = subnet.gateway.map(|gateway| gateway.to_string());
         let texts = |texts: Vec<&str>| (!texts.is_empty()).then(|| Value::list(texts.into_iter().map(Value::from)));
         let settings = [
@@ -84,8 +89,9 @@ impl PlannedGroup<'_> {
             ("ip", ip.to_string().into()),
             ("prefix", subnet.block_of(ip).prefix_len().to_string().into()),
             ("netmask", netmask.into()),
-            ("cloud_properties", route::from_manifest(&subnet.cloud_properties, "", &mut Faults::new())),
+            ("cloud_properties", route::from_manifest(cloud_properties, "", &mut Faults::new())),
             ("default", texts(self.config.networks[network].default_for.clone()).into()),
+            ("nic_group", nic_group.map(|number| number.to_string()).into()),
             ("dns", texts(subnet.dns.iter().map(AsRef::as_ref).collect()).into()),
             ("gateway", gateway.or_else(|| (kind == "dynamic").then(|| "10.0.0.1".to_owned())).into()),
         ];
