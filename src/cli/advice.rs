@@ -30,6 +30,11 @@ fn remedy(kind: &Kind) -> Option<(&'static str, String)> {
         Kind::ReleaseNotGiven => {
             ("release", "give its folder or tarball with --release, or use --skip-missing-releases")
         }
+        Kind::ReleaseNotFetched => (
+            "fetch",
+            "download it with --fetch, give its folder or tarball with --release, or use --skip-missing-releases",
+        ),
+        Kind::Offline => ("fetch", "pass --fetch"),
         Kind::DeploymentNotGiven => ("linked", "give that manifest with --linked"),
         Kind::UninterpolatedDeployment => ("linked", "give --linked that manifest with its variables interpolated"),
         _ => return None,

@@ -24,6 +24,8 @@ pub enum Kind {
     /// The release's folder has no job of that name.
     NoSuchJob,
     NotARelease,
+    /// A sound tarball of something else, such as a stemcell.
+    OtherTarball,
     /// Neither the settings nor the caller give the release a name.
     NoReleaseName,
     /// A folder's name cannot be a release's.
@@ -36,6 +38,8 @@ pub enum Kind {
     UnusableHooks,
     /// A mirror's credentials would be written into the release.
     MirrorCredentials,
+    /// Something must be downloaded, and the command may use no network.
+    Offline,
     StaleSnapshot,
     /// Something was assumed that a director could have told.
     KnownToDirector,
@@ -45,6 +49,8 @@ pub enum Kind {
     UngeneratedVariable,
     /// A manifest uses a release that was not given.
     ReleaseNotGiven,
+    /// As that, and the manifest says where to download it.
+    ReleaseNotFetched,
     /// A link comes from a deployment whose manifest was not given.
     DeploymentNotGiven,
     /// That manifest was given with its variables still in it.

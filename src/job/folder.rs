@@ -43,19 +43,25 @@ pub fn partial_names(release: &Path) -> Result<Vec<(String, PathBuf)>> {
 }
 
 /// Reads a file if it is there. As in bosh, one that is itself a symbolic link counts as executable.
-fn read(path: &Path) -> Result<Option<JobFile>> {
+fn read(path: &Path, shown: &Path) -> Result<Option<JobFile>> {
     let metadata = match fs::symlink_metadata(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         metadata => metadata.or_cannot("read", path)?,
     };
     let content = files::read_limited(File::open(path).or_cannot("read", path)?, path)?;
     let executable = metadata.is_symlink() || metadata.permissions().mode() & 0o111 != 0;
-    Ok(Some(JobFile { source: Source::new(Position::file(path), content), executable }))
+    Ok(Some(JobFile { source: Source::new(Position::file(shown), content), executable }))
 }
 
 impl Job {
     /// Reads the job `name` of a release folder.
     pub fn read(release: &Path, name: &str) -> Result<Self> {
+        Self::read_as(release, paths::shown(release), name)
+    }
+
+    /// As [`Self::read`], for a folder that messages call `shown`.
+    pub fn read_as(release: &Path, shown: &Path, name: &str) -> Result<Self> {
+        let read = |path: &Path| read(path, &shown.join(path.strip_prefix(paths::shown(release)).unwrap_or(path)));
         let folder = jobs_folder(release).join(name);
         if name.contains('/') || !paths::stays_inside(name) || !folder.is_dir() {
             let fault = Fault::new(format!("there is no job '{name}' in {}", jobs_folder(release).display()));

@@ -24,8 +24,8 @@ pub use commands::{
 pub use contents::Contents;
 pub use model::{
     Artifact, ArtifactKind, Blob, Digest, DownloadOptions, FileMode, FingerprintedFile, Glob, Mirror, PackageSpec,
-    ReleaseManifest, Version, is_powershell, saved_on_windows,
+    ReleaseManifest, Version, is_powershell, saved_on_windows, web_address,
 };
 pub use packing::{HOOKS_BINARY, ListedArtifact, PackageOptions, Unseen, unlistable_packages};
 pub use report::{Meter, Reporter, Silent};
-pub use storage::{Invocation, dropped_from_config, pack_job};
+pub use storage::{Invocation, Location, RemoteRelease, dropped_from_config, pack_job};

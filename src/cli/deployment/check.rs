@@ -34,7 +34,7 @@ pub(in crate::cli) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<Outcome> {
     let (mut faults, scope) = (Faults::new(), arguments.scope.scope());
-    let DeploymentState { documents, releases } = arguments.state.read(Some(&arguments.manifest), &mut faults);
+    let DeploymentState { documents, releases } = arguments.state.load(&arguments.manifest, output, &mut faults);
     let allowances = faults.keep(Allowance::parse_all(&arguments.allow)).unwrap_or_default();
     if faults.has_errors() {
         return Err(faults);

@@ -47,6 +47,9 @@ macro_rules! state_args {
             /// As --release, in place of any with its name
             #[arg(id = concat!($prefix, "-release"), long, value_name = "PATH")]
             release: Vec<PathBuf>,
+            /// As --releases, in place of any with their names
+            #[arg(id = concat!($prefix, "-releases"), long, value_name = "DIR")]
+            releases: Vec<PathBuf>,
             /// As --ops-file, after those of both states
             #[arg(id = concat!($prefix, "-ops-file"), long, value_name = "PATH")]
             ops_file: Vec<PathBuf>,
@@ -68,10 +71,19 @@ macro_rules! state_args {
         }
 
         impl $name {
-            fn state(self) -> StateArgs {
-                let Self { release, ops_file, cloud_config, runtime_config, linked, var, vars_file } = self;
-                let variables = VariableArgs { var, vars_file, ..VariableArgs::default() };
-                StateArgs { release, ops_file, cloud_config, runtime_config, linked, variables, team: Vec::new() }
+            fn state(self, fetch: bool) -> StateArgs {
+                let Self { release, releases, ops_file, cloud_config, runtime_config, linked, var, vars_file } = self;
+                StateArgs {
+                    release,
+                    releases,
+                    fetch,
+                    ops_file,
+                    cloud_config,
+                    runtime_config,
+                    linked,
+                    variables: VariableArgs { var, vars_file, ..VariableArgs::default() },
+                    ..StateArgs::default()
+                }
             }
         }
     };
@@ -83,9 +95,11 @@ state_args!(NewArgs, "new", "Inputs of the new state only");
 pub(super) fn run(arguments: Arguments, output: &Output) -> Result<Outcome> {
     // Each file is read once, since it may be a pipe.
     let mut faults = Faults::new();
-    let both = arguments.both.read(Some(&arguments.old_manifest), &mut faults);
-    let old = both.clone().overlaid(arguments.old.state().read(None, &mut faults));
-    let new = both.overlaid(arguments.new.state().read(arguments.new_manifest.as_deref(), &mut faults));
+    let (old, new) = (arguments.old.state(arguments.both.fetch), arguments.new.state(arguments.both.fetch));
+    let both = arguments.both.read(Some(&arguments.old_manifest), output, &mut faults);
+    let mut old = both.clone().overlaid(old.read(None, output, &mut faults));
+    let mut new = both.overlaid(new.read(arguments.new_manifest.as_deref(), output, &mut faults));
+    arguments.both.fetch_for(&mut [&mut old, &mut new], output, &mut faults);
     if faults.has_errors() {
         return Err(faults);
     }

@@ -2,19 +2,31 @@
 
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexSet;
+use rayon::prelude::*;
+
+use crate::cli::Output;
+use crate::cli::release::progress::ProgressBars;
 use crate::cli::variables::VariableArgs;
 use crate::deployment::interpolate::Operations;
 use crate::deployment::{DeploymentScope, DeploymentState, Documents, Releases, Selection};
 use crate::fault::Faults;
+use crate::release::Contents;
 use crate::yaml::{self, Node};
 
 /// The files that describe one state of a deployment, besides its manifest.
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Inputs")]
 pub(super) struct StateArgs {
-    /// A release's folder or tarball, or NAME=PATH to rename it; repeats
+    /// A release's folder, tarball, DIR@REVISION or releases/NAME/NAME-N.yml; NAME=PATH renames it; repeats
     #[arg(long, value_name = "PATH")]
     pub release: Vec<PathBuf>,
+    /// Every release tarball and release folder in a folder; repeats
+    #[arg(long, value_name = "DIR")]
+    pub releases: Vec<PathBuf>,
+    /// Download each release that was not given from its 'url', and check it against its 'sha1'
+    #[arg(long)]
+    pub fetch: bool,
     /// Apply the operations in a YAML file to the manifest; repeats, in order
     #[arg(long, short = 'o', value_name = "PATH")]
     pub ops_file: Vec<PathBuf>,
@@ -66,8 +78,29 @@ impl ScopeArgs {
 }
 
 impl StateArgs {
+    /// Reads the one state of a command, and fetches its releases if asked to.
+    pub fn load(&self, manifest: &Path, output: &Output, faults: &mut Faults) -> DeploymentState {
+        let mut state = self.read(Some(manifest), output, faults);
+        self.fetch_for(&mut [&mut state], output, faults);
+        state
+    }
+
+    /// Under `--fetch`, downloads what `states` lack. Files that could not be read would make that a wrong guess.
+    pub fn fetch_for(&self, states: &mut [&mut DeploymentState], output: &Output, faults: &mut Faults) {
+        if !self.fetch || faults.has_errors() {
+            return;
+        }
+        let wanted: Vec<_> = states.par_iter().flat_map_iter(|state| state.wanted_releases()).collect();
+        let notes = wanted.iter().filter_map(|wanted| {
+            Some(format!("Using {} from its URL in place of {}", wanted.remote.label(), wanted.instead_of.as_ref()?))
+        });
+        notes.collect::<IndexSet<_>>().into_iter().for_each(|note| output.status(note));
+        let progress = ProgressBars::new(output);
+        faults.keep(Releases::supply(states, &wanted, |remotes| Contents::fetch(remotes, &progress)));
+    }
+
     /// Reads every file. `faults` gets their errors and warnings.
-    pub fn read(&self, manifest: Option<&Path>, faults: &mut Faults) -> DeploymentState {
+    pub fn read(&self, manifest: Option<&Path>, output: &Output, faults: &mut Faults) -> DeploymentState {
         let documents = Documents {
             manifest: manifest.and_then(|path| read_document(path, faults)),
             operations: Operations::read(&self.ops_file, faults),
@@ -78,7 +111,8 @@ impl StateArgs {
             teams: self.team.clone(),
             ..Documents::default()
         };
-        DeploymentState { documents, releases: faults.keep(Releases::open(&self.release)).unwrap_or_default() }
+        let releases = Releases::open(&self.release, &self.releases, !self.fetch, &ProgressBars::new(output));
+        DeploymentState { documents, releases: faults.keep(releases).unwrap_or_default() }
     }
 }
 

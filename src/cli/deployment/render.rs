@@ -63,7 +63,7 @@ impl UnitOutput {
 
 pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<Outcome> {
     let (mut faults, scope) = (Faults::new(), arguments.scope.scope());
-    let DeploymentState { documents, releases } = arguments.state.read(Some(&arguments.manifest), &mut faults);
+    let DeploymentState { documents, releases } = arguments.state.load(&arguments.manifest, output, &mut faults);
     if faults.has_errors() {
         return Err(faults);
     }

@@ -11,6 +11,7 @@ pub struct ReleaseUse {
     /// As written. It is empty if the manifest gives none.
     pub version: Name,
     pub url: Option<Name>,
+    pub sha1: Option<Name>,
     pub exported_from: Vec<Export>,
 }
 
@@ -60,7 +61,7 @@ impl ReleaseUse {
             fields.faults.push(refused("this is not a version", &version.at));
         }
         let exported_from = fields.each("exported_from", Export::read);
-        Some(Self { version, url, exported_from, name: fields.required_name("name")? })
+        Some(Self { version, url, sha1: fields.name("sha1"), exported_from, name: fields.required_name("name")? })
     }
 
     pub fn pinned_version(&self) -> Option<&Name> {

@@ -71,6 +71,12 @@ impl Variables {
         Self { store: later.store.or(self.store), ..self }
     }
 
+    /// The same values with no store, so that nothing is generated.
+    pub(in crate::deployment) fn read_only(&self) -> Self {
+        let stored = self.store.iter().flat_map(|store| store.values.clone());
+        Self { given: stored.chain(self.given.clone()).collect(), store: None, ..self.clone() }
+    }
+
     /// A name with dots, such as `tls.ca`, sets one key of the map that its first part names.
     fn set(&mut self, name: &str, value: Node) -> Result<()> {
         if name.matches('.').count() > MAX_DEPTH {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::given::{GivenRelease, Releases};
+use super::choice::Releases;
+use super::given::GivenRelease;
 use super::job::ReleasedJob;
 use crate::deployment::config::{JobUse, Manifest, Name, ReleaseUse, unknown};
 use crate::fault::{Fault, Faults, Kind, Result, Rule};
@@ -55,7 +56,7 @@ impl<'a> Catalogue<'a> {
         let Chosen { release, job_names, jobs } = match self.chosen.get(name.as_ref()) {
             Some(Ok(chosen)) => chosen,
             Some(Err(faults)) => return Finding::Faults(faults.clone()),
-            None => return Finding::NoRelease(self.not_given(listed.map_or(name, |listed| &listed.name))),
+            None => return Finding::NoRelease(self.not_given(listed.map_or(name, |listed| &listed.name), listed)),
         };
         let released = match jobs.get(usage.name.as_ref()) {
             Some(Ok(released)) => released.clone(),
@@ -76,10 +77,17 @@ impl<'a> Catalogue<'a> {
         Finding::Job(released, faults)
     }
 
-    fn not_given(&self, name: &Name) -> Fault {
-        let fault = Fault::new(format!("release '{name}' was not given")).at(&name.at);
-        let fault = fault.kind(Kind::ReleaseNotGiven);
-        let spare = self.given.0.iter().find(|release| !self.manifest.releases.contains_key(&*release.name));
+    fn not_given(&self, name: &Name, listed: Option<&ReleaseUse>) -> Fault {
+        let message = format!("release '{name}' was not given");
+        let fault = match listed.map(ReleaseUse::remote) {
+            Some(Ok(_)) => Fault::new(message).kind(Kind::ReleaseNotFetched),
+            Some(Err(why)) if self.given.fetched.is_some() => {
+                Fault::new(format!("{message}, and cannot be fetched: {why}")).kind(Kind::ReleaseNotGiven)
+            }
+            _ => Fault::new(message).kind(Kind::ReleaseNotGiven),
+        };
+        let fault = fault.at(&name.at);
+        let spare = self.given.named().find(|release| !self.manifest.releases.contains_key(&*release.name));
         match spare.map(|release| (release.path.display(), &release.name)) {
             Some((path, own)) => fault.note(format!("{path} is named '{own}'; given as {name}={path}, it is renamed")),
             None => fault,

@@ -40,7 +40,7 @@ impl ReleasedJob {
             packages: job.spec.needed_packages(&contents.name),
             release: release.clone(),
             release_field: Value::map([("name", release.name.as_str().into()), ("version", version.into())]),
-            is_other_version: release.version.is_some() && wanted.is_some_and(|wanted| !release.is_version(wanted)),
+            is_other_version: release.is_other_version(wanted),
             job,
         })
     }

@@ -1,5 +1,6 @@
 //! Digests as BOSH writes them, and working them out while bytes go past.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::io::{self, Read, Write};
 
@@ -21,8 +22,25 @@ pub enum Digest {
 impl Digest {
     /// Reads bare SHA-1 hex or `ALGORITHM:HEX`. Of several joined by `;`, it takes the strongest.
     pub fn parse(text: &str) -> Option<Self> {
-        let each = text.split(';').map(|part| part.split_once(':').unwrap_or(("sha1", part)));
-        each.filter_map(|(algorithm, hex)| Self::from_hex(algorithm, hex)).max()
+        Self::parts(text).filter_map(|(algorithm, hex)| Self::from_hex(algorithm, hex)).max()
+    }
+
+    /// As [`Self::parse`], with bosh's refusals: of an algorithm that comes twice, and of a strongest digest that is
+    /// malformed, which no weaker one makes up for.
+    pub fn parse_strictly(text: &str) -> Option<Self> {
+        let mut by_algorithm = HashMap::new();
+        for (algorithm, hex) in Self::parts(text) {
+            if by_algorithm.insert(algorithm, hex).is_some() {
+                return None;
+            }
+        }
+        let strongest = ["sha512", "sha256", "sha1"].into_iter().find(|name| by_algorithm.contains_key(name))?;
+        Self::from_hex(strongest, by_algorithm[strongest])
+    }
+
+    /// Each algorithm, with its hex.
+    fn parts(text: &str) -> impl Iterator<Item = (&str, &str)> {
+        text.split(';').filter(|part| !part.is_empty()).map(|part| part.split_once(':').unwrap_or(("sha1", part)))
     }
 
     pub fn from_hex(algorithm: &str, hex: &str) -> Option<Self> {

@@ -19,7 +19,7 @@ pub use manifest::{RELEASE_MANIFEST, ReleaseManifest};
 pub use name::check_name;
 pub use package::{
     Download, DownloadOptions, FilePattern, Glob, LOCK_FILE, Matcher, Mirror, PACKAGING, PRE_PACKAGING, PackageSpec,
-    is_powershell, matches_among, packaging_that_fetches, saved_on_windows,
+    is_powershell, matches_among, packaging_that_fetches, saved_on_windows, web_address,
 };
 pub use scalar::scalar;
 pub use version::Version;

@@ -1,21 +1,28 @@
 //! A release tarball on disk, read as a stream each time it is needed.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::File;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use super::archives::JOB_MANIFEST;
 use crate::archive::{self, Budget, Entry, EntryKind};
-use crate::fault::{Fault, Faults, OrCannot, Result};
+use crate::fault::{Fault, Faults, Kind, OrCannot, Result};
 use crate::files;
 use crate::release::model::{Artifact, ArtifactKind, RELEASE_MANIFEST, ReleaseManifest};
 
+/// A tarball that has this is no release, and too large to search for nothing.
+const STEMCELL_MANIFEST: &str = "stemcell.MF";
+
+#[derive(Clone)]
 pub struct ReleaseTarball {
     path: PathBuf,
     pub size: u64,
     pub manifest: ReleaseManifest,
 }
+
+/// By name, each job of a release with its archive, or with why that cannot be had.
+pub type JobArchives = BTreeMap<String, (Artifact, Result<Vec<u8>>)>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ReadUntil {
@@ -36,8 +43,8 @@ pub fn open_file(path: &Path) -> Result<(File, u64)> {
 impl ReleaseTarball {
     /// Reads as far as the manifest.
     pub fn open(path: &Path) -> Result<Self> {
-        let fault = || Fault::new(format!("{} is one job's bundle, not a release", path.display())).into();
-        Self::open_unless_job(path)?.ok_or_else(fault)
+        let fault = || Fault::new(format!("{} is one job's bundle, not a release", path.display()));
+        Ok(Self::open_unless_job(path)?.ok_or_else(|| fault().kind(Kind::OtherTarball))?)
     }
 
     /// Nothing, if the tarball is a single job's.
@@ -51,7 +58,7 @@ impl ReleaseTarball {
                 manifest = Some(ReleaseManifest::parse(&text, &origin)?);
             } else if entry.path == Path::new(JOB_MANIFEST) {
                 is_job = true;
-            } else {
+            } else if entry.path != Path::new(STEMCELL_MANIFEST) {
                 return Ok(ControlFlow::Continue(()));
             }
             Ok(ControlFlow::Break(()))
@@ -59,13 +66,28 @@ impl ReleaseTarball {
         match manifest {
             Some(manifest) => Ok(Some(Self { path: path.to_owned(), size, manifest })),
             None if is_job => Ok(None),
-            None => Err(Fault::new(format!("{origin} is not a release: it has no {RELEASE_MANIFEST}")).into()),
+            None => {
+                let fault = Fault::new(format!("{origin} is not a release: it has no {RELEASE_MANIFEST}"));
+                Err(fault.kind(Kind::OtherTarball).into())
+            }
         }
     }
 
     /// What messages call the archive of one of its artifacts.
     pub fn origin(&self, artifact: &Artifact) -> String {
         format!("{}/{}", self.path.display(), artifact.archive_path())
+    }
+
+    /// Reads every job's archive into memory, at the cost of `held`.
+    pub fn job_archives(&self, held: &Budget) -> Result<JobArchives> {
+        let mut jobs = JobArchives::new();
+        self.each_archive(ReadUntil::LastJob, &Budget::for_size(self.size), |artifact, mut entry| {
+            held.spend(entry.size, &self.origin(artifact))?;
+            let bytes = files::read_limited(&mut entry, Path::new(&self.origin(artifact)))?;
+            jobs.insert(artifact.name.clone(), (artifact.clone(), Ok(bytes)));
+            Ok(())
+        })?;
+        Ok(jobs)
     }
 
     /// Shows `visit` the archive of each artifact, as they come. Its faults are gathered, with one for each archive

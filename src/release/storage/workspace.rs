@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use super::blobstore::{Blobstore, Direction, Transfer, TransferFailure};
 use super::cache::{Cache, CachedArchive, FileDigests};
 use super::folder::check_is_release;
-use super::folder::{FINAL_FILE, FinalConfig, IndexedBuild, PrePackaged, STATE_FOLDER, Stage, blobs, index};
+use super::folder::{FINAL_FILE, FinalConfig, IndexedBuild, PrePackaged, Revision, STATE_FOLDER, Stage, blobs, index};
 use crate::fault::{Fault, Faults, Kind, OrCannot, Result};
 use crate::files;
 use crate::release::model::{Artifact, Blob, Digest, Tap, check_name, digest};
@@ -24,6 +24,8 @@ pub struct Invocation<'a> {
 
 pub struct Workspace<'a> {
     pub dir: &'a Path,
+    /// Where the private settings are, and where a local blobstore's path starts. It is `dir` but for a revision.
+    home: &'a Path,
     pub offline: bool,
     pub report: &'a dyn Reporter,
     pub config: FinalConfig,
@@ -39,7 +41,11 @@ impl<'a> Workspace<'a> {
         let cache = Cache::open()?;
         let file_digests = FileDigests::at(cache.digests_path(dir));
         let config = report.showing_warnings(|warnings| FinalConfig::read(dir, warnings))?;
-        Ok(Self { dir, offline, report, config, cache, file_digests, blobstore: OnceLock::new() })
+        Ok(Self { dir, home: dir, offline, report, config, cache, file_digests, blobstore: OnceLock::new() })
+    }
+
+    pub fn of_revision(revision: &'a Revision, offline: bool, report: &'a dyn Reporter) -> Result<Self> {
+        Ok(Self { home: &revision.home, ..Self::open(Invocation { dir: &revision.dir, offline, report })? })
     }
 
     /// Does `work`, a second time if the cache turned out to be damaged, and then tidies the cache.
@@ -95,8 +101,8 @@ impl<'a> Workspace<'a> {
 
     pub fn blobstore(&self) -> Result<&Blobstore> {
         let connect = || {
-            let config = self.report.showing_warnings(|warnings| self.config.blobstore(self.dir, warnings))?;
-            Blobstore::new(&config, self.dir, self.report)
+            let config = self.report.showing_warnings(|warnings| self.config.blobstore(self.home, warnings))?;
+            Blobstore::new(&config, self.home, self.report)
         };
         self.blobstore.get_or_init(connect).as_ref().map_err(Faults::clone)
     }
@@ -104,7 +110,7 @@ impl<'a> Workspace<'a> {
     /// Refuses to fetch `what` when offline.
     pub fn may_fetch(&self, what: &str) -> Result<()> {
         if self.offline {
-            Err(Fault::new(format!("{what} is missing, and cannot be downloaded offline")).into())
+            Err(Fault::new(format!("{what} is missing, and cannot be downloaded offline")).kind(Kind::Offline).into())
         } else {
             Ok(())
         }

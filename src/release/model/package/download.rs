@@ -76,7 +76,8 @@ impl Download {
     }
 }
 
-fn web_address(text: &str) -> std::result::Result<Url, String> {
+/// A URL that can be downloaded, or what is wrong with it. That never quotes it, since it may hold credentials.
+pub fn web_address(text: &str) -> std::result::Result<Url, String> {
     let url = Url::parse(text).map_err(|error| format!("is not a URL: {error}"))?;
     if matches!(url.scheme(), "http" | "https") { Ok(url) } else { Err("must start with https:// or http://".into()) }
 }

@@ -6,7 +6,7 @@ mod matcher;
 mod script;
 mod spec;
 
-pub use download::{Download, DownloadOptions, Mirror, packaging_that_fetches};
+pub use download::{Download, DownloadOptions, Mirror, packaging_that_fetches, web_address};
 pub use glob::Glob;
 pub use matcher::{Matcher, matches_among};
 pub use script::{is_powershell, saved_on_windows};

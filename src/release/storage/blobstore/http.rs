@@ -178,8 +178,45 @@ pub fn form_request(url: &str, fields: &[(&str, &str)]) -> Attempt<RequestBuilde
     Ok(client()?.post(url).header("content-type", "application/x-www-form-urlencoded").body(body))
 }
 
-pub fn fetch_url(transfer: &Transfer, url: &Url, out: &mut dyn Write) -> Attempt<()> {
+fn get(transfer: &Transfer, url: &Url) -> Attempt<Response> {
     let client = client()?;
-    let response = send(transfer, client, client.get(url.clone()).build()?)?;
-    copy_body(transfer, successful(transfer, response)?, out)
+    successful(transfer, send(transfer, client, client.get(url.clone()).build()?)?)
+}
+
+pub fn fetch_url(transfer: &Transfer, url: &Url, out: &mut dyn Write) -> Attempt<()> {
+    copy_body(transfer, get(transfer, url)?, out)
+}
+
+/// The body of an answer, for code that must pull its input.
+pub struct BodyReader<'a> {
+    transfer: &'a Transfer<'a>,
+    response: Response,
+    chunk: io::Cursor<Vec<u8>>,
+    /// Why a read failed. Whatever was reading cannot tell whether trying again would help.
+    pub failure: Option<TransferFailure>,
+}
+
+impl<'a> BodyReader<'a> {
+    pub fn open(transfer: &'a Transfer<'a>, url: &Url) -> Attempt<Self> {
+        Ok(Self { transfer, response: get(transfer, url)?, chunk: io::Cursor::default(), failure: None })
+    }
+}
+
+impl Read for BodyReader<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            if let Some(failure) = &self.failure {
+                return Err(io::Error::other(failure.cause.clone()));
+            }
+            let count = self.chunk.read(buffer)?;
+            if count > 0 || buffer.is_empty() {
+                return Ok(count);
+            }
+            match wait(self.transfer, &AtomicBool::new(false), self.response.chunk()) {
+                Ok(Some(chunk)) => self.chunk = io::Cursor::new(chunk.into()),
+                Ok(None) => return Ok(0),
+                Err(failure) => self.failure = Some(failure),
+            }
+        }
+    }
 }

@@ -12,5 +12,5 @@ mod s3;
 mod transfer;
 
 pub use client::Blobstore;
-pub use http::fetch_url;
+pub use http::{BodyReader, fetch_url};
 pub use transfer::{Attempt, Direction, Transfer, TransferFailure, in_parallel};

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `archives/SHA256` | An artifact's archive, followed by its CRC and size |
 //! | `names/GROUP/KEY` | A link to an archive: by what was packed into it, or by its SHA-1 |
+//! | `names/=releases/DIGEST` | A link to the archive that holds the manifest and jobs of a fetched release |
 //! | `downloads/DIGEST` | A file that `--embed-downloads` fetched |
 //! | `digests/FOLDER` | The digests of one release folder's files |
 //! | `staging/` | The folders that `pre_packaging` runs in |

@@ -44,6 +44,11 @@ impl FinalConfig {
         self.document.get("no_compression").map_or(Ok(false), |value| value.want_bool("'no_compression'"))
     }
 
+    /// Whether the blobstore is a folder, which takes no network.
+    pub fn has_local_blobstore(&self) -> bool {
+        self.document.get("blobstore").and_then(|blobstore| blobstore.get("provider")?.text()) == Some("local")
+    }
+
     /// The private file holds credentials, so it is read only here, when something is to be transferred.
     pub fn blobstore(&self, release_dir: &Path, warnings: &mut Faults) -> Result<BlobstoreConfig> {
         let provider = self.document.get("blobstore").and_then(|blobstore| blobstore.get("provider"));

@@ -18,13 +18,22 @@ pub struct Checkout {
     top: PathBuf,
 }
 
-fn start(dir: &Path, arguments: &[&str]) -> Result<Child> {
+pub(super) fn command(dir: &Path) -> Command {
     let mut git = Command::new("git");
-    git.args(arguments).current_dir(dir).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    git.spawn().or_cannot("run git in", dir)
+    git.current_dir(dir).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    git
 }
 
-fn succeeded(git: Child, dir: &Path) -> Result<Vec<u8>> {
+fn start(dir: &Path, arguments: &[&str]) -> Result<Child> {
+    command(dir).args(arguments).spawn().or_cannot("run git in", dir)
+}
+
+/// The top of the checkout that the absolute path `dir` is in.
+pub(super) fn top_of(dir: &Path) -> Option<&Path> {
+    dir.ancestors().find(|folder| folder.join(".git").exists())
+}
+
+pub(super) fn succeeded(git: Child, dir: &Path) -> Result<Vec<u8>> {
     let Output { status, stdout, stderr } = git.wait_with_output().or_cannot("run git in", dir)?;
     let said = String::from_utf8_lossy(&stderr);
     if status.success() { Ok(stdout) } else { Err(Fault::io("run git in", dir, said.trim()).into()) }
@@ -41,7 +50,7 @@ impl Checkout {
 
     pub fn read(dir: &Path) -> Result<Self> {
         let absolute = fs::canonicalize(dir).or_cannot("read", dir)?;
-        let Some(top) = absolute.ancestors().find(|folder| folder.join(".git").exists()) else {
+        let Some(top) = top_of(&absolute) else {
             return Ok(Self::outside_git());
         };
         let head = start(dir, &["rev-parse", "--short", "HEAD"])?;

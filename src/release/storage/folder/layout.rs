@@ -13,9 +13,13 @@ pub const BLOBS_FILE: &str = "config/blobs.yml";
 /// boshpack's own folder within a release.
 pub const STATE_FOLDER: &str = ".boshpack";
 
+pub fn is_release(dir: &Path) -> bool {
+    [FINAL_FILE, BLOBS_FILE, "jobs", "packages"].iter().any(|name| dir.join(name).exists())
+}
+
 pub fn check_is_release(dir: &Path) -> Result<()> {
     fs::read_dir(dir).or_cannot("read", dir)?;
-    if [FINAL_FILE, BLOBS_FILE, "jobs", "packages"].iter().any(|name| dir.join(name).exists()) {
+    if is_release(dir) {
         return Ok(());
     }
     let fault = Fault::new(format!(
