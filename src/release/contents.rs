@@ -1,5 +1,6 @@
 //! The jobs and packages of a release, wherever it is, or of one job's bundle, behind one interface.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -7,7 +8,7 @@ use std::sync::OnceLock;
 use rayon::prelude::*;
 
 use super::model::{Artifact, ArtifactKind, ReleaseManifest, Version, job_fingerprint};
-use super::packing::{PackageOptions, RecordedRelease, list_folder};
+use super::packing::{RecordedRelease, Survey, UnplannedPackage, survey_folder};
 use super::report::{Reporter, Silent};
 use super::storage::{
     Cache, FinalConfig, History, Invocation, JobArchives, Location, ReleaseTarball, RemoteRelease, Revision, Workspace,
@@ -86,7 +87,7 @@ impl Contents {
             Location::Revision { dir, revision } => {
                 let revision = Revision::check_out(dir, revision)?;
                 invocation.report.warn_of_all(revision.warnings.clone());
-                let folder = Self::of_folder(&revision.dir, dir).map_err(|all| all.map(|one| revision.relabel(one)))?;
+                let folder = Self::of_folder(&revision.dir, dir).map_err(|faults| revision.relabelled(faults))?;
                 let (origin, identity) = (revision.shown.clone(), folder.identity.join(&revision.commit));
                 Ok(Self { origin, identity, form: ReleaseForm::Revision(revision), ..folder })
             }
@@ -172,8 +173,9 @@ impl Contents {
     pub fn job(&self, name: &str) -> Result<Job> {
         match &self.form {
             ReleaseForm::Folder(dir) => Job::read(dir, name),
-            ReleaseForm::Revision(revision) => Job::read_as(&revision.dir, &revision.shown, name)
-                .map_err(|faults| faults.map(|fault| revision.relabel(fault))),
+            ReleaseForm::Revision(revision) => {
+                Job::read_as(&revision.dir, &revision.shown, name).map_err(|faults| revision.relabelled(faults))
+            }
             _ => self.packed(name).and_then(|(origin, files)| Job::from_bundle(&origin, files)),
         }
     }
@@ -197,20 +199,32 @@ impl Contents {
         Ok(job_fingerprint(&self.bundle_files(job)?))
     }
 
-    /// Source and compiled packages. For a folder this reads every source file that no build has read yet, and the
-    /// digests are empty.
-    pub fn packages(&self) -> Result<Vec<Artifact>> {
-        let list = |workspace: Result<Workspace>| -> Result<_> {
-            let items = list_folder(&workspace?, &self.name, &PackageOptions::default())?.into_iter();
-            Ok(items.map(|item| item.artifact).filter(|artifact| artifact.kind == ArtifactKind::Package).collect())
+    /// Source and compiled packages by name, or why one's fingerprint is not known. For a folder this reads every source
+    /// file that no build has read yet, and the digests are empty.
+    pub fn packages(&self) -> Result<HashMap<String, Result<Artifact>>> {
+        let (artifacts, unplanned) = match &self.form {
+            ReleaseForm::Folder(dir) => {
+                self.survey(Workspace::open(Invocation { dir, offline: true, report: &Silent }))?
+            }
+            ReleaseForm::Revision(revision) => self.survey(Workspace::of_revision(revision, true, &Silent))?,
+            ReleaseForm::Release { manifest, .. } => (manifest.packages().cloned().collect(), Vec::new()),
+            ReleaseForm::Job(_) => Default::default(),
         };
-        match &self.form {
-            ReleaseForm::Folder(dir) => list(Workspace::open(Invocation { dir, offline: true, report: &Silent })),
-            ReleaseForm::Revision(revision) => list(Workspace::of_revision(revision, true, &Silent))
-                .map_err(|faults| faults.map(|fault| revision.relabel(fault))),
-            ReleaseForm::Release { manifest, .. } => Ok(manifest.packages().cloned().collect()),
-            ReleaseForm::Job(_) => Ok(Vec::new()),
-        }
+        let known = artifacts.into_iter().map(|package| (package.name.clone(), Ok(package)));
+        Ok(known
+            .chain(unplanned.into_iter().map(|package| (package.name, Err(self.labelled(package.cause)))))
+            .collect())
+    }
+
+    fn survey(&self, workspace: Result<Workspace>) -> Result<(Vec<Artifact>, Vec<UnplannedPackage>)> {
+        let survey = workspace.and_then(|workspace| survey_folder(&workspace, &self.name));
+        let Survey { listing, unplanned } = survey.map_err(|faults| self.labelled(faults))?;
+        let artifacts = listing.into_iter().map(|listed| listed.artifact);
+        Ok((artifacts.filter(|artifact| artifact.kind == ArtifactKind::Package).collect(), unplanned))
+    }
+
+    fn labelled(&self, faults: Faults) -> Faults {
+        if let ReleaseForm::Revision(revision) = &self.form { revision.relabelled(faults) } else { faults }
     }
 
     /// What messages call a packed job, and its files.

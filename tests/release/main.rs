@@ -9,6 +9,7 @@ mod bucket;
 mod building;
 mod cache;
 mod cloud;
+mod comparing;
 mod credentials;
 mod downloads;
 mod faults;

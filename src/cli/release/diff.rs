@@ -44,6 +44,8 @@ fn explanation(reason: Unseen) -> &'static str {
         Unseen::PrePackaging => "a folder does not hold the output of pre_packaging",
         Unseen::LinkedFile => "a fingerprint does not cover the script or license behind a link",
         Unseen::NotExported => "a compiled release has no license, and no package that its jobs do not need",
+        Unseen::SourcesAbsent => "a folder lacks its sources, so its fingerprint is not known and may differ",
+        Unseen::ArchiveAbsent => "the archive of a recorded version is not at hand",
     }
 }
 
@@ -88,20 +90,21 @@ fn difference_json(difference: &ArtifactDifference) -> Json {
             "new_mode": mode.new.and_then(mode_name),
         })
     };
-    let property = |PropertyDifference { name, default }: &PropertyDifference| {
-        json!({
-            "name": name,
-            "change": change(default),
-            "old_default": default.old,
-            "new_default": default.new,
-        })
+    let property = |PropertyDifference { name, default, changed_keys, .. }: &PropertyDifference| {
+        let mut fields =
+            json!({ "name": name, "change": change(default), "old_default": default.old, "new_default": default.new });
+        if !changed_keys.is_empty() {
+            fields["changed_keys"] = json!(changed_keys);
+        }
+        fields
     };
+    let known = |fingerprint: &Option<String>| fingerprint.clone().filter(|fingerprint| !fingerprint.is_empty());
     let need = |(name, pair): &(String, OldAndNew<()>)| json!({ "name": name, "change": change(pair) });
     let mut fields = json!({
         "name": difference.name,
         "change": change(&difference.fingerprint),
-        "old_fingerprint": difference.fingerprint.old,
-        "new_fingerprint": difference.fingerprint.new,
+        "old_fingerprint": known(&difference.fingerprint.old),
+        "new_fingerprint": known(&difference.fingerprint.new),
         difference.kind.needs_key(): difference.needs.iter().map(need).collect::<Json>(),
         "files": difference.files.as_ref().ok().map(|files| files.iter().map(file).collect::<Json>()),
         "properties": difference.properties.iter().map(property).collect::<Json>(),
@@ -117,7 +120,7 @@ fn to_text(
     ArtifactDifference { kind, name, fingerprint, needs, stemcells, files, properties }: &ArtifactDifference,
 ) -> String {
     let mut details = Vec::new();
-    if fingerprint.old == fingerprint.new && stemcells.is_none() {
+    if fingerprint.old == fingerprint.new && stemcells.is_none() && !matches!(files, Err(Unseen::SourcesAbsent)) {
         details.push("its fingerprint is the same, so a director that has one will not take the other".to_owned());
     }
     let need = if *kind == ArtifactKind::Job { "package" } else { "dependency" };
@@ -129,7 +132,14 @@ fn to_text(
         Ok(files) => details.extend(files.iter().map(file_line)),
         Err(reason) => details.push(format!("its files were not compared: {}", explanation(*reason))),
     }
-    details.extend(properties.iter().map(property_line));
+    for property in properties {
+        if property.default_changed {
+            details.push(default_line(property));
+        }
+        if !property.changed_keys.is_empty() {
+            details.push(format!("property {}: {} changed", property.name, property.changed_keys.join(", ")));
+        }
+    }
     let details: String = details.iter().map(|line| format!("  {line}\n")).collect();
     format!("{}: {}\n{details}", subject(*kind, name), change(fingerprint))
 }
@@ -143,7 +153,7 @@ fn file_line(file: &FileDifference) -> String {
     format!("file {}: {what}", printable(&file.path))
 }
 
-fn property_line(PropertyDifference { name, default }: &PropertyDifference) -> String {
+fn default_line(PropertyDifference { name, default, .. }: &PropertyDifference) -> String {
     match (&default.old, &default.new) {
         (Some(old), Some(new)) => format!("property {name}: default {} -> {}", json!(old), json!(new)),
         (None, Some(new)) if !new.is_null() => format!("property {name}: added, with default {}", json!(new)),

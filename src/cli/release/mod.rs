@@ -58,14 +58,14 @@ pub(super) enum Command {
     /// Show which jobs, packages, files and properties differ between two releases
     #[command(after_help = "Example:\n  boshpack release diff release-1.tgz .")]
     Diff {
-        /// A release folder or tarball
+        /// A release's folder, tarball, DIR@REVISION or releases/NAME/NAME-N.yml
         old: PathBuf,
         /// Another
         new: PathBuf,
-        /// Exit with 1 if they differ
+        /// Exit with 1 if they differ, or may for want of a package's sources
         #[arg(long)]
         exit_code: bool,
-        /// Download no blob, even one whose fingerprint needs its bytes
+        /// Download no blob or archive, and compare what is at hand
         #[arg(long)]
         offline: bool,
     },
@@ -166,7 +166,7 @@ pub(super) fn run(command: Command, output: &Output) -> Result<Outcome> {
         Command::Diff { old, new, exit_code, offline } => {
             let comparison = release::diff(progress.invocation(&old, offline), progress.invocation(&new, offline))?;
             diff::print(&comparison, output)?;
-            if exit_code && !comparison.differences.is_empty() {
+            if exit_code && !comparison.is_same() {
                 return Ok(Outcome::Findings);
             }
         }

@@ -16,7 +16,7 @@ pub(in crate::deployment) struct GivenRelease {
     /// For a folder, the newest that it has built, if any.
     pub version: Option<String>,
     pub(super) contents: Contents,
-    packages: OnceLock<Result<HashMap<String, Artifact>>>,
+    packages: OnceLock<Result<HashMap<String, Result<Artifact>>>>,
 }
 
 impl GivenRelease {
@@ -46,11 +46,10 @@ impl GivenRelease {
     }
 
     /// For a folder this reads the packages' sources, so it waits until something needs it.
-    pub(super) fn packages(&self) -> Result<&HashMap<String, Artifact>> {
+    pub(super) fn packages(&self) -> Result<&HashMap<String, Result<Artifact>>> {
         // Reading uses the thread pool, whose threads may come here too, so none may wait for another.
         let packages = self.packages.get().unwrap_or_else(|| {
-            let list = self.contents.packages();
-            let by_name = list.map(|list| list.into_iter().map(|package| (package.name.clone(), package)).collect());
+            let by_name = self.contents.packages();
             self.packages.get_or_init(|| by_name)
         });
         packages.as_ref().map_err(Faults::clone)

@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use super::given::GivenRelease;
 use crate::deployment::config::Name;
-use crate::fault::{Fault, Result};
+use crate::fault::{Fault, Faults, Result};
 use crate::job::Job;
 use crate::release::Artifact;
 use crate::yaml::Value;
@@ -48,7 +48,7 @@ impl ReleasedJob {
     fn artifact(&self, package: &str) -> Result<&Artifact> {
         let (release, job) = (&self.release.name, &self.job.spec.name);
         let absent = || Fault::new(format!("release '{release}' has no package '{package}', which job '{job}' needs"));
-        Ok(self.release.packages()?.get(package).ok_or_else(absent)?)
+        self.release.packages()?.get(package).ok_or_else(absent)?.as_ref().map_err(Faults::clone)
     }
 
     /// What must agree between colocated packages of one name: the fingerprint, and the names of dependencies.

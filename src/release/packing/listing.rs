@@ -4,9 +4,9 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::plan::{PackageOptions, plan_release};
+use super::plan::{PackageOptions, UnplannedPackage, plan_or_set_aside, plan_release};
 use super::planned::PlannedArtifact;
-use super::source_file::{FileContent, fetch_absent};
+use super::source_file::{FileContent, SourceFile, fetch_absent};
 use crate::fault::{Faults, Result};
 use crate::release::model::{Artifact, ArtifactKind, FingerprintedFile};
 use crate::release::storage::{JOB_MANIFEST, Workspace};
@@ -24,6 +24,10 @@ pub enum Unseen {
     LinkedFile,
     /// A compiled release leaves out the licence, and packages that no job needs.
     NotExported,
+    /// A folder lacks files of the package, so that not even its fingerprint is known.
+    SourcesAbsent,
+    /// A recorded version's archive is in no cache, and could not be downloaded.
+    ArchiveAbsent,
 }
 
 pub struct ListedArtifact {
@@ -31,26 +35,66 @@ pub struct ListedArtifact {
     /// Empty for a vendored or a compiled package.
     pub files: Vec<FingerprintedFile>,
     pub unseen: Option<Unseen>,
-    /// A job's spec, as its author wrote it.
-    pub spec: Option<Vec<u8>>,
+    pub declarations: Declarations,
 }
 
-/// A compiled bundle keeps the author's spec beside the one that it gives the director.
-pub const SPECS: [&str; 2] = ["source/spec", JOB_MANIFEST];
+/// What a job's author wrote of its properties.
+#[derive(Default)]
+pub struct Declarations {
+    pub spec: Option<Vec<u8>>,
+    pub schema: Option<Vec<u8>>,
+}
+
+impl Declarations {
+    /// A compiled bundle keeps the author's files beside those that it gives the director.
+    pub fn in_bundle(file: impl Fn(&str) -> Option<Vec<u8>>) -> Self {
+        match file("source/spec") {
+            Some(spec) => Self { spec: Some(spec), schema: file("source/properties_schema.json") },
+            None => Self { spec: file(JOB_MANIFEST), schema: file("properties_schema.json") },
+        }
+    }
+}
+
+/// What is known of a folder that may lack the files of some packages.
+pub struct Survey {
+    pub listing: Vec<ListedArtifact>,
+    pub unplanned: Vec<UnplannedPackage>,
+}
 
 pub fn list_folder(workspace: &Workspace, name: &str, options: &PackageOptions) -> Result<Vec<ListedArtifact>> {
     let mut plan = plan_release(workspace, name, options)?;
+    fetch_unknowable(workspace, &mut plan)?;
+    list(workspace, &plan)
+}
+
+/// As [`list_folder`], passing over each package whose sources or blobs cannot be had.
+pub fn survey_folder(workspace: &Workspace, name: &str) -> Result<Survey> {
+    let (options, mut unplanned) = (PackageOptions::default(), Vec::new());
+    let mut plan = plan_or_set_aside(workspace, name, &options, Some(&mut unplanned))?;
+    if let Err(cause) = fetch_unknowable(workspace, &mut plan) {
+        let lacks_blob = |planned: &mut PlannedArtifact| planned.sources.iter().any(SourceFile::is_unknowable);
+        for PlannedArtifact { name, needs, .. } in plan.extract_if(.., lacks_blob) {
+            unplanned.push(UnplannedPackage { name, needs: Some(needs), cause: cause.clone() });
+        }
+    }
+    Ok(Survey { listing: list(workspace, &plan)?, unplanned })
+}
+
+fn fetch_unknowable(workspace: &Workspace, plan: &mut [PlannedArtifact]) -> Result<()> {
     let sources = plan.iter_mut().flat_map(|planned| &mut planned.sources);
     fetch_absent(workspace, sources.filter(|source| source.is_unknowable())).map_err(|faults| {
         faults.map(|fault| fault.note("no SHA-256 is recorded for it, so its package's fingerprint needs its bytes"))
-    })?;
+    })
+}
+
+fn list(workspace: &Workspace, plan: &[PlannedArtifact]) -> Result<Vec<ListedArtifact>> {
     let listing = plan.par_iter().map(|planned| {
         let files = planned.members(workspace)?;
         Ok(ListedArtifact {
             artifact: planned.artifact(&files),
             files,
             unseen: unseen_in(planned),
-            spec: spec_of(planned),
+            declarations: declarations_of(planned),
         })
     });
     Faults::gather(listing.collect::<Vec<_>>())
@@ -72,11 +116,12 @@ fn unseen_in(planned: &PlannedArtifact) -> Option<Unseen> {
     }
 }
 
-fn spec_of(planned: &PlannedArtifact) -> Option<Vec<u8>> {
+fn declarations_of(planned: &PlannedArtifact) -> Declarations {
     if planned.kind != ArtifactKind::Job {
-        return None;
+        return Declarations::default();
     }
-    let file =
-        SPECS.into_iter().find_map(|path| planned.sources.iter().find(|source| source.path == Path::new(path)))?;
-    if let FileContent::Memory(in_memory) = &file.content { Some(in_memory.bytes.to_vec()) } else { None }
+    Declarations::in_bundle(|path| {
+        let file = planned.sources.iter().find(|source| source.path == Path::new(path))?;
+        if let FileContent::Memory(in_memory) = &file.content { Some(in_memory.bytes.to_vec()) } else { None }
+    })
 }

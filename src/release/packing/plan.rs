@@ -1,5 +1,6 @@
 //! Reads a release folder into the artifacts that it holds, finding every fault before anything is packed.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 
@@ -22,25 +23,60 @@ pub struct PackageOptions {
     pub hooks_binary: Option<PathBuf>,
 }
 
+/// A package whose files cannot be listed.
+pub struct UnplannedPackage {
+    pub name: String,
+    /// None if it has no spec, in a folder that has no packages at all.
+    pub needs: Option<Vec<String>>,
+    pub cause: Faults,
+}
+
 /// Jobs, then packages, then the licence, as a manifest lists them.
 pub fn plan_release(
     workspace: &Workspace,
     release_name: &str,
     options: &PackageOptions,
 ) -> Result<Vec<PlannedArtifact>> {
+    plan_or_set_aside(workspace, release_name, options, None)
+}
+
+/// As [`plan_release`]. Given `set_aside`, a package whose files are not at hand goes there, and is no fault.
+pub(super) fn plan_or_set_aside(
+    workspace: &Workspace,
+    release_name: &str,
+    options: &PackageOptions,
+    mut set_aside: Option<&mut Vec<UnplannedPackage>>,
+) -> Result<Vec<PlannedArtifact>> {
     let (specs, mut faults) = PackageSpec::read_all(workspace.dir);
     specs.iter().for_each(|spec| workspace.report.warn_of_all(spec.warnings.clone()));
+    let has_only_jobs = set_aside.is_some() && specs.is_empty();
     // A name that seems to be missing may be that of a spec which could not be read.
-    let all_specs = if faults.is_empty() { Some(&specs[..]) } else { None };
+    let all_specs = if faults.is_empty() && !has_only_jobs { Some(&specs[..]) } else { None };
     if let Some(specs) = all_specs {
         faults.extend(PackageSpec::check_together(specs));
     }
-    let ((bundles, job_faults), packages) = rayon::join(
-        || bundles(workspace, release_name, all_specs),
-        || packages(workspace, &specs, &options.downloads).and_then(Faults::gather),
-    );
+    let ((bundles, job_faults), planned) =
+        rayon::join(|| bundles(workspace, release_name, all_specs), || packages(workspace, &specs, &options.downloads));
     faults.extend(job_faults);
-    let mut packages = faults.keep(packages).unwrap_or_default();
+    let mut packages = Vec::new();
+    for (spec, planned) in specs.iter().zip(faults.keep(planned).unwrap_or_default()) {
+        match (planned, &mut set_aside) {
+            (Err(cause), Some(set_aside)) => {
+                set_aside.push(UnplannedPackage {
+                    name: spec.name.clone(),
+                    needs: Some(spec.dependency_names()),
+                    cause,
+                });
+            }
+            (planned, _) => packages.extend(faults.keep(planned)),
+        }
+    }
+    if has_only_jobs && let Some(set_aside) = set_aside {
+        let mut names: BTreeSet<_> = bundles.iter().flat_map(|bundle| bundle.packages.clone()).collect();
+        names.remove(&job::hooks_package(release_name));
+        let cause = Faults::from(Fault::new(format!("{} has no packages/", workspace.dir.display())));
+        set_aside.extend(names.into_iter().map(|name| UnplannedPackage { name, needs: None, cause: cause.clone() }));
+    }
 
     if bundles.iter().any(|bundle| bundle.has_hooks) {
         packages.extend(faults.keep(plan_hooks_package(release_name, options.hooks_binary.as_deref())));

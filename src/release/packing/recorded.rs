@@ -41,8 +41,9 @@ impl RecordedRelease {
         take_found(&mut lacking, &mut found, |job| self.packed_from(&self.dir, job));
         let at_hand = Workspace::open(Invocation { dir: &self.dir, offline: true, report: workspace.report })?;
         take_found(&mut lacking, &mut found, |job| stored_bytes(&at_hand, job).ok());
+        let is_blobstore_nearer = workspace.config.has_local_blobstore() && !workspace.offline;
         if !lacking.is_empty()
-            && !workspace.config.has_local_blobstore()
+            && !is_blobstore_nearer
             && let Ok(revision) = Revision::check_out(&self.dir, self.manifest.commit_hash.as_ref())
         {
             take_found(&mut lacking, &mut found, |job| self.packed_from(&revision.dir, job));

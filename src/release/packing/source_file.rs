@@ -191,12 +191,14 @@ pub fn fetch_absent<'a>(workspace: &Workspace, sources: impl Iterator<Item = &'a
     for pin in absent.iter().filter_map(|source| source.pin.as_deref()) {
         pins.entry(pin.location(workspace)).or_insert(pin);
     }
-    let fetched = in_parallel(&Vec::from_iter(pins.into_values()), |pin| pin.fetch(workspace, || Ok(())))?;
+    let outcomes = in_parallel(&Vec::from_iter(pins.into_values()), |pin| Ok(pin.fetch(workspace, || Ok(()))))?;
+    let mut faults = Faults::new();
+    let fetched: Vec<_> = outcomes.into_iter().filter_map(|outcome| faults.keep(outcome)).collect();
     let fetched: HashMap<&PathBuf, &DiskFile> = fetched.iter().map(|file| (&file.location, file)).collect();
     for source in &mut absent {
         if let Some(file) = source.pin.as_ref().and_then(|pin| fetched.get(&pin.location(workspace))) {
             source.content = FileContent::Disk(DiskFile::clone(file));
         }
     }
-    Ok(())
+    faults.distinct().or(())
 }

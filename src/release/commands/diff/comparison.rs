@@ -12,8 +12,15 @@ use crate::release::storage::Invocation;
 #[derive(Debug, Default)]
 pub struct Comparison {
     pub differences: Vec<ArtifactDifference>,
-    /// What may differ although nothing shows it. A director would take each for unchanged.
+    /// What may differ although nothing shows it.
     pub uncompared: Vec<Uncompared>,
+}
+
+impl Comparison {
+    /// Whether a director is known to take the two for the same. What has one fingerprint in both is the same to it.
+    pub fn is_same(&self) -> bool {
+        self.differences.is_empty() && self.uncompared.iter().all(|one| one.reason != Unseen::SourcesAbsent)
+    }
 }
 
 #[derive(Debug)]
@@ -38,10 +45,11 @@ fn key(artifact: &Artifact) -> ArtifactKey {
     (kind, artifact.name.clone())
 }
 
-/// Each invocation's `dir` is a release folder or a tarball.
+/// Each invocation's `dir` is a release folder, a revision of one, a recorded version or a tarball.
 pub fn diff(old: Invocation, new: Invocation) -> Result<Comparison> {
     let (old, new) = both(rayon::join(|| Inventory::open(old), || Inventory::open(new)))?;
     let (old_is_compiled, new_is_compiled) = (old.is_compiled(), new.is_compiled());
+    let lacks_packages = old.lacks_packages() || new.lacks_packages();
     let suspects = suspects(&old, &new);
     let is_suspect = |artifact: &Artifact| suspects.contains(&key(artifact));
     let (old, new) = both(rayon::join(|| old.into_listing(is_suspect), || new.into_listing(is_suspect)))?;
@@ -57,7 +65,9 @@ pub fn diff(old: Invocation, new: Invocation) -> Result<Comparison> {
         };
         let is_suspect = suspects.contains(&key);
         let (kind, name) = key;
-        if is_left_out {
+        if kind == ArtifactKind::Package && lacks_packages {
+            comparison.uncompared.push(Uncompared { kind, name, reason: Unseen::SourcesAbsent });
+        } else if is_left_out {
             comparison.uncompared.push(Uncompared { kind, name, reason: Unseen::NotExported });
         } else if let Some(difference) = faults.keep(compare(kind, &name, &listing, is_suspect))
             && difference.is_real()
@@ -84,6 +94,10 @@ fn suspects(old: &Inventory, new: &Inventory) -> HashSet<ArtifactKey> {
     let may_differ = |new: &&Artifact| {
         let Some(old) = old.get(&key(new)) else { return false };
         let both_are_packed = !old.digest.is_empty() && !new.digest.is_empty();
+        // Where a fingerprint is not known, neither are the files.
+        if old.fingerprint.is_empty() || new.fingerprint.is_empty() {
+            return false;
+        }
         old.fingerprint != new.fingerprint || (both_are_packed && old.digest != new.digest)
     };
     new.artifacts().into_iter().filter(may_differ).map(key).collect()
@@ -105,9 +119,12 @@ fn exported(listing: &[ListedArtifact]) -> HashSet<ArtifactKey> {
     exported
 }
 
-/// Why two things with one fingerprint may yet hold different files.
+/// Why two things with no difference in fingerprint may yet hold different files.
 fn unseen(listing: &OldAndNew<&ListedArtifact>) -> Option<Unseen> {
     let (old, new) = (listing.old?, listing.new?);
+    if [old, new].iter().any(|listed| listed.unseen == Some(Unseen::SourcesAbsent)) {
+        return Some(Unseen::SourcesAbsent);
+    }
     let is_same_archive = !old.artifact.digest.is_empty() && old.artifact.digest == new.artifact.digest;
     if is_same_archive {
         return None;

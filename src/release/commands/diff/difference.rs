@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::fault::{Faults, Position, Result};
+use super::properties::{PropertyDifference, compare_properties};
+use crate::fault::Result;
 use crate::release::model::{ArtifactKind, FileMode, FingerprintedFile};
 use crate::release::packing::{ListedArtifact, Unseen};
-use crate::yaml::{self, Dialect, Node, Value, route};
 
 /// One thing in two releases. At least one side has it.
 #[derive(Debug)]
@@ -25,6 +25,7 @@ impl<T> OldAndNew<T> {
 pub struct ArtifactDifference {
     pub kind: ArtifactKind,
     pub name: String,
+    /// One is empty if it is not known.
     pub fingerprint: OldAndNew<String>,
     /// The rest is empty unless both releases have it.
     pub needs: Vec<(String, OldAndNew<()>)>,
@@ -42,13 +43,6 @@ pub struct FileDifference {
     pub content_changed: bool,
 }
 
-#[derive(Debug)]
-pub struct PropertyDifference {
-    pub name: String,
-    /// Null where the property has no default, and hidden where the spec calls it secret.
-    pub default: OldAndNew<Value>,
-}
-
 pub fn pair_up<K: Ord, T>(
     old: impl IntoIterator<Item = (K, T)>,
     new: impl IntoIterator<Item = (K, T)>,
@@ -63,7 +57,8 @@ pub fn pair_up<K: Ord, T>(
 
 impl ArtifactDifference {
     pub fn is_real(&self) -> bool {
-        self.fingerprint.old != self.fingerprint.new
+        let is_known = !matches!(self.files, Err(Unseen::SourcesAbsent));
+        (is_known && self.fingerprint.old != self.fingerprint.new)
             || !self.needs.is_empty()
             || self.stemcells.is_some()
             || self.files.as_ref().is_ok_and(|files| !files.is_empty())
@@ -88,8 +83,17 @@ pub fn compare(
     };
     let (Some(old), Some(new)) = (listing.old, listing.new) else { return Ok(difference) };
 
-    let needs = |listed: &ListedArtifact| listed.artifact.needs.clone().into_iter().map(|need| (need, ()));
-    difference.needs = pair_up(needs(old), needs(new)).into_iter().filter(|(_, pair)| pair.old != pair.new).collect();
+    let lacks = |what: Unseen| [old, new].iter().any(|listed| listed.unseen == Some(what));
+    // Only its archive says for sure what a job needs.
+    let is_job_absent = kind == ArtifactKind::Job && lacks(Unseen::ArchiveAbsent);
+    if !is_job_absent {
+        let needs = |listed: &ListedArtifact| listed.artifact.needs.clone().into_iter().map(|need| (need, ()));
+        let pairs = pair_up(needs(old), needs(new));
+        difference.needs = pairs.into_iter().filter(|(_, pair)| pair.old != pair.new).collect();
+    }
+    if lacks(Unseen::SourcesAbsent) {
+        difference.files = Err(Unseen::SourcesAbsent);
+    }
     difference.stemcells =
         old.artifact.stemcell.clone().zip(new.artifact.stemcell.clone()).filter(|(old, new)| old != new);
     if !is_suspect {
@@ -99,7 +103,9 @@ pub fn compare(
         Some(reason) => Err(reason),
         None => Ok(compare_files(&old.files, &new.files)),
     };
-    difference.properties = compare_properties(old, new)?;
+    if !is_job_absent {
+        difference.properties = compare_properties(old, new)?;
+    }
     Ok(difference)
 }
 
@@ -107,27 +113,11 @@ pub fn compare(
 fn incomparable(one: &ListedArtifact, other: &ListedArtifact) -> Option<Unseen> {
     let other_is_packed = !other.artifact.digest.is_empty();
     match one.unseen? {
-        reason @ (Unseen::Vendored | Unseen::Compiled) => Some(reason),
+        reason @ (Unseen::Vendored | Unseen::Compiled | Unseen::ArchiveAbsent) => Some(reason),
         // A folder has a script's input, and a tarball its output.
         Unseen::PrePackaging if other_is_packed => Some(Unseen::PrePackaging),
         _ => None,
     }
-}
-
-fn compare_properties(old: &ListedArtifact, new: &ListedArtifact) -> Result<Vec<PropertyDifference>> {
-    let is_secret = |definition: &Node| definition.get("secret").and_then(Node::as_bool) == Some(true);
-    let mut differences = Vec::new();
-    for (name, definitions) in pair_up(properties(old)?, properties(new)?) {
-        let mut defaults = definitions.map(default);
-        if defaults.old == defaults.new {
-            continue;
-        }
-        if definitions.old.iter().chain(&definitions.new).any(is_secret) {
-            defaults = defaults.map(|value| if value.is_null() { Value::Null } else { Value::from("(secret)") });
-        }
-        differences.push(PropertyDifference { name, default: defaults });
-    }
-    Ok(differences)
 }
 
 fn compare_files(old: &[FingerprintedFile], new: &[FingerprintedFile]) -> Vec<FileDifference> {
@@ -147,17 +137,4 @@ fn packed(files: &[FingerprintedFile]) -> Vec<(&Path, &FingerprintedFile)> {
     files.sort_by_key(|(path, _)| *path);
     files.dedup_by(|(path, _), (above, file)| file.mode == FileMode::Symlink && path.starts_with(above));
     files
-}
-
-fn properties(listed: &ListedArtifact) -> Result<Vec<(String, Node)>> {
-    let Some(spec) = &listed.spec else { return Ok(Vec::new()) };
-    let spec = yaml::parse_as(spec, &Position::file(format!("the spec of {}", listed.artifact)), Dialect::Psych)?;
-    let definitions = spec.get("properties").and_then(Node::as_map).into_iter().flat_map(|map| map.iter());
-    Ok(definitions.map(|(name, definition)| (name.key_text().to_owned(), definition.clone())).collect())
-}
-
-/// A property's default, or else the template that computes one.
-fn default(definition: &Node) -> Value {
-    let node = definition.get("default").or(definition.get("computed"));
-    node.map_or(Value::Null, |node| route::from_spec(node, "", &mut Faults::new()))
 }

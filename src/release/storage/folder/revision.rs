@@ -15,7 +15,7 @@ use crate::fault::{Fault, Faults, OrCannot, Position, Result};
 use crate::interrupt::RemovedOnInterrupt;
 
 /// How `git ls-files --stage` starts the line of a submodule, whose commit follows.
-const SUBMODULE: &[u8] = b"160000 ";
+const SUBMODULE: &str = "160000 ";
 
 /// Checked out into a temporary folder, which goes when this does. The repository and its work tree are only read.
 pub struct Revision {
@@ -48,8 +48,20 @@ impl Revision {
         })?;
         // A link may lead anywhere in the repository, so all of it is checked out.
         let (tree, mut warnings) = (temporary.path().join("tree"), Faults::new());
-        repository.export(&commit, &tree, &mut warnings)?;
+        let lacking = repository.export(&commit, &tree, &mut warnings)?;
         let dir = tree.join(absolute.strip_prefix(top).unwrap_or(&absolute));
+        let lacks = |part: &str| lacking.iter().any(|path| path.starts_with(dir.join(part)));
+        if let Some(part) = ["config", "jobs", "packages"].into_iter().find(|part| lacks(part)) {
+            let fault = refusal(format!("git cannot write all that was in {part}/"));
+            return Err(fault
+                .help("in a partial clone, check the revision out once, which downloads its files")
+                .into());
+        }
+        // Some of a package's files would give a wrong fingerprint, where none give no fingerprint.
+        if lacks("src") {
+            let sources = dir.join("src");
+            fs::create_dir_all(&sources).and_then(|()| fs::remove_dir_all(&sources)).or_cannot("check out", &shown)?;
+        }
         if !is_release(&dir) {
             return Err(refusal(format!("{} was not a release folder then", home.display())).into());
         }
@@ -58,16 +70,16 @@ impl Revision {
     }
 
     /// Names its files as `DIR@REVISION/FILE`, since the temporary folder is gone by the time that anybody looks.
-    pub fn relabel(&self, fault: Fault) -> Fault {
+    pub fn relabelled(&self, faults: Faults) -> Faults {
         let (temporary, shown) = (self.dir.to_string_lossy(), self.shown.to_string_lossy());
         let relabelled = |text: &str| text.replace(temporary.trim_end_matches('/'), &shown);
-        Fault {
+        faults.map(|fault| Fault {
             message: relabelled(&fault.message),
             position: fault.position.as_ref().map(|at| Position { file: relabelled(&at.file).into(), ..*at }),
             notes: fault.notes.iter().map(|note| relabelled(note)).collect(),
             help: fault.help.as_deref().map(relabelled),
             ..fault
-        }
+        })
     }
 }
 
@@ -100,15 +112,20 @@ impl Repository<'_> {
         }
     }
 
-    /// Writes what a checkout would, which `git archive` does not: it obeys `export-ignore` and `export-subst`.
-    fn export(&self, commit: &str, target: &Path, warnings: &mut Faults) -> Result<()> {
+    /// Writes what a checkout would, which `git archive` does not: it obeys `export-ignore` and `export-subst`. Gives
+    /// the files that could not be written, as those that a partial clone lacks.
+    fn export(&self, commit: &str, target: &Path, warnings: &mut Faults) -> Result<Vec<PathBuf>> {
         let prefix = ["--prefix=".as_ref(), target.as_os_str(), "/".as_ref()].join(OsStr::new(""));
         self.run(&["read-tree", commit].map(OsStr::new))?;
-        self.run(&["checkout-index".as_ref(), "--all".as_ref(), &prefix])?;
-        let listing = self.run(&["ls-files", "--stage", "-z"].map(OsStr::new))?;
-        for entry in listing.split(|byte| *byte == 0).filter_map(|entry| entry.strip_prefix(SUBMODULE)) {
+        let is_whole = self.run(&["checkout-index".as_ref(), "--all".as_ref(), &prefix]).is_ok();
+        let mut lacking = Vec::new();
+        for entry in self.run(&["ls-files", "--stage", "-z"].map(OsStr::new))?.split(|byte| *byte == 0) {
             let Some(tab) = entry.iter().position(|byte| *byte == b'\t') else { continue };
             let (stage, path) = (String::from_utf8_lossy(&entry[..tab]), OsStr::from_bytes(&entry[tab + 1..]));
+            if !is_whole && target.join(path).symlink_metadata().is_err() {
+                lacking.push(target.join(path));
+            }
+            let Some(stage) = stage.strip_prefix(SUBMODULE) else { continue };
             let (commit, top) = (stage.split(' ').next().unwrap_or_default(), self.top.join(path));
             // One that was never initialised stays empty, as it is in the work tree.
             if !top.join(".git").exists() {
@@ -116,13 +133,13 @@ impl Repository<'_> {
             }
             let submodule = Repository { top: &top, index: self.index };
             if submodule.commit(commit.as_ref())?.is_some() {
-                submodule.export(commit, &target.join(path), warnings)?;
+                lacking.extend(submodule.export(commit, &target.join(path), warnings)?);
             } else {
                 let message = format!("submodule {} lacks commit {commit}, so its files are left out", path.display());
                 warnings.push(Fault::warning(message).help(format!("run `git fetch` in {}", top.display())));
             }
         }
-        Ok(())
+        Ok(lacking)
     }
 }
 
