@@ -152,7 +152,12 @@ impl Assembly<'_> {
     }
 
     /// Gives each chosen job its properties and links.
-    fn bind<'a>(&mut self, own: &ReleasedPlan<'a>, linked: &[ReleasedPlan<'a>], variable_links: &[VariableLink]) -> Vec<GroupJobs<'a>> {
+    fn bind<'a>(
+        &mut self,
+        own: &ReleasedPlan<'a>,
+        linked: &[ReleasedPlan<'a>],
+        variable_links: &[VariableLink],
+    ) -> Vec<GroupJobs<'a>> {
         let mut providers = Vec::new();
         let chosen = self.gather_providers(own, true, &mut providers);
         for other in linked {
@@ -161,7 +166,8 @@ impl Assembly<'_> {
         let deployments = std::iter::once(own).chain(linked).map(|one| one.plan.manifest.name.as_ref());
         let mut resolver = LinkResolver::new(deployments.collect(), &providers);
         let is_certain = |fault: &Fault| !self.lacks_releases || fault.rule != Some(Rule::UnresolvedLink);
-        let of_variables: Faults = variable_links.iter().flat_map(|link| resolver.check(link)).filter(is_certain).collect();
+        let of_variables: Faults =
+            variable_links.iter().flat_map(|link| resolver.check(link)).filter(is_certain).collect();
         self.faults.extend(of_variables);
 
         let groups = &own.plan.groups;

@@ -4,10 +4,13 @@ use std::collections::HashSet;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::config::{CloudConfig, MOST_LISTED, Manifest, RuntimeConfig, VariableLink, check_compilation, check_double_brackets, read_variables};
+use super::config::{
+    CloudConfig, MOST_LISTED, Manifest, RuntimeConfig, VariableLink, check_compilation, check_double_brackets,
+    read_variables,
+};
+use super::interpolate::{Declared, Operations, StandIns, Variables};
 use super::live::{Live, LiveInstance};
 use super::plan::Plan;
-use super::interpolate::{Declared, Operations, StandIns, Variables};
 use super::releases::Releases;
 use crate::fault::{Fault, Faults, Position, Result};
 use crate::yaml::Node;

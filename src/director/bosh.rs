@@ -31,9 +31,11 @@ pub(super) struct Row(HashMap<String, String>);
 
 /// Asks several things at once, since each is mostly a wait.
 pub(super) fn together<const N: usize>(questions: [&(dyn Fn() -> Result<Reply> + Sync); N]) -> Result<[Reply; N]> {
-    let replies = std::thread::scope(|scope| questions.map(|question| scope.spawn(question)).map(|asking| asking.join()));
+    let replies =
+        std::thread::scope(|scope| questions.map(|question| scope.spawn(question)).map(|asking| asking.join()));
     let lost = || Faults::from(Fault::new("cannot wait for bosh"));
-    let replies = Faults::gather(replies.map(|reply| reply.unwrap_or_else(|_| Err(lost())))).map_err(Faults::distinct)?;
+    let replies =
+        Faults::gather(replies.map(|reply| reply.unwrap_or_else(|_| Err(lost())))).map_err(Faults::distinct)?;
     replies.try_into().map_err(|_| lost())
 }
 
@@ -47,11 +49,13 @@ pub(super) fn ask(arguments: &[&str]) -> Result<Reply> {
     })?;
     let asked = format!("`bosh {}`", arguments.join(" "));
     // What is not JSON may be part of a manifest, and is not shown.
-    let reply: Reply = serde_json::from_slice(&output.stdout).map_err(|_| Fault::new(format!("{asked} printed no JSON")))?;
+    let reply: Reply =
+        serde_json::from_slice(&output.stdout).map_err(|_| Fault::new(format!("{asked} printed no JSON")))?;
     if output.status.success() {
         return Ok(reply);
     }
-    let mut fault = Fault::new(format!("{asked} failed")).help("choose a director with BOSH_ENVIRONMENT, and log in to it");
+    let mut fault =
+        Fault::new(format!("{asked} failed")).help("choose a director with BOSH_ENVIRONMENT, and log in to it");
     fault.notes = reply.lines.unwrap_or_default();
     Err(fault.into())
 }
@@ -80,4 +84,3 @@ impl Row {
         self.cell(column).trim_end_matches('*').to_owned()
     }
 }
-

@@ -37,6 +37,11 @@ fn read_instance(row: &Row) -> Option<LiveInstance> {
         az: Some(row.cell("az").to_owned()).filter(|az| !az.is_empty()),
         bootstrap: row.cell("bootstrap") == "true",
         ips: ips.collect::<Option<_>>()?,
-        status: Status { state, vm, has_disk: !row.cell("disk_cids").is_empty(), is_ignored: row.cell("ignore") == "true" },
+        status: Status {
+            state,
+            vm,
+            has_disk: !row.cell("disk_cids").is_empty(),
+            is_ignored: row.cell("ignore") == "true",
+        },
     })
 }

@@ -44,7 +44,8 @@ pub fn complete(documents: &mut Documents) -> Result<()> {
     if documents.teams.is_empty() {
         documents.teams = summary.cell("team_s").lines().map(str::to_owned).collect();
     }
-    let is_visible = |row: &&Row| row.cell("team").is_empty() || documents.teams.iter().any(|team| team == row.cell("team"));
+    let is_visible =
+        |row: &&Row| row.cell("team").is_empty() || documents.teams.iter().any(|team| team == row.cell("team"));
     let current: Vec<_> = configs.into_rows().iter().filter(is_visible).filter_map(Config::from_row).collect();
     let used: Vec<_> = summary.cell("config_s").lines().filter_map(Config::from_line).collect();
     let contents = read_configs(current.iter().chain(&used))?;
@@ -82,7 +83,8 @@ pub fn complete(documents: &mut Documents) -> Result<()> {
 
 impl Config {
     fn new(id: &str, kind: &str, name: &str) -> Option<Self> {
-        let config = Self { id: id.to_owned(), is_cloud: kind == "cloud", name: format!("{kind} config '{name}' (id {id})") };
+        let config =
+            Self { id: id.to_owned(), is_cloud: kind == "cloud", name: format!("{kind} config '{name}' (id {id})") };
         matches!(kind, "cloud" | "runtime").then_some(config)
     }
 
@@ -120,7 +122,11 @@ fn parse(text: &str, what: &str) -> Result<Node> {
 }
 
 fn stemcell(row: &Row) -> UploadedStemcell {
-    UploadedStemcell { name: row.cell("name").to_owned(), os: row.cell("os").to_owned(), version: row.unstarred("version") }
+    UploadedStemcell {
+        name: row.cell("name").to_owned(),
+        os: row.cell("os").to_owned(),
+        version: row.unstarred("version"),
+    }
 }
 
 fn release(row: &Row) -> UploadedRelease {
@@ -129,10 +135,11 @@ fn release(row: &Row) -> UploadedRelease {
 
 /// Those of `uploads` that a deployment's summary lists.
 fn in_use(uploads: &Live, summary: &Row) -> Live {
-    let is_listed = |column, name: &str, version: &str| summary.cell(column).lines().any(|line| line.split_once('/') == Some((name, version)));
+    let is_listed = |column, name: &str, version: &str| {
+        summary.cell(column).lines().any(|line| line.split_once('/') == Some((name, version)))
+    };
     let mut used = uploads.clone();
     used.stemcells.retain(|one| is_listed("stemcell_s", &one.name, &one.version));
     used.releases.retain(|one| is_listed("release_s", &one.name, &one.version));
     used
 }
-

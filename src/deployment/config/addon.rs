@@ -107,7 +107,9 @@ impl Filter {
     }
 
     fn fails_on(&self, group: &Group) -> bool {
-        !self.azs.is_empty() && group.azs.is_empty() && self.lifecycle.as_ref().is_none_or(|name| name.is(group.lifecycle()))
+        !self.azs.is_empty()
+            && group.azs.is_empty()
+            && self.lifecycle.as_ref().is_none_or(|name| name.is(group.lifecycle()))
     }
 
     /// Whether the group matches, or none if the filter is empty.

@@ -51,8 +51,11 @@ impl CloudConfig {
             let Some(mut fields) = Fields::of(document, "a cloud config", KEYS, faults) else { continue };
             azs.extend(fields.each("azs", |node, faults| Resource::read(node, ResourceKind::Az, faults)));
             vm_types.extend(fields.each("vm_types", |node, faults| Resource::read(node, ResourceKind::VmType, faults)));
-            vm_extensions.extend(fields.each("vm_extensions", |node, faults| Resource::read(node, ResourceKind::VmExtension, faults)));
-            disk_types.extend(fields.each("disk_types", |node, faults| Resource::read(node, ResourceKind::DiskType, faults)));
+            vm_extensions.extend(
+                fields.each("vm_extensions", |node, faults| Resource::read(node, ResourceKind::VmExtension, faults)),
+            );
+            disk_types
+                .extend(fields.each("disk_types", |node, faults| Resource::read(node, ResourceKind::DiskType, faults)));
             networks.extend(fields.each("networks", Network::read));
         }
         check_network_names(&networks, faults);
@@ -116,7 +119,8 @@ fn check_network_names(networks: &[Network], faults: &mut Faults) {
     let mut labels = HashMap::new();
     for Network { name, .. } in networks {
         if dns::has_outer_hyphen(&name.text) {
-            faults.push(refused(format!("network '{name}' has a DNS name that starts or ends with a hyphen"), &name.at));
+            faults
+                .push(refused(format!("network '{name}' has a DNS name that starts or ends with a hyphen"), &name.at));
         } else if let Some(other) = labels.insert(dns::label(&name.text), name).filter(|other| !other.is(&name.text)) {
             faults.push(refused(format!("network '{name}' has the same DNS name as '{other}'"), &name.at));
         }

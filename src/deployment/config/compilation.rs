@@ -32,7 +32,9 @@ pub fn check_compilation(documents: &[Node], cloud: &CloudConfig, faults: &mut F
         check_place(&mut fields, cloud);
         check_vm(&mut fields, cloud);
     }
-    faults.extend(found.map(|fault| if fault.is_error() { fault.into_warning().rule(Rule::RefusedSetting) } else { fault }));
+    faults.extend(
+        found.map(|fault| if fault.is_error() { fault.into_warning().rule(Rule::RefusedSetting) } else { fault }),
+    );
 }
 
 fn check_place(fields: &mut Fields, cloud: &CloudConfig) {
@@ -50,7 +52,8 @@ fn check_place(fields: &mut Fields, cloud: &CloudConfig) {
             fields.faults.push(Fault::new(format!("network '{name}' has no subnet in AZ '{az}'")).at(&az.at));
         }
         None if network.needs_az() => {
-            fields.refuse("network", Fault::new(format!("'compilation' needs an 'az', since network '{name}' has them")));
+            fields
+                .refuse("network", Fault::new(format!("'compilation' needs an 'az', since network '{name}' has them")));
         }
         _ => {}
     }

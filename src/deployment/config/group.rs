@@ -92,7 +92,10 @@ impl Group {
         faults: &mut Faults,
     ) -> Option<Self> {
         let mut fields = Fields::of(node, "an instance group", GROUP_KEYS, faults)?;
-        for (retired, successor) in RETIRED_KEYS.into_iter().filter(|(key, _)| node.get(key).is_some_and(|value| value.as_bool() != Some(false))) {
+        for (retired, successor) in RETIRED_KEYS
+            .into_iter()
+            .filter(|(key, _)| node.get(key).is_some_and(|value| value.as_bool() != Some(false)))
+        {
             let fault = Fault::new(format!("directors no longer accept '{retired}'"));
             fields.refuse(retired, fault.help(format!("use '{successor}'")));
         }
@@ -194,7 +197,8 @@ fn read_networks(fields: &mut Fields, instances: Option<usize>) -> ByName<Attach
     }
     if networks.is_empty() {
         let name = Name { text: "default".into(), at: fields.node.at.clone() };
-        networks.insert(name.text.clone(), Attachment { name, static_ips: None, default_for: Vec::new(), nic_group: None });
+        networks
+            .insert(name.text.clone(), Attachment { name, static_ips: None, default_for: Vec::new(), nic_group: None });
     }
     if is_alone {
         networks[0].default_for = DEFAULTS[..2].to_vec();
@@ -237,18 +241,20 @@ impl Attachment {
                 None => fields.faults.push(Fault::new("a default must be dns, gateway or addressable").at(&purpose.at)),
             }
         }
-        let static_ips = node.get("static_ips").filter(|list| list.as_bool() != Some(false)).zip(instances).and_then(|(list, instances)| {
-            let faults_before = fields.faults.len();
-            let ranges = AddressRanges::read(Some(list), fields.faults);
-            if ranges.count() == instances as u128 {
-                return Some((ranges, list.at.clone()));
-            }
-            if fields.faults.len() == faults_before {
-                let message = format!("'instances' is {instances}, but 'static_ips' lists {}", ranges.count());
-                fields.refuse("static_ips", Fault::new(message).help("list one address for each instance"));
-            }
-            None
-        });
+        let static_ips = node.get("static_ips").filter(|list| list.as_bool() != Some(false)).zip(instances).and_then(
+            |(list, instances)| {
+                let faults_before = fields.faults.len();
+                let ranges = AddressRanges::read(Some(list), fields.faults);
+                if ranges.count() == instances as u128 {
+                    return Some((ranges, list.at.clone()));
+                }
+                if fields.faults.len() == faults_before {
+                    let message = format!("'instances' is {instances}, but 'static_ips' lists {}", ranges.count());
+                    fields.refuse("static_ips", Fault::new(message).help("list one address for each instance"));
+                }
+                None
+            },
+        );
         // Ruby takes text that is no number for 0.
         let nic_group = fields.name("nic_group").map(|group| group.text.parse().unwrap_or_default());
         Some(Self { name: fields.required_name("name")?, static_ips, default_for, nic_group })

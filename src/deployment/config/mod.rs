@@ -20,14 +20,14 @@ mod variables;
 mod versions;
 
 pub use cloud::{CloudConfig, ResourceKind};
+pub use compilation::check_compilation;
 pub use fields::{Fields, MOST_COMPARED, MOST_LISTED, Name, as_check_counts, in_group, refused, unknown};
 pub use group::{Disks, Group};
 pub use job::JobUse;
 pub use manifest::Manifest;
 pub use network::{Network, NetworkKind};
-pub use subnet::Subnet;
-pub use compilation::check_compilation;
 pub use runtime::RuntimeConfig;
 pub use states::InstanceState;
+pub use subnet::Subnet;
 pub use variables::{VariableLink, check_double_brackets, read_variables};
 pub use versions::{ReleaseUse, Stemcell};

@@ -78,7 +78,9 @@ impl Network {
     pub(super) fn read(node: &Node, faults: &mut Faults) -> Option<Self> {
         let (kind, keys) = match node.get("type").map_or(Some("manual"), Node::text) {
             Some("manual") => (NetworkKind::Manual, "name type subnets dns? cloud_properties? managed?"),
-            Some("dynamic") => (NetworkKind::Dynamic, "name type subnets dns cloud_properties az? azs? managed? prefix?"),
+            Some("dynamic") => {
+                (NetworkKind::Dynamic, "name type subnets dns cloud_properties az? azs? managed? prefix?")
+            }
             Some("vip") => (NetworkKind::Vip, "name type subnets cloud_properties"),
             _ => {
                 let mut fields = Fields::any(node, "a network", faults)?;
@@ -145,4 +147,3 @@ fn conflicts(subnets: &[Subnet]) -> Faults {
     });
     faults
 }
-

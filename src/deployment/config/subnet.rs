@@ -96,7 +96,8 @@ impl Subnet {
                 refuse(key, format!("'{key}' holds {block}, which is outside {range}"));
             }
         }
-        let is_reserved = |ip: &IpAddr| [Some(first), Some(last), self.gateway].contains(&Some(*ip)) || self.reserved.contains(*ip);
+        let is_reserved =
+            |ip: &IpAddr| [Some(first), Some(last), self.gateway].contains(&Some(*ip)) || self.reserved.contains(*ip);
         if let Some(ip) = self.statics.blocks().map(|block| block.network()).find(is_reserved) {
             refuse("static", format!("'static' holds {ip}, which is reserved"));
         }

@@ -21,7 +21,8 @@ pub fn read_variables(document: &Node, given: &HashSet<&str>, faults: &mut Fault
     let variables = document.list_at("variables").unwrap_or_default();
     for variable in variables.iter().filter(|variable| variable.as_map().is_some()) {
         let Some(mut fields) = Fields::of(variable, "a variable", KEYS, faults) else { continue };
-        let Some(name) = variable.get("name").filter(|name| name.text().is_some_and(|text| !given.contains(text))) else {
+        let Some(name) = variable.get("name").filter(|name| name.text().is_some_and(|text| !given.contains(text)))
+        else {
             continue;
         };
         fields.expect_value("name", "made of letters, digits, '_', '-' and inner '/'", is_declarable);
@@ -50,7 +51,9 @@ fn read_links(variable: &Name, fields: &mut Fields) -> Vec<VariableLink> {
             fields.faults.push(refused(problem, &key.at));
         } else if entry.as_map().is_none() {
             fields.faults.push(refused("a variable's link is not a map", &entry.at));
-        } else if let Some(mut link) = Fields::of(entry, "a variable's link", "from? link_type? properties?", fields.faults) {
+        } else if let Some(mut link) =
+            Fields::of(entry, "a variable's link", "from? link_type? properties?", fields.faults)
+        {
             link.expect_map("properties");
             let from = link.name("from").unwrap_or_else(|| Name { text: key.key_text().into(), at: key.at.clone() });
             let link_type = link.name("link_type").map_or("address".to_owned(), |name| name.to_string());

@@ -57,7 +57,9 @@ impl ReleaseUse {
     pub(super) fn read(node: &Node, faults: &mut Faults) -> Option<Self> {
         let mut fields = Fields::of(node, "a release", "name version url? sha1? stemcell? exported_from", faults)?;
         let (version, url) = (read_version(&mut fields), fields.name("url"));
-        if !version.text.chars().all(|c| c.is_ascii_alphanumeric() || "-_+.".contains(c)) && !version.text.contains("((") {
+        if !version.text.chars().all(|c| c.is_ascii_alphanumeric() || "-_+.".contains(c))
+            && !version.text.contains("((")
+        {
             fields.faults.push(refused("this is not a version", &version.at));
         }
         let exported_from = fields.each("exported_from", Export::read);

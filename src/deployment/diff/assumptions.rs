@@ -14,7 +14,8 @@ pub(super) fn of_stemcells(old: &Manifest, new: &Manifest) -> Faults {
         if old.stemcells.values().any(|earlier| earlier.is_same(stemcell)) {
             let (label, version) = (&stemcell.label, &stemcell.version);
             let message = format!("stemcell {label} '{version}' is taken to be the one that is deployed");
-            let fault = Fault::warning(message).at(&version.at).rule(Rule::UnpinnedStemcell).kind(Kind::KnownToDirector);
+            let fault =
+                Fault::warning(message).at(&version.at).rule(Rule::UnpinnedStemcell).kind(Kind::KnownToDirector);
             let fault = fault.note("if the director has a newer one, the deploy recreates every VM that uses it");
             faults.push(fault.help("write the version in each manifest"));
         }
@@ -32,7 +33,8 @@ pub(super) fn of_placement(old: &Plan, new: &Plan) -> Faults {
     for after in new.groups.iter().filter(|group| group.has_vms) {
         let Some(before) = earlier.get(after.name()) else { continue };
         let (name, was_random) = (&after.config.name, old.manifest.features.random_placement);
-        let loses_places = after.instances.len() < before.instances.len() || !before.config.azs.keys().eq(after.config.azs.keys());
+        let loses_places =
+            after.instances.len() < before.instances.len() || !before.config.azs.keys().eq(after.config.azs.keys());
         if was_random && loses_places && before.config.azs.len() > 1 && !before.config.has_static_ips() {
             let message = format!("the instances of '{name}' are in random AZs, so others may be deleted");
             faults.push(Fault::warning(message).at(&name.at));
@@ -50,7 +52,8 @@ fn of_subnets(before: &PlannedGroup, after: &PlannedGroup) -> Faults {
         for address in before.instances.iter().map(|instance| instance.addresses[old_place]) {
             let (old, Some(new)) = (address.subnet, network.subnet_with_range(address.ip)) else { continue };
             if old.reserved.ranges() != new.reserved.ranges() || old.statics.ranges() != new.statics.ranges() {
-                let message = format!("a subnet of '{name}' sets other addresses aside, and a VM that has one is recreated");
+                let message =
+                    format!("a subnet of '{name}' sets other addresses aside, and a VM that has one is recreated");
                 let fault = Fault::warning(message).at(&new.at);
                 faults.push(fault.note("instances are taken to have the lowest addresses that were free"));
             }

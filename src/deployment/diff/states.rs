@@ -79,12 +79,19 @@ fn compare_apart(
 }
 
 /// Some variables are renewed only when every stemcell changes, which is known once the manifest has been read.
-fn configure_update(mut documents: Documents, before: Option<&Configuration>, faults: &mut Faults) -> Option<Configuration> {
+fn configure_update(
+    mut documents: Documents,
+    before: Option<&Configuration>,
+    faults: &mut Faults,
+) -> Option<Configuration> {
     let none = StandIns::default();
     let declared = Declared::Compared(before.map_or(&none, |before| &before.stand_ins));
     let mut found = Faults::new();
     let after = documents.clone().configure(declared, &mut found);
-    if before.zip(after.as_ref()).is_some_and(|(before, after)| changes_every_stemcell(&before.manifest, &after.manifest)) {
+    if before
+        .zip(after.as_ref())
+        .is_some_and(|(before, after)| changes_every_stemcell(&before.manifest, &after.manifest))
+    {
         documents.variables.renewal.changes_every_stemcell = true;
         return documents.configure(declared, faults);
     }

@@ -47,7 +47,8 @@ impl Consumption {
 }
 
 fn manual(entry: &Node, faults: &mut Faults) -> Option<Link> {
-    let mut fields = link_fields(entry, "a manual link", "instances? properties? address? from? name? type? ip_addresses", faults)?;
+    let mut fields =
+        link_fields(entry, "a manual link", "instances? properties? address? from? name? type? ip_addresses", faults)?;
     fields.expect_flag("ip_addresses");
     if fields.has("from") && (fields.has("instances") || fields.has("properties")) {
         fields.refuse("from", Fault::new("a link cannot have 'from' as well as 'instances' or 'properties'"));

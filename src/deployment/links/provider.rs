@@ -79,7 +79,9 @@ impl<'p, 'a> Provider<'p, 'a> {
                 continue;
             };
             for key in ["name", "type"] {
-                fields.expect_value(key, "a string with text", |value| value.as_str().is_some_and(|text| !text.is_empty()));
+                fields.expect_value(key, "a string with text", |value| {
+                    value.as_str().is_some_and(|text| !text.is_empty())
+                });
             }
             let exported = fields.names("properties");
             let Some((name, link_type)) = fields.required_name("name").zip(fields.required_name("type")) else {
@@ -100,7 +102,8 @@ impl<'p, 'a> Provider<'p, 'a> {
             let Some(entry) = usage.provides.get(&provider.name) else { continue };
             (provider.is_hidden, provider.at) = (is_switched_off(entry), entry.at.clone());
             if !provider.is_hidden
-                && let Some(mut fields) = link_fields(entry, "a provided link", "as? shared? aliases? name? type?", faults)
+                && let Some(mut fields) =
+                    link_fields(entry, "a provided link", "as? shared? aliases? name? type?", faults)
             {
                 provider.alias = fields.name("as").as_ref().map_or(&*provider.name, AsRef::as_ref).to_owned();
                 provider.is_shared = entry.get("shared").and_then(|shared| shared.as_bool()).unwrap_or_default();

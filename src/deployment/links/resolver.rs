@@ -137,8 +137,13 @@ impl<'p, 'a> LinkResolver<'p, 'a> {
 
     /// The faults of a certificate's link. Its provider's address goes into the certificate, and into no template.
     pub fn check(&self, VariableLink { variable, from, link_type }: &VariableLink) -> Faults {
-        let consumer =
-            Consumer { asker: Asker::Variable(variable), name: &from.text, link_type, is_optional: false, at: &from.at };
+        let consumer = Consumer {
+            asker: Asker::Variable(variable),
+            name: &from.text,
+            link_type,
+            is_optional: false,
+            at: &from.at,
+        };
         let request = LinkRequest { name: Some(from.clone()), ..LinkRequest::default() };
         self.provider(&consumer, &request).err().unwrap_or_default()
     }

@@ -79,7 +79,11 @@ impl<'a> Allocator<'a> {
             addresses.push(address.unwrap_or_else(|| {
                 let message = format!("network '{name}' runs out of addresses for instance group '{}'", group.name());
                 let fault = Fault::new(message).at(&name.at);
-                faults.push(if group.has_vms { fault } else { fault.into_warning().note("the errand fails when it runs") });
+                faults.push(if group.has_vms {
+                    fault
+                } else {
+                    fault.into_warning().note("the errand fails when it runs")
+                });
                 made_up_address(MADE_UP_RANGE.addr())
             }));
         }
@@ -179,7 +183,8 @@ fn kept<'a>(
 fn deals(subnet: &Subnet, ip: IpAddr) -> bool {
     match subnet.range {
         Some(range) => {
-            let is_the_subnets_own = [Some(range.network()), Some(range.broadcast()), subnet.gateway].contains(&Some(ip));
+            let is_the_subnets_own =
+                [Some(range.network()), Some(range.broadcast()), subnet.gateway].contains(&Some(ip));
             !is_the_subnets_own && !subnet.reserved.contains(ip) && !subnet.statics.contains(ip)
         }
         None => subnet.statics.contains(ip),

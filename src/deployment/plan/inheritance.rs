@@ -59,9 +59,13 @@ impl<'p> Inheritance<'p> {
             existing.extend(inherited);
         }
         existing.sort_by_key(|old| old.instance.index);
-        for old in existing.iter().filter(|old| old.instance.status.vm == VmStatus::Silent && !old.instance.status.is_ignored) {
+        for old in
+            existing.iter().filter(|old| old.instance.status.vm == VmStatus::Silent && !old.instance.status.is_ignored)
+        {
             let fault = Fault::new(format!("the agent of instance {} does not answer, so a deploy fails", old.name()));
-            faults.push(fault.at(&heir.name.at).help("repair it with `bosh cloud-check`, or ignore it with `bosh ignore`"));
+            faults.push(
+                fault.at(&heir.name.at).help("repair it with `bosh cloud-check`, or ignore it with `bosh ignore`"),
+            );
         }
         existing
     }
@@ -91,7 +95,8 @@ impl<'p> Inheritance<'p> {
 }
 
 fn ignored(old: Existing, act: &str) -> Fault {
-    Fault::new(format!("instance {} is ignored, so a director refuses to {act}", old.name())).help("run `bosh unignore` first")
+    Fault::new(format!("instance {} is ignored, so a director refuses to {act}", old.name()))
+        .help("run `bosh unignore` first")
 }
 
 fn change_to_ignored(old: Existing, group: &PlannedGroup) -> Option<Fault> {
@@ -103,7 +108,9 @@ fn change_to_ignored(old: Existing, group: &PlannedGroup) -> Option<Fault> {
         return Some(ignored(old, "deploy it on other networks, or on any that is not manual"));
     }
     let has_static_ips = group.config.has_static_ips();
-    let is_listed = |ip| group.config.networks.values().filter_map(|used| used.static_ips.as_ref()).any(|(ips, _)| ips.contains(ip));
+    let is_listed = |ip| {
+        group.config.networks.values().filter_map(|used| used.static_ips.as_ref()).any(|(ips, _)| ips.contains(ip))
+    };
     let loses_an_address = has_static_ips && !old.instance.addresses.iter().all(|address| is_listed(address.ip));
     loses_an_address.then(|| ignored(old, "deploy it with an address that is not listed"))
 }

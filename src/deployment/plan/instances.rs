@@ -38,7 +38,8 @@ pub(super) fn plan<'a>(
             _ => free_indexes.next().unwrap_or_default(),
         };
         let before = placed.existing.map(|old| old.instance);
-        let id = before.map_or_else(|| dns::instance_id(&group.manifest.name.text, name, index).into(), |old| old.id.clone());
+        let id = before
+            .map_or_else(|| dns::instance_id(&group.manifest.name.text, name, index).into(), |old| old.id.clone());
         let asked = match before {
             Some(old) => states.of(&old.id, old.index),
             None if is_update => None,

@@ -88,7 +88,8 @@ pub(super) fn balanced<'a, 'p>(group: &PlannedGroup, existing: &[Existing<'p>]) 
     let (mut zones, mut placements) = (Zones::new(group, existing), Vec::with_capacity(count));
     // An ignored instance stays where it is, and so does one with a disk, however uneven that leaves the AZs.
     let ignored = existing.iter().enumerate().filter(|(_, old)| old.instance.status.is_ignored);
-    let keeps_its_disk = |old: &Existing| old.instance.status.has_disk && !old.instance.status.is_ignored && old.az.is_some();
+    let keeps_its_disk =
+        |old: &Existing| old.instance.status.has_disk && !old.instance.status.is_ignored && old.az.is_some();
     for (place, old) in ignored.chain(existing.iter().enumerate().filter(|(_, old)| keeps_its_disk(old))) {
         if let Some(number) = zones.0.get_index_of(&old.az.cloned())
             && placements.len() < count

@@ -81,7 +81,8 @@ pub(super) fn placements<'a, 'p>(
     faults: &mut Faults,
 ) -> Option<Vec<Placement<'a, 'p>>> {
     let lists = networks::static_addresses(group, faults).into_iter().enumerate();
-    let deciding = lists.filter(|(network, list)| !list.is_empty() && group.networks[*network].kind != NetworkKind::Vip);
+    let deciding =
+        lists.filter(|(network, list)| !list.is_empty() && group.networks[*network].kind != NetworkKind::Vip);
     let mut pools: Vec<_> = deciding.map(|(network, list)| Pool::new(group, network, list)).collect();
     if pools.is_empty() {
         return None;
@@ -124,7 +125,12 @@ pub(super) fn placements<'a, 'p>(
 }
 
 /// Lets an instance keep each listed address that it has, and says whether it has any.
-fn keep_addresses<'a>(pools: &mut [Pool<'a>], placed: &mut Placement<'a, '_>, old: Existing, faults: &mut Faults) -> bool {
+fn keep_addresses<'a>(
+    pools: &mut [Pool<'a>],
+    placed: &mut Placement<'a, '_>,
+    old: Existing,
+    faults: &mut Faults,
+) -> bool {
     let mut keeps_any = false;
     for pool in pools {
         let is_free = |ip| pool.places.get(&ip).copied().filter(|place| pool.free.contains(place));
@@ -152,7 +158,8 @@ fn fill<'a>(pools: &mut [Pool<'a>], placed: &mut Placement<'a, '_>) -> bool {
         let mut siblings = pools.iter().filter(|other| other.nic_group.is_some() && other.nic_group == pool.nic_group);
         let sibling = siblings.find_map(|other| placed.static_addresses[other.network]);
         let suits = |place: &usize| {
-            sibling.is_none_or(|sibling| sibling.subnet.cloud_properties == pool.addresses[*place].subnet.cloud_properties)
+            sibling
+                .is_none_or(|sibling| sibling.subnet.cloud_properties == pool.addresses[*place].subnet.cloud_properties)
         };
         let suitable = pool.free_in(&placed.az).find(suits);
         is_met &= suitable.is_some();
@@ -168,7 +175,8 @@ fn fill<'a>(pools: &mut [Pool<'a>], placed: &mut Placement<'a, '_>) -> bool {
 fn settle_azs(pools: &mut [Pool]) -> bool {
     let choices: Vec<Vec<_>> = pools.iter().map(|pool| pool.azs.iter().map(Vec::as_slice).collect()).collect();
     let Some(chosen) = spread::choose(&choices) else { return false };
-    let chosen: Vec<Vec<_>> = chosen.into_iter().map(|list| list.into_iter().map(|az| vec![az.clone()]).collect()).collect();
+    let chosen: Vec<Vec<_>> =
+        chosen.into_iter().map(|list| list.into_iter().map(|az| vec![az.clone()]).collect()).collect();
     for (pool, azs) in pools.iter_mut().zip(chosen) {
         pool.azs = azs;
         pool.index_free();
@@ -180,7 +188,8 @@ fn settle_azs(pools: &mut [Pool]) -> bool {
 pub(super) fn add_vips<'a>(group: &PlannedGroup<'a>, placements: &mut [Placement<'a, '_>]) {
     for (place, (attachment, network)) in group.config.networks.values().zip(&group.networks).enumerate() {
         let (NetworkKind::Vip, Some((listed, _))) = (network.kind, &attachment.static_ips) else { continue };
-        let kept = |placed: &Placement| placed.existing?.address_on(&attachment.name.text).filter(|ip| listed.contains(*ip));
+        let kept =
+            |placed: &Placement| placed.existing?.address_on(&attachment.name.text).filter(|ip| listed.contains(*ip));
         let taken: HashSet<_> = placements.iter().filter_map(kept).collect();
         let mut free = listed.iter().filter(|ip| !taken.contains(ip));
         for placed in placements.iter_mut() {
