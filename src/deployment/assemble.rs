@@ -182,7 +182,10 @@ impl Assembly<'_> {
         for (ChosenJob { group, place, job, links_file }, (properties, faults)) in chosen.into_iter().zip(properties) {
             self.faults.extend(faults);
             let (ProvidingJob { usage, released }, mut faults) = (job, Faults::new());
-            let resolved = resolver.resolve(&groups[group], usage, &released.job, &mut faults);
+            let resolved = match own.plan.manifest.create_env {
+                Some(_) => ResolvedLinks::default(),
+                None => resolver.resolve(&groups[group], usage, &released.job, &mut faults),
+            };
             let lacks_links = faults.has_errors();
             let faults = faults.map(|fault| self.allowing_for_absent_releases(fault));
             let is_left_out = lacks_links && !faults.has_errors();
@@ -209,7 +212,10 @@ impl Assembly<'_> {
             for (place, usage) in group.config.jobs.values().enumerate() {
                 let Some(released) = released[group_place][place].clone() else { continue };
                 let (job, mut faults) = (ProvidingJob { usage, released }, Faults::new());
-                let provided = Provider::of_job(group, &job, &plan.az_ids, &mut faults);
+                let provided = match plan.manifest.create_env {
+                    Some(_) => Vec::new(),
+                    None => Provider::of_job(group, &job, &plan.az_ids, &mut faults),
+                };
                 if is_own && self.is_chosen(group, usage) {
                     self.faults.extend(in_group(group.name(), faults));
                     chosen.push(ChosenJob { group: group_place, place, job, links_file: links_file(&provided) });

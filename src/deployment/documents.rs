@@ -6,13 +6,13 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::config::{
     CloudConfig, MOST_LISTED, Manifest, RuntimeConfig, VariableLink, check_compilation, check_double_brackets,
-    read_variables,
+    is_for_create_env, read_variables,
 };
 use super::interpolate::{Declared, Operations, StandIns, Variables};
 use super::live::{Live, LiveInstance};
 use super::plan::Plan;
 use super::releases::Releases;
-use crate::fault::{Fault, Faults, Position, Result};
+use crate::fault::{Fault, Faults, Position, Result, Rule};
 use crate::yaml::Node;
 
 /// One state of a deployment: all that a director would be given.
@@ -23,6 +23,12 @@ pub struct DeploymentState {
 }
 
 impl DeploymentState {
+    /// Puts what a director has deployed in place of the manifest, its ops files and the configs.
+    pub fn with_deployed(self, deployed: Documents) -> Self {
+        let Documents { variables, linked, .. } = self.documents;
+        Self { documents: Documents { variables, linked, ..deployed }, releases: self.releases }
+    }
+
     /// Adds the files and releases of `later`, which win.
     pub fn overlaid(self, later: Self) -> Self {
         Self { documents: self.documents.overlaid(later.documents), releases: self.releases.overlaid(later.releases) }
@@ -93,56 +99,24 @@ impl Documents {
 
     /// Applies ops files, variables and addons. There is no configuration only if the manifest is not a map.
     pub fn configure(mut self, mut declared: Declared, faults: &mut Faults) -> Option<Configuration> {
-        let mut manifest = self.operations.apply(self.manifest.unwrap_or_default(), faults);
+        let mut manifest = self.operations.apply(self.manifest.take().unwrap_or_default(), faults);
         // Secrets made for a manifest that is not the one meant would stay in the store.
         if faults.has_errors() && matches!(declared, Declared::Generate) {
             declared = Declared::StandIn;
         }
-        let (mut generated, mut gaps, mut found) = (0, HashSet::new(), Faults::new());
-        let converges = manifest.get("features").and_then(|features| features.get("converge_variables"));
-        self.variables.renewal.converges = converges.is_some_and(|setting| setting.as_bool() != Some(false));
-        let given: HashSet<_> = self.variables.iter().map(|(name, _)| name).collect();
-        let mut variable_links = Vec::new();
-        for document in std::iter::once(&manifest).chain(&self.runtime_configs) {
-            variable_links.extend(read_variables(document, &given, faults));
-        }
-        // A director adds the variables of runtime configs to the deployment's.
-        let declaring = self.runtime_configs.clone();
-        let own = std::iter::once(&mut manifest).chain(&mut self.runtime_configs).chain(&mut self.cloud_configs);
-        for (place, document) in own.enumerate() {
-            let others = if place == 0 { &declaring[..] } else { &[] };
-            let substitution = self.variables.substitute_with(document, others, declared, faults);
-            check_double_brackets(document, false, faults);
-            faults.extend(substitution.unresolved(&self.variables));
-            gaps.extend(substitution.gaps().cloned());
-            generated += substitution.generated;
-        }
-        let read_runtime_config = |document| RuntimeConfig::read(document, &mut found);
-        let runtime_configs: Vec<_> = self.runtime_configs.iter().filter_map(read_runtime_config).collect();
-        let cloud = (!self.cloud_configs.is_empty()).then(|| CloudConfig::read(&self.cloud_configs, &mut found));
-        if let Some(cloud) = &cloud {
-            check_compilation(&self.cloud_configs, cloud, &mut found);
-        }
-        RuntimeConfig::check_together(&self.runtime_configs, &mut found);
-        let read = |document: &Node, teams: &[String], live: Option<&Live>, faults: &mut Faults| {
-            let mut manifest = Manifest::read(document, teams, faults)?;
-            if let Some(live) = live {
-                manifest.pin_versions(live, faults);
+        let Substituted { generated, variable_links, mut gaps } = self.substitute(&mut manifest, declared, faults);
+        let mut found = Faults::new();
+        let (manifest, cloud, linked) = if is_for_create_env(&manifest) {
+            for config in self.cloud_configs.iter().chain(&self.runtime_configs) {
+                found.push(Fault::warning("create-env reads no configs").at(&config.at).rule(Rule::IgnoredSetting));
             }
-            runtime_configs.iter().for_each(|config| config.apply(&mut manifest, faults));
-            manifest.check_exports(faults);
-            Some(manifest)
+            (Manifest::read_for_create_env(&manifest, &mut found), None, Vec::new())
+        } else {
+            let runtime_configs = RuntimeConfig::read_all(&self.runtime_configs, &mut found);
+            let cloud = read_cloud(&self.cloud_configs, &mut found);
+            let manifest = read_manifest(&manifest, &self.teams, self.live.as_ref(), &runtime_configs, &mut found);
+            (manifest, cloud, read_linked(self.linked, &runtime_configs, declared, &mut gaps, &mut found))
         };
-        let manifest = read(&manifest, &self.teams, self.live.as_ref(), &mut found);
-        let for_linked = if matches!(declared, Declared::Generate) { Declared::Generate } else { Declared::StandIn };
-        let mut linked = Vec::new();
-        for document in &mut self.linked {
-            // A variable belongs to one deployment, so this one's values are not the other's.
-            let mut theirs = Faults::new();
-            gaps.extend(Variables::default().substitute(document, for_linked, &mut theirs).gaps().cloned());
-            linked.extend(read(document, &[], None, &mut theirs));
-            found.extend(theirs.into_iter().filter(|fault| fault.is_error()));
-        }
         faults.extend(without_gaps(found, &gaps));
         // The deployed state only says which instances there are, and its faults are past mending.
         let deployed = self.deployed.and_then(|deployed| deployed.configure(Declared::StandIn, &mut Faults::new()));
@@ -158,6 +132,81 @@ impl Documents {
             gaps,
         })
     }
+
+    /// Fills the variables of the manifest and the configs.
+    fn substitute(&mut self, manifest: &mut Node, declared: Declared, faults: &mut Faults) -> Substituted {
+        let has_director = !is_for_create_env(manifest);
+        let converges = manifest.get("features").and_then(|features| features.get("converge_variables"));
+        self.variables.renewal.converges = converges.is_some_and(|setting| setting.as_bool() != Some(false));
+        let mut outcome = Substituted::default();
+        let given: HashSet<_> = self.variables.iter().map(|(name, _)| name).collect();
+        for document in std::iter::once(&*manifest).chain(&self.runtime_configs).filter(|_| has_director) {
+            outcome.variable_links.extend(read_variables(document, &given, faults));
+        }
+        // A director adds the variables of runtime configs to the deployment's.
+        let declaring = self.runtime_configs.clone();
+        let own = std::iter::once(manifest).chain(&mut self.runtime_configs).chain(&mut self.cloud_configs);
+        for (place, document) in own.enumerate() {
+            let others = if place == 0 { &declaring[..] } else { &[] };
+            let substitution = self.variables.substitute_with(document, others, declared, faults);
+            if has_director {
+                check_double_brackets(document, false, faults);
+            }
+            faults.extend(substitution.unresolved(&self.variables));
+            outcome.gaps.extend(substitution.gaps().cloned());
+            outcome.generated += substitution.generated;
+        }
+        outcome
+    }
+}
+
+#[derive(Default)]
+struct Substituted {
+    generated: usize,
+    variable_links: Vec<VariableLink>,
+    gaps: HashSet<Position>,
+}
+
+fn read_cloud(documents: &[Node], faults: &mut Faults) -> Option<CloudConfig> {
+    let cloud = (!documents.is_empty()).then(|| CloudConfig::read(documents, faults))?;
+    check_compilation(documents, &cloud, faults);
+    Some(cloud)
+}
+
+fn read_manifest(
+    document: &Node,
+    teams: &[String],
+    live: Option<&Live>,
+    runtime_configs: &[RuntimeConfig],
+    faults: &mut Faults,
+) -> Option<Manifest> {
+    let mut manifest = Manifest::read(document, teams, faults)?;
+    if let Some(live) = live {
+        manifest.pin_versions(live, faults);
+    }
+    runtime_configs.iter().for_each(|config| config.apply(&mut manifest, faults));
+    manifest.check_exports(faults);
+    Some(manifest)
+}
+
+/// Reads the manifests of other deployments, whose warnings are not this one's.
+fn read_linked(
+    documents: Vec<Node>,
+    runtime_configs: &[RuntimeConfig],
+    declared: Declared,
+    gaps: &mut HashSet<Position>,
+    faults: &mut Faults,
+) -> Vec<Manifest> {
+    let declared = if matches!(declared, Declared::Generate) { Declared::Generate } else { Declared::StandIn };
+    let mut linked = Vec::new();
+    for mut document in documents {
+        // A variable belongs to one deployment, so this one's values are not the other's.
+        let mut theirs = Faults::new();
+        gaps.extend(Variables::default().substitute(&mut document, declared, &mut theirs).gaps().cloned());
+        linked.extend(read_manifest(&document, &[], None, runtime_configs, &mut theirs));
+        faults.extend(theirs.into_iter().filter(|fault| fault.is_error()));
+    }
+    linked
 }
 
 impl Configuration {

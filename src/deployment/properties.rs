@@ -11,10 +11,11 @@ use crate::yaml::{Mapping, Node};
 
 pub(super) fn bind(group: &PlannedGroup, usage: &JobUse, job: &Job) -> (Properties, Faults) {
     let mut found = Faults::new();
-    let properties = if usage.shares_properties {
-        job.bind(&NameTree::of([job]).pick(&usage.properties), &mut found)
-    } else {
-        job.bind(&usage.properties, &mut found)
+    let picked = usage.shares_properties.then(|| NameTree::of([job]).pick(&usage.properties));
+    let supplied = picked.as_ref().unwrap_or(&usage.properties);
+    let properties = match group.manifest.create_env {
+        Some(_) => job.bind_for_create_env(supplied, &mut found),
+        None => job.bind(supplied, &mut found),
     };
     let mut faults = Faults::new();
     for fault in found {

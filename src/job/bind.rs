@@ -11,7 +11,7 @@ use crate::suggest::MOST_SUGGESTIONS;
 use crate::yaml::{Node, Value, route};
 
 /// The node under a dotted name, which may be null, or the node that is in the way.
-fn find<'a>(supplied: &'a Node, name: &str) -> Result<Option<&'a Node>, &'a Node> {
+pub(super) fn find<'a>(supplied: &'a Node, name: &str) -> Result<Option<&'a Node>, &'a Node> {
     let mut node = supplied;
     for key in name.split('.') {
         let child = match node.as_map() {
@@ -34,7 +34,7 @@ fn sorted(value: Value) -> Value {
     Value::Map(Arc::new(entries))
 }
 
-fn find_or_report<'a>(supplied: &'a Node, name: &str, faults: &mut Faults) -> Option<&'a Node> {
+pub(super) fn find_or_report<'a>(supplied: &'a Node, name: &str, faults: &mut Faults) -> Option<&'a Node> {
     find(supplied, name).unwrap_or_else(|obstacle| {
         let message = format!("property '{name}' expects a map here, but found {}", obstacle.type_name());
         let fault = Fault::new(message).kind(Kind::RefusedProperty(name.into()));
@@ -43,7 +43,7 @@ fn find_or_report<'a>(supplied: &'a Node, name: &str, faults: &mut Faults) -> Op
     })
 }
 
-fn deprecation(property: &Property, origin: &Origin) -> Option<Fault> {
+pub(super) fn deprecation(property: &Property, origin: &Origin) -> Option<Fault> {
     let (Origin::Supplied(at), Some(advice)) = (origin, &property.deprecated) else { return None };
     let fault =
         Fault::warning(format!("property '{}' is deprecated", property.name)).at(at).rule(Rule::DeprecatedProperty);
@@ -106,7 +106,7 @@ impl Job {
     }
 
     /// Warns of each supplied name that the director will drop in silence.
-    fn undeclared(&self, supplied: &Node, prefix: &str, faults: &mut Faults) {
+    pub(super) fn undeclared(&self, supplied: &Node, prefix: &str, faults: &mut Faults) {
         for (key, value) in supplied.as_map().into_iter().flat_map(|entries| entries.iter()) {
             let name = format!("{prefix}{}", key.key_text());
             let ignored =

@@ -1,4 +1,4 @@
-//! The two routes by which YAML reaches a template, each with its own typing and key order.
+//! The routes by which YAML reaches a template, each with its own typing and key order.
 
 use std::sync::Arc;
 
@@ -56,6 +56,40 @@ pub fn from_manifest(node: &Node, name: &str, faults: &mut Faults) -> Value {
                 Value::Null
             }
         },
+    }
+}
+
+/// A value under `bosh create-env`, which reads it with Go's YAML and hands it to Ruby as JSON.
+pub fn for_create_env(node: &Node, name: &str, faults: &mut Faults) -> Value {
+    let mut pending = vec![node];
+    while let Some(node) = pending.pop() {
+        pending.extend(node.as_list().unwrap_or_default());
+        for (key, value) in node.as_map().into_iter().flat_map(|entries| entries.iter()) {
+            if key.as_str().is_none() {
+                let fault =
+                    Fault::new(format!("{name} has a map key that is {}, which create-env refuses", key.type_name()));
+                faults.push(fault.at(&key.at).help("put the key in quotes"));
+            }
+            pending.push(value);
+        }
+    }
+    through_go_json(as_written(node))
+}
+
+/// Go writes every map in order of its keys, and a whole number below 1e21 as an integer.
+pub fn through_go_json(value: Value) -> Value {
+    match value {
+        Value::Float(number) if number.fract() == 0.0 && number.abs() < 1e21 => {
+            number.to_string().parse().map_or(value, Value::Int)
+        }
+        Value::List(items) => Value::list(items.iter().cloned().map(through_go_json)),
+        Value::Map(entries) => {
+            let mut entries = Arc::unwrap_or_clone(entries);
+            entries.values_mut().for_each(|item| *item = through_go_json(std::mem::take(item)));
+            entries.sort_unstable_keys();
+            Value::Map(Arc::new(entries))
+        }
+        other => other,
     }
 }
 

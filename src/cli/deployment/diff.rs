@@ -11,10 +11,13 @@ use crate::fault::{Faults, Result};
 use crate::job::Renderer;
 
 #[derive(clap::Args)]
+#[command(group(clap::ArgGroup::new("deployed-cloud").args(["director", "old-cloud-config"])))]
+#[command(group(clap::ArgGroup::new("deployed-runtime").args(["director", "old-runtime-config"])))]
 pub(in crate::cli) struct Arguments {
-    /// The manifest that is deployed
+    /// The manifest that is deployed; with --director, the one to deploy
     old_manifest: PathBuf,
     /// The manifest to deploy [default: the same one]
+    #[arg(conflicts_with = "director")]
     new_manifest: Option<PathBuf>,
     /// Show supplied values in changed lines
     #[arg(long)]
@@ -97,8 +100,13 @@ pub(super) fn run(arguments: Arguments, output: &Output) -> Result<Outcome> {
     let mut faults = Faults::new();
     let (old, new) = (arguments.old.state(arguments.both.fetch), arguments.new.state(arguments.both.fetch));
     let both = arguments.both.read(Some(&arguments.old_manifest), output, &mut faults);
-    let mut old = both.clone().overlaid(old.read(None, output, &mut faults));
-    let mut new = both.overlaid(new.read(arguments.new_manifest.as_deref(), output, &mut faults));
+    let of_old = old.read(None, output, &mut faults);
+    let mut new = both.clone().overlaid(new.read(arguments.new_manifest.as_deref(), output, &mut faults));
+    arguments.both.ask_director(&mut new, output, &mut faults);
+    let mut old = match new.documents.deployed.take() {
+        Some(deployed) => both.with_deployed(*deployed).overlaid(of_old),
+        None => both.overlaid(of_old),
+    };
     arguments.both.fetch_for(&mut [&mut old, &mut new], output, &mut faults);
     if faults.has_errors() {
         return Err(faults);

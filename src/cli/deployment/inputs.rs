@@ -10,6 +10,7 @@ use crate::cli::release::progress::ProgressBars;
 use crate::cli::variables::VariableArgs;
 use crate::deployment::interpolate::Operations;
 use crate::deployment::{DeploymentScope, DeploymentState, Documents, Releases, Selection};
+use crate::director;
 use crate::fault::Faults;
 use crate::release::Contents;
 use crate::yaml::{self, Node};
@@ -27,6 +28,9 @@ pub(super) struct StateArgs {
     /// Download each release that was not given from its 'url', and check it against its 'sha1'
     #[arg(long)]
     pub fetch: bool,
+    /// Start from what is deployed, as your bosh CLI tells it: the manifest, configs and instances
+    #[arg(long)]
+    pub director: bool,
     /// Apply the operations in a YAML file to the manifest; repeats, in order
     #[arg(long, short = 'o', value_name = "PATH")]
     pub ops_file: Vec<PathBuf>,
@@ -81,8 +85,17 @@ impl StateArgs {
     /// Reads the one state of a command, and fetches its releases if asked to.
     pub fn load(&self, manifest: &Path, output: &Output, faults: &mut Faults) -> DeploymentState {
         let mut state = self.read(Some(manifest), output, faults);
+        self.ask_director(&mut state, output, faults);
         self.fetch_for(&mut [&mut state], output, faults);
         state
+    }
+
+    /// Under `--director`, adds what is live. Files that could not be read leave the deployment's name unknown.
+    pub fn ask_director(&self, state: &mut DeploymentState, output: &Output, faults: &mut Faults) {
+        if self.director && !faults.has_errors() {
+            output.status("Asking the director what is deployed");
+            faults.keep(director::complete(&mut state.documents));
+        }
     }
 
     /// Under `--fetch`, downloads what `states` lack. Files that could not be read would make that a wrong guess.

@@ -31,6 +31,14 @@ impl AddressRanges {
                 None => faults.push(Fault::new("expected an IP address, 'FIRST - LAST' or a CIDR block").at(&item.at)),
             }
         }
+        Self::of(written)
+    }
+
+    pub(super) fn one(address: IpAddr) -> Self {
+        Self::of(vec![address..=address])
+    }
+
+    fn of(written: Vec<AddressRange>) -> Self {
         Self { index: written.iter().map(|range| (range.clone(), ())).collect(), written }
     }
 

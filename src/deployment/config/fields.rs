@@ -78,7 +78,7 @@ pub fn in_group(group: &str, faults: Faults) -> Faults {
 pub struct Fields<'n, 'f> {
     pub node: &'n Node,
     /// What faults call the map, such as "an instance group".
-    what: &'static str,
+    pub what: &'static str,
     pub faults: &'f mut Faults,
 }
 
@@ -92,25 +92,30 @@ impl<'n, 'f> Fields<'n, 'f> {
     /// Opens a map and warns of each key that is not among the words of `known`. The director ignores those. It refuses
     /// null under a key that it knows, unless the word ends in `?`.
     pub fn of(node: &'n Node, what: &'static str, known: &str, faults: &'f mut Faults) -> Option<Self> {
-        let fields = Self::any(node, what, faults)?;
-        for (key, value) in node.as_map()?.iter() {
-            let name = key.key_text();
-            match known.split_whitespace().find(|word| word.trim_end_matches('?') == name) {
-                Some(word) if value.is_null() && !word.ends_with('?') => {
-                    let fault = Fault::warning(format!("'{name}' is null, which a director refuses")).at(&value.at);
-                    fields.faults.push(fault.rule(Rule::MissingKey).help("give it a value, or remove the key"));
-                }
-                Some(_) => {}
-                None => {
-                    let fault = Fault::warning(format!("unknown key '{name}' in {what}")).at(&key.at);
-                    let keys = known.split_whitespace().map(|word| word.trim_end_matches('?'));
-                    let meant = suggest::nearest(name, keys.filter(|key| !fields.has(key)));
-                    let rule = if meant.is_some() { Rule::MisspeltKey } else { Rule::UnknownKey };
-                    fields.faults.push(fault.rule(rule).help("the director ignores it").suggesting(name, meant));
-                }
+        let mut fields = Self::any(node, what, faults)?;
+        fields.warn_of_unknown_keys(known, "the director ignores it");
+        for (key, value) in node.as_map()?.iter().filter(|(_, value)| value.is_null()) {
+            if known.split_whitespace().any(|word| word == key.key_text()) {
+                let fault = Fault::warning(format!("'{}' is null, which a director refuses", key.key_text()));
+                fields
+                    .faults
+                    .push(fault.at(&value.at).rule(Rule::MissingKey).help("give it a value, or remove the key"));
             }
         }
         Some(fields)
+    }
+
+    pub fn warn_of_unknown_keys(&mut self, known: &str, help: &str) {
+        let known = || known.split_whitespace().map(|word| word.trim_end_matches('?'));
+        for (key, _) in self.node.as_map().into_iter().flat_map(Mapping::iter) {
+            let name = key.key_text();
+            if !known().any(|known| known == name) {
+                let fault = Fault::warning(format!("unknown key '{name}' in {}", self.what)).at(&key.at);
+                let meant = suggest::nearest(name, known().filter(|key| !self.has(key)));
+                let rule = if meant.is_some() { Rule::MisspeltKey } else { Rule::UnknownKey };
+                self.faults.push(fault.rule(rule).help(help).suggesting(name, meant));
+            }
+        }
     }
 
     /// Whether the key is there, even as null.

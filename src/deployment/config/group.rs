@@ -184,6 +184,14 @@ pub(super) fn read_vm_resources<'n>(group: &mut Fields<'n, '_>) -> Option<&'n No
 
 fn read_networks(fields: &mut Fields, instances: Option<usize>) -> ByName<Attachment> {
     let networks = fields.each("networks", |network, faults| Attachment::read(network, instances, faults));
+    if fields.node.get("networks").and_then(Node::as_list).is_some_and(<[Node]>::is_empty) {
+        fields.refuse("networks", Fault::new("an instance group needs at least one network"));
+    }
+    settle_defaults(networks, fields)
+}
+
+/// A network that is alone is the default for everything. A group with none gets one, so that it can be planned.
+pub(super) fn settle_defaults(networks: Vec<Attachment>, fields: &mut Fields) -> ByName<Attachment> {
     let is_alone = networks.len() <= 1;
     if !is_alone {
         check_defaults(&networks, fields);
@@ -192,9 +200,6 @@ fn read_networks(fields: &mut Fields, instances: Option<usize>) -> ByName<Attach
     let mut networks = by_name(networks, "network", |network| &network.name, &mut repeats);
     // A director sets an address aside for each listing, and gives the VM one.
     fields.faults.extend(repeats.map(|fault| fault.into_warning().rule(Rule::IgnoredSetting)));
-    if fields.node.get("networks").and_then(Node::as_list).is_some_and(<[Node]>::is_empty) {
-        fields.refuse("networks", Fault::new("an instance group needs at least one network"));
-    }
     if networks.is_empty() {
         let name = Name { text: "default".into(), at: fields.node.at.clone() };
         networks
@@ -234,13 +239,7 @@ impl Migration {
 impl Attachment {
     fn read(node: &Node, instances: Option<usize>, faults: &mut Faults) -> Option<Self> {
         let mut fields = Fields::of(node, "a group's network", "name static_ips? default nic_group", faults)?;
-        let mut default_for = Vec::new();
-        for purpose in fields.names("default") {
-            match DEFAULTS.iter().find(|known| purpose.is(known)) {
-                Some(known) => default_for.push(*known),
-                None => fields.faults.push(Fault::new("a default must be dns, gateway or addressable").at(&purpose.at)),
-            }
-        }
+        let default_for = Self::read_defaults(&mut fields, &DEFAULTS);
         let static_ips = node.get("static_ips").filter(|list| list.as_bool() != Some(false)).zip(instances).and_then(
             |(list, instances)| {
                 let faults_before = fields.faults.len();
@@ -258,6 +257,19 @@ impl Attachment {
         // Ruby takes text that is no number for 0.
         let nic_group = fields.name("nic_group").map(|group| group.text.parse().unwrap_or_default());
         Some(Self { name: fields.required_name("name")?, static_ips, default_for, nic_group })
+    }
+
+    pub(super) fn read_defaults(fields: &mut Fields, known: &[&'static str]) -> Vec<&'static str> {
+        let mut default_for = Vec::new();
+        for purpose in fields.names("default") {
+            match known.iter().find(|known| purpose.is(known)) {
+                Some(known) => default_for.push(*known),
+                None => {
+                    fields.faults.push(Fault::new(format!("a default must be {}", known.join(" or "))).at(&purpose.at))
+                }
+            }
+        }
+        default_for
     }
 }
 

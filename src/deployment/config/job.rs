@@ -12,6 +12,7 @@ pub struct JobUse {
     pub properties: Arc<Node>,
     /// Whether the properties are those of the group, deployment or addon, which other jobs read too.
     pub shares_properties: bool,
+    pub is_from_addon: bool,
     pub consumes: Mapping,
     pub provides: Mapping,
     pub custom_providers: Vec<Node>,
@@ -33,7 +34,7 @@ impl JobUse {
             let fault = Fault::warning("the director ignores 'custom_provider_definitions' in an addon");
             fields.faults.push(fault.at(&definitions.at).rule(Rule::IgnoredSetting));
         }
-        Self::with_links(&mut fields, inherited)
+        Some(Self { is_from_addon: true, ..Self::with_links(&mut fields, inherited)? })
     }
 
     fn with_links(fields: &mut Fields, inherited: &Arc<Node>) -> Option<Self> {
@@ -50,6 +51,7 @@ impl JobUse {
             release,
             properties: own.map_or_else(|| inherited.clone(), |own| Arc::new(own.clone())),
             shares_properties: own.is_none(),
+            is_from_addon: false,
             consumes: Mapping::new(),
             provides: Mapping::new(),
             custom_providers: Vec::new(),

@@ -27,6 +27,7 @@ const MAX_ADDRESSES: usize = 1_000_000;
 /// How many jobs all the groups may list between them, counting those of addons.
 const MAX_JOBS: usize = 100_000;
 
+#[derive(Default)]
 pub struct Manifest {
     pub name: Name,
     pub features: Features,
@@ -34,9 +35,11 @@ pub struct Manifest {
     /// By alias.
     pub stemcells: ByName<Stemcell>,
     pub groups: Vec<Group>,
+    /// The whole document, if it is for `bosh create-env`, to which every part of it matters.
+    pub create_env: Option<Node>,
     /// The teams that own the deployment.
-    teams: Vec<String>,
-    job_count: usize,
+    pub(super) teams: Vec<String>,
+    pub(super) job_count: usize,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -90,7 +93,8 @@ impl Manifest {
             }
         }
         let job_count = groups.iter().map(|group| group.jobs.len()).sum();
-        let mut manifest = Self { name, features, releases, stemcells, groups, teams: teams.to_vec(), job_count };
+        let mut manifest =
+            Self { name, features, releases, stemcells, groups, create_env: None, teams: teams.to_vec(), job_count };
         for addon in &addons {
             // A job that is added to a group is looked for in its release later.
             if !manifest.add_jobs_of(addon, faults) {

@@ -6,6 +6,7 @@ mod addon;
 mod addresses;
 mod cloud;
 mod compilation;
+mod create_env;
 mod fields;
 mod group;
 mod job;
@@ -21,8 +22,9 @@ mod versions;
 
 pub use cloud::{CloudConfig, ResourceKind};
 pub use compilation::check_compilation;
+pub use create_env::is_for_create_env;
 pub use fields::{Fields, MOST_COMPARED, MOST_LISTED, Name, as_check_counts, in_group, refused, unknown};
-pub use group::{Disks, Group};
+pub use group::{Attachment, Disks, Group};
 pub use job::JobUse;
 pub use manifest::Manifest;
 pub use network::{Network, NetworkKind};

@@ -13,7 +13,13 @@ pub struct RuntimeConfig {
 }
 
 impl RuntimeConfig {
-    pub fn read(document: &Node, faults: &mut Faults) -> Option<Self> {
+    pub fn read_all(documents: &[Node], faults: &mut Faults) -> Vec<Self> {
+        let repeats = documents.iter().filter_map(|document| document.get("tags")).skip(1);
+        faults.extend(repeats.map(|tags| refused("two runtime configs have 'tags'", &tags.at)));
+        documents.iter().filter_map(|document| Self::read(document, faults)).collect()
+    }
+
+    fn read(document: &Node, faults: &mut Faults) -> Option<Self> {
         let mut fields = Fields::of(document, "a runtime config", "releases addons tags variables", faults)?;
         fields.expect_map("tags");
         let addons = fields.each("addons", |addon, faults| Addon::read(addon, true, faults));
@@ -30,12 +36,6 @@ impl RuntimeConfig {
                 .push(refused(format!("the runtime config does not list release '{}'", job.release), &job.release.at));
         }
         Some(Self { releases, addons })
-    }
-
-    /// A director merges no tags.
-    pub fn check_together(documents: &[Node], faults: &mut Faults) {
-        let repeats = documents.iter().filter_map(|document| document.get("tags")).skip(1);
-        faults.extend(repeats.map(|tags| refused("two runtime configs have 'tags'", &tags.at)));
     }
 
     /// Adds the jobs of each addon that applies, and their releases.

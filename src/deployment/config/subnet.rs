@@ -81,14 +81,8 @@ impl Subnet {
         if first == last {
             refuse("range", format!("the range {range} has only one address"));
         }
-        match self.gateway {
-            Some(gateway) if !range.contains(&gateway) => {
-                refuse("gateway", format!("gateway {gateway} is outside {range}"))
-            }
-            Some(gateway) if gateway == first || gateway == last => {
-                refuse("gateway", format!("gateway {gateway} is the first or last address of {range}"));
-            }
-            _ => {}
+        if let Some(problem) = self.gateway.and_then(|gateway| gateway_problem(gateway, range)) {
+            refuse("gateway", problem);
         }
         // A director looks only at the first address of each CIDR block.
         for (key, addresses) in [("reserved", &self.reserved), ("static", &self.statics)] {
@@ -124,6 +118,14 @@ impl Subnet {
     }
 }
 
+pub(super) fn gateway_problem(gateway: IpAddr, range: IpNet) -> Option<String> {
+    if !range.contains(&gateway) {
+        return Some(format!("gateway {gateway} is outside {range}"));
+    }
+    let is_at_an_end = [range.network(), range.broadcast()].contains(&gateway);
+    is_at_an_end.then(|| format!("gateway {gateway} is the first or last address of {range}"))
+}
+
 fn read_azs(fields: &mut Fields) -> Vec<Name> {
     if fields.has("azs") {
         fields.expect_absent("az", "beside 'azs'");
@@ -150,7 +152,7 @@ fn block_prefix(fields: &mut Fields, range: IpNet) -> Option<u8> {
     (least..most).contains(&prefix).then_some(prefix)
 }
 
-fn parsed<T: std::str::FromStr>(fields: &mut Fields, key: &str, wanted: &str) -> Option<T> {
+pub(super) fn parsed<T: std::str::FromStr>(fields: &mut Fields, key: &str, wanted: &str) -> Option<T> {
     let Name { text, at } = fields.name(key)?;
     fields.faults.keep(text.trim().parse().map_err(|_| Fault::new(format!("'{key}' must be {wanted}")).at(&at).into()))
 }

@@ -62,7 +62,7 @@ fn is_count(value: &Node) -> bool {
     }
 }
 
-fn is_watch_time(value: &Node) -> bool {
+pub(super) fn is_watch_time(value: &Node) -> bool {
     let text = value.text().unwrap_or_default();
     let (least, most) = text.split_once('-').unwrap_or((text, text));
     match (least.trim().parse::<u64>(), most.trim().parse::<u64>()) {

@@ -1,7 +1,8 @@
 //! The releases and stemcells that a manifest names, each with a version.
 
-use super::fields::{Fields, Name, refused};
+use super::fields::{Fields, Name};
 use crate::fault::{Fault, Faults, Rule};
+use crate::release::Version;
 use crate::yaml::Node;
 use crate::yaml::go::{self, Typed};
 
@@ -57,11 +58,9 @@ impl ReleaseUse {
     pub(super) fn read(node: &Node, faults: &mut Faults) -> Option<Self> {
         let mut fields = Fields::of(node, "a release", "name version url? sha1? stemcell? exported_from", faults)?;
         let (version, url) = (read_version(&mut fields), fields.name("url"));
-        if !version.text.chars().all(|c| c.is_ascii_alphanumeric() || "-_+.".contains(c))
-            && !version.text.contains("((")
-        {
-            fields.faults.push(refused("this is not a version", &version.at));
-        }
+        fields.expect_value("version", "a version", |written| {
+            written.text().is_none_or(|text| text.contains("((") || text.parse::<Version>().is_ok())
+        });
         let exported_from = fields.each("exported_from", Export::read);
         Some(Self { version, url, sha1: fields.name("sha1"), exported_from, name: fields.required_name("name")? })
     }

@@ -104,7 +104,9 @@ pub(super) fn how<T>(old: &Option<T>, new: &Option<T>) -> &'static str {
 /// The keys whose values differ between two maps.
 pub(super) fn changed_keys<'v>(old: &'v Value, new: &'v Value) -> BTreeSet<&'v str> {
     let keys = [old, new].into_iter().filter_map(Value::as_map).flat_map(|map| map.keys());
-    keys.map(|key| &**key).filter(|key| old.get(key) != new.get(key)).collect()
+    // A key that is null differs from one that is absent.
+    let entry = |map: &'v Value, key: &str| map.as_map()?.get(key);
+    keys.map(|key| &**key).filter(|key| entry(old, key) != entry(new, key)).collect()
 }
 
 /// "changes in a, b", unless there are no parts.

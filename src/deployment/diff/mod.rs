@@ -7,6 +7,7 @@
 mod assumptions;
 mod causes;
 mod change;
+mod create_env;
 mod instances;
 mod jobs;
 mod lines;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::change::{Aspect, Difference, Reason};
-use super::{assumptions, instances};
+use super::{assumptions, create_env, instances};
 use crate::deployment::assemble::{Deployment, DeploymentScope};
 use crate::deployment::config::Manifest;
 use crate::deployment::documents::{Configuration, DeploymentState, Documents};
@@ -59,6 +59,7 @@ fn compare_apart(
     let (mut before, mut after) = (before?, after?);
 
     let mut for_all = Vec::from_iter(assumptions::of_last_deploy(&before));
+    for_all.extend(create_env::of_manifests(&before.manifest, &after.manifest, faults));
 
     // One cloud config cannot be compared with made-up networks and types, so both states do without.
     if before.cloud.is_some() != after.cloud.is_some() {
@@ -69,13 +70,14 @@ fn compare_apart(
     let old_deployment = Deployment::new(&before, &old.releases, scope, None, old_faults);
     let new_deployment = Deployment::new(&after, &new.releases, scope, Some(&old_deployment), faults);
     faults.extend(new_deployment.unmatched_filters(Some(&old_deployment)));
-    if !before.manifest.name.is(&after.manifest.name.text) {
+    if !before.manifest.name.is(&after.manifest.name.text) && after.manifest.create_env.is_none() {
         let fault = Fault::new("the two manifests name different deployments").at(&after.manifest.name.at);
         faults.push(fault.note("deploying one would not touch the other"));
     }
     faults.extend(assumptions::of_stemcells(&before.manifest, &after.manifest));
     faults.extend(assumptions::of_placement(&old_deployment.own.plan, &new_deployment.own.plan));
-    Some(instances::compare(&old_deployment, &new_deployment, &for_all, renderer, *redacts, faults))
+    let difference = instances::compare(&old_deployment, &new_deployment, &for_all, renderer, *redacts, faults);
+    Some(if after.manifest.create_env.is_some() { create_env::for_its_vm(difference) } else { difference })
 }
 
 /// Some variables are renewed only when every stemcell changes, which is known once the manifest has been read.

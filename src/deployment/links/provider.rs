@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::entry::{is_switched_off, link_fields, unknown_links};
-use crate::deployment::config::{Disks, Fields, JobUse};
+use crate::deployment::config::{Disks, Fields, JobUse, refused};
 use crate::deployment::dns::{DOMAIN, row_number};
 use crate::deployment::plan::PlannedGroup;
 use crate::deployment::releases::ReleasedJob;
@@ -96,6 +96,11 @@ impl<'p, 'a> Provider<'p, 'a> {
             faults.extend(found.map(|fault| fault.at(&definition.at)));
             providers.push(Self::new(group, &name.text, &link_type.text, properties, &name.at));
         }
+        let has_links = !providers.is_empty() || !job.spec.consumes.is_empty();
+        if has_links && group.merged_jobs.iter().any(|name| name.is(&usage.name.text)) {
+            let problem = format!("job '{}' has links, and both groups that 'migrated_from' joins have it", usage.name);
+            faults.push(refused(problem, &usage.name.at).help("take the job out of one group in an earlier deploy"));
+        }
         faults.extend(unknown_links(&usage.provides, job, "provides", providers.iter().map(|one| &*one.name)));
         for provider in &mut providers {
             (provider.job, provider.az_ids) = (Some(providing.clone()), az_ids.clone());
@@ -107,9 +112,21 @@ impl<'p, 'a> Provider<'p, 'a> {
             {
                 provider.alias = fields.name("as").as_ref().map_or(&*provider.name, AsRef::as_ref).to_owned();
                 provider.is_shared = entry.get("shared").and_then(|shared| shared.as_bool()).unwrap_or_default();
+                fields.expect_value("aliases", "a list of maps", |aliases| {
+                    aliases.as_list().is_some_and(|items| items.iter().all(|alias| alias.as_map().is_some()))
+                });
+                if provider.is_shared && group.lacks_addresses() {
+                    faults.push(provider.lack_of_addresses(&entry.at));
+                }
             }
         }
         providers
+    }
+
+    /// The fault of a link that is consumed or shared, from a group that [`PlannedGroup::lacks_addresses`].
+    pub(super) fn lack_of_addresses(&self, at: &Position) -> Fault {
+        let problem = format!("link '{}' comes from errand '{}', which has no IPs yet", self.name, self.group.name());
+        refused(problem, at).help("give the errand static IPs, or block the link with 'nil'")
     }
 
     /// What the director calls the DNS group of this link's instances.

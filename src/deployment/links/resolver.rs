@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::entry::{Consumption, LinkRequest, unknown_links};
 use super::provider::{Provider, ProvidingJob};
-use crate::deployment::config::{JobUse, MOST_COMPARED, MOST_LISTED, Name, VariableLink, in_group, refused};
+use crate::deployment::config::{JobUse, MOST_COMPARED, MOST_LISTED, Name, VariableLink, in_group};
 use crate::deployment::plan::PlannedGroup;
 use crate::fault::{Fault, Faults, Kind, Position, Result, Rule};
 use crate::job::Job;
@@ -114,16 +114,8 @@ impl<'p, 'a> LinkResolver<'p, 'a> {
                 }
                 Some(Consumption::Resolved(request)) => {
                     let Some(Some(provider)) = faults.keep(self.provider(&consumer, &request)) else { continue };
-                    if provider.job.is_some() && provider.group.lacks_addresses() && group.has_vms {
-                        let problem = format!(
-                            "link '{}' comes from errand '{}', which has no IPs yet",
-                            link.name,
-                            provider.group.name()
-                        );
-                        faults.push(
-                            refused(problem, &usage.name.at)
-                                .help("give the errand static IPs, or block the link with 'nil'"),
-                        );
+                    if provider.job.is_some() && provider.group.lacks_addresses() {
+                        faults.push(provider.lack_of_addresses(&usage.name.at));
                     }
                     if let Some(shared) = faults.keep(self.link(provider, &consumer, &request)) {
                         resolved.links.insert(link.name.clone(), shared);
@@ -145,7 +137,10 @@ impl<'p, 'a> LinkResolver<'p, 'a> {
             at: &from.at,
         };
         let request = LinkRequest { name: Some(from.clone()), ..LinkRequest::default() };
-        self.provider(&consumer, &request).err().unwrap_or_default()
+        match self.provider(&consumer, &request) {
+            Ok(Some(provider)) if provider.group.lacks_addresses() => provider.lack_of_addresses(&from.at).into(),
+            outcome => outcome.err().unwrap_or_default(),
+        }
     }
 
     fn provider(&self, consumer: &Consumer, request: &LinkRequest) -> Result<Option<&'p Provider<'p, 'a>>> {

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use super::machine::Machine;
-use crate::deployment::config::{Group, InstanceState, Manifest, Network, NetworkKind, Subnet};
+use crate::deployment::config::{Attachment, Group, InstanceState, Manifest, Name, Network, NetworkKind, Subnet};
 use crate::deployment::live::{Status, VmStatus};
 
 pub struct PlannedGroup<'a> {
@@ -19,6 +19,8 @@ pub struct PlannedGroup<'a> {
     pub has_vms: bool,
     /// Whether the instances that were there before are a director's own, with its ids and addresses.
     pub is_live: bool,
+    /// Its jobs that it had before, and that a group which it takes over had too.
+    pub merged_jobs: Vec<&'a Name>,
 }
 
 pub struct Instance<'a> {
@@ -80,11 +82,14 @@ impl<'a> PlannedGroup<'a> {
         self.config.networks.get_index_of(name).map(|place| self.networks[place])
     }
 
-    /// Whether a director would have no IP for these instances during a deploy: an errand gets its own when it runs.
+    /// Whether a director could give no addresses for these instances during a deploy: an errand gets its own when it
+    /// runs.
     pub fn lacks_addresses(&self) -> bool {
-        let mut networks = self.config.networks.values().zip(&self.networks);
-        !self.has_vms
-            && !self.instances.is_empty()
-            && networks.any(|(used, network)| network.kind == NetworkKind::Manual && used.static_ips.is_none())
+        let lacks_one = |(used, network): (&Attachment, &&Network)| match network.kind {
+            NetworkKind::Manual => used.static_ips.is_none(),
+            NetworkKind::Vip => used.static_ips.is_none() || !used.default_for.is_empty(),
+            NetworkKind::Dynamic => false,
+        };
+        !self.has_vms && !self.instances.is_empty() && self.config.networks.values().zip(&self.networks).any(lacks_one)
     }
 }

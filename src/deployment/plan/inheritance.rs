@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use indexmap::IndexMap;
 
 use super::group::{Existing, Instance, PlannedGroup};
-use crate::deployment::config::{Group, NetworkKind};
+use crate::deployment::config::{Group, Name, NetworkKind};
 use crate::deployment::live::VmStatus;
 use crate::fault::{Fault, Faults};
 
@@ -68,6 +68,17 @@ impl<'p> Inheritance<'p> {
             );
         }
         existing
+    }
+
+    /// The jobs of `heir` that both its namesake and another group which it takes over had.
+    pub fn merged_jobs<'a>(&self, heir: &'a Group) -> Vec<&'a Name> {
+        let had = |group: &Name, job: &Name| {
+            self.groups.get(group.as_ref()).is_some_and(|old| old.config.jobs.contains_key(&job.text))
+        };
+        let sources =
+            || heir.migrated_from.iter().map(|migration| &migration.group).filter(|source| !source.is(&heir.name.text));
+        let own_jobs = heir.jobs.values().filter(|job| !job.is_from_addon).map(|job| &job.name);
+        own_jobs.filter(|job| sources().any(|source| had(source, job)) && had(&heir.name, job)).collect()
     }
 
     /// What a director refuses about the instances that `group` now has.

@@ -92,6 +92,7 @@ impl<'a> Plan<'a> {
             let mut group = empty_group(manifest, config, cloud, is_live, &mut found);
             let existing = inheritance.instances_for(config, &mut found);
             instances::plan(&mut group, &existing, earlier.is_some(), &mut allocator, &mut found);
+            group.merged_jobs = inheritance.merged_jobs(config);
             found.extend(inheritance.hand_over(&group));
             found.extend(networks::refusals(&group));
             faults.extend(in_group(group.name(), found.map(|fault| fault.or_at(&config.name.at))));
@@ -112,7 +113,16 @@ fn empty_group<'a>(
     faults: &mut Faults,
 ) -> PlannedGroup<'a> {
     let (machine, networks) = (Machine::new(manifest, config, cloud, faults), networks::find(config, cloud, faults));
-    PlannedGroup { manifest, config, machine, networks, instances: Vec::new(), has_vms: !config.is_errand, is_live }
+    PlannedGroup {
+        manifest,
+        config,
+        machine,
+        networks,
+        instances: Vec::new(),
+        has_vms: !config.is_errand,
+        is_live,
+        merged_jobs: Vec::new(),
+    }
 }
 
 fn az_ids(manifest: &Manifest, cloud: Option<&CloudConfig>) -> Value {

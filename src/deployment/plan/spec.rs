@@ -44,6 +44,23 @@ impl PlannedGroup<'_> {
         }))
     }
 
+    /// All that `spec` has under create-env. The CPI's jobs run where there is no address.
+    pub fn create_env_spec(&self, instance: &Instance, job: &str) -> Value {
+        let address = instance.addresses[self.config.addressable_network()].ip.to_string();
+        let network = Value::map(["ip", "netmask", "gateway"].map(|field| (field, "".into())));
+        let mut fields = vec![
+            ("index", 0usize.into()),
+            ("id", Value::Text(instance.id.clone())),
+            ("az", "unknown".into()),
+            ("bootstrap", true.into()),
+            ("job", Value::map([("name", job.into())])),
+            ("deployment", Value::Text(self.manifest.name.text.clone())),
+        ];
+        fields.extend(self.has_vms.then(|| ("address", address.into())));
+        fields.push(("networks", Value::map([("default", network)])));
+        Value::map(fields)
+    }
+
     /// The fields of `spec` that are the same for every job of an instance. `jobs` is `spec.job`.
     pub fn spec(&self, instance: &Instance, jobs: &Value) -> Vec<(&'static str, Value)> {
         let (manifest, addressable) = (self.manifest, self.config.addressable_network());

@@ -4,5 +4,5 @@ mod document;
 mod names;
 mod property;
 
-pub use document::{Consumed, GUARD, Named, SPEC_KEYS, Spec, is_valid_name};
+pub use document::{GUARD, Named, SPEC_KEYS, Spec, is_valid_name};
 pub use property::{PROPERTY_KEYS, Property};
