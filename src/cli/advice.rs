@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use crate::fault::{Fault, Kind};
 
 /// The flag that would mend a fault, and how to use it.
-fn remedy(kind: &Kind) -> Option<(&'static str, String)> {
+fn remedy(kind: &Kind, has_flag: impl Fn(&str) -> bool) -> Option<(&'static str, String)> {
     let (flag, advice) = match kind {
         Kind::UnresolvedLink => ("links", "describe it in a file, and pass that with --links"),
         Kind::NoSuchJob | Kind::NotARelease => ("dir", "name the release's folder with --dir"),
@@ -20,10 +20,15 @@ fn remedy(kind: &Kind) -> Option<(&'static str, String)> {
             ("embed-downloads", "add --embed-downloads, so that they are used only on this machine")
         }
         Kind::StaleSnapshot => ("update", "if the change is meant, run `boshpack job test --update`"),
-        Kind::UndefinedVariable(name) => {
+        Kind::UndefinedVariable(name) if has_flag("stand-in") => {
+            let advice = format!("give it with -v {name}=VALUE or in a vars file (-l)");
+            return Some(("var", format!("{advice}; if only CredHub has it, pass --stand-in {name}")));
+        }
+        Kind::UndefinedVariable(name) | Kind::StructuralVariable(name) => {
             return Some(("var", format!("give it with -v {name}=VALUE or in a vars file (-l)")));
         }
         Kind::KnownToDirector => ("director", "start from what is deployed with --director"),
+        Kind::SeveralDirectors => ("director-name", "choose one with --director-name"),
         Kind::UngeneratedVariable => {
             ("vars-store", "it is declared under 'variables', so --vars-store can generate it")
         }
@@ -73,7 +78,9 @@ impl Adviser {
 
     /// What to do about a fault: its own help, and the flag that would mend it.
     pub fn help(&self, fault: &Fault) -> Option<String> {
-        let advice = remedy(&fault.kind).filter(|(flag, _)| self.has_flag(flag)).map(|(_, advice)| advice);
+        let advice = remedy(&fault.kind, |flag| self.has_flag(flag))
+            .filter(|(flag, _)| self.has_flag(flag))
+            .map(|(_, advice)| advice);
         match (&fault.help, advice) {
             (Some(question), Some(advice)) if question.ends_with('?') => Some(format!("{question} If not, {advice}")),
             (Some(help), Some(advice)) => Some(format!("{help}, or {advice}")),

@@ -17,7 +17,7 @@ pub(super) struct VariableArgs {
     /// Set a variable to the text of a file
     #[arg(long, value_name = "NAME=PATH")]
     pub var_file: Vec<String>,
-    /// Load variables from a YAML file
+    /// Load variables from a YAML file, or from the output of `credhub export`
     #[arg(long, short = 'l', value_name = "PATH")]
     pub vars_file: Vec<PathBuf>,
     /// Load variables from the environment: with MY, MY_port=80 sets port
@@ -26,12 +26,16 @@ pub(super) struct VariableArgs {
     /// Load variables from this YAML file, and keep generated ones in it
     #[arg(long, value_name = "PATH")]
     pub vars_store: Option<PathBuf>,
+    /// Of a `credhub export` that covers several directors, take this one's credentials
+    #[arg(long, value_name = "NAME")]
+    pub director_name: Option<String>,
 }
 
 impl VariableArgs {
     /// Reads every source, the weakest first. `faults` gets their errors and warnings.
     pub fn load(&self, faults: &mut Faults) -> Variables {
         let (mut variables, mut steps) = (Variables::default(), Vec::new());
+        variables.director = self.director_name.as_ref().map(|name| name.trim_matches('/').to_owned());
         steps.extend(self.vars_store.iter().map(|path| variables.use_store(path, faults)));
         steps.extend(self.vars_env.iter().map(|prefix| variables.set_from_environment(prefix, faults)));
         steps.extend(self.vars_file.iter().map(|path| variables.set_from_file(path, faults)));

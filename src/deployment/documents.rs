@@ -8,7 +8,7 @@ use super::config::{
     CloudConfig, MOST_LISTED, Manifest, RuntimeConfig, VariableLink, check_compilation, check_double_brackets,
     is_for_create_env, read_variables,
 };
-use super::interpolate::{Declared, Operations, StandIns, Variables};
+use super::interpolate::{Declared, FilledTexts, Operations, StandIns, Variables};
 use super::live::{Live, LiveInstance};
 use super::plan::Plan;
 use super::releases::Releases;
@@ -65,6 +65,7 @@ pub struct Configuration {
     /// How many variables were added to the vars store.
     pub generated: usize,
     pub(super) stand_ins: StandIns,
+    pub(super) filled: FilledTexts,
     /// Where a variable has no value.
     gaps: HashSet<Position>,
 }
@@ -129,6 +130,7 @@ impl Documents {
             deployed: deployed.map(Box::new),
             generated,
             stand_ins: self.variables.stand_ins,
+            filled: self.variables.filled,
             gaps,
         })
     }

@@ -4,8 +4,9 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::config::{JobUse, MOST_COMPARED, in_group};
+use super::interpolate::unknown;
 use super::plan::PlannedGroup;
-use crate::fault::{Fault, Faults, Position, Rule};
+use crate::fault::{Fault, Faults, Kind, Position, Rule};
 use crate::job::{Job, Properties};
 use crate::yaml::{Mapping, Node};
 
@@ -21,6 +22,9 @@ pub(super) fn bind(group: &PlannedGroup, usage: &JobUse, job: &Job) -> (Properti
     for fault in found {
         // A director applies a spec's rules for values only when it renders.
         if fault.is_error() && fault.rule.is_some() && group.instances.is_empty() {
+            continue;
+        }
+        if matches!(&fault.kind, Kind::RefusedProperty(name) if unknown::may_hold(&usage.properties, name)) {
             continue;
         }
         match fault.position.clone() {

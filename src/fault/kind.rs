@@ -45,7 +45,11 @@ pub enum Kind {
     KnownToDirector,
     /// A variable has no value, and no entry under `variables` says how to make one.
     UndefinedVariable(Box<str>),
-    /// It has such an entry, and there is nowhere to keep what would be made.
+    /// As that, where its value decides what the deployment is made of, so that no stand-in will do.
+    StructuralVariable(Box<str>),
+    /// An export has the deployment's credentials under more than one director.
+    SeveralDirectors,
+    /// A variable has such an entry, and there is nowhere to keep what would be made.
     UngeneratedVariable,
     /// A manifest uses a release that was not given.
     ReleaseNotGiven,

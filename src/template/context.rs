@@ -38,7 +38,7 @@ pub struct Context<'a> {
 }
 
 /// A resolved link. Share one among its consumers: each distinct `Arc` is sent to Ruby once.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Link {
     /// A list of maps of [`LINK_INSTANCE_FIELDS`]. In a manual link, `properties` of the instance's own may follow.
     pub instances: Value,
@@ -50,7 +50,7 @@ pub struct Link {
 }
 
 /// Where a link that the director resolved comes from.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct LinkDns {
     pub deployment: String,
     pub domain: &'static str,

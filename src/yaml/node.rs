@@ -189,6 +189,15 @@ impl Node {
         self.scalar().map_or("", |scalar| &scalar.text)
     }
 
+    /// Calls `visit` on every scalar as written, keys included.
+    pub fn each_text<'a>(&'a self, visit: &mut impl FnMut(&'a str)) {
+        match &self.data {
+            Data::Scalar(scalar) => visit(&scalar.text),
+            Data::List(items) => items.iter().for_each(|item| item.each_text(visit)),
+            Data::Map(entries) => entries.iter().flat_map(<[_; 2]>::from).for_each(|node| node.each_text(visit)),
+        }
+    }
+
     /// Lays `later` over this node: maps merge key by key, and anything else replaces what was there.
     pub fn deep_merge(&mut self, later: Node) {
         match (&mut self.data, later.data) {
@@ -264,6 +273,11 @@ impl Mapping {
         self.entries.get_mut(key).map(|(_, value)| value)
     }
 
+    /// The value under a key of any type.
+    pub fn under(&self, key: &Node) -> Option<&Node> {
+        self.get(&identity(key, Dialect::Go))
+    }
+
     /// The key as written, and its value.
     pub fn entry(&self, key: &str) -> Option<(&Node, &Node)> {
         self.entries.get(key).map(|(key, value)| (key, value))
@@ -297,6 +311,10 @@ impl Mapping {
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&Node, &Node)> {
         self.entries.values().map(|(key, value)| (key, value))
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = (&Node, &mut Node)> {
+        self.entries.values_mut().map(|(key, value)| (&*key, value))
     }
 
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Node> {

@@ -9,6 +9,8 @@ fn a_changed_port_restarts_its_group_and_those_that_read_it_through_a_link() {
     let (project, changes) =
         (shop(), [("/db/jobs/0/properties/port", "6543"), ("/db/jobs/0/properties/mode?", "fast")]);
     let expected = "\
+5 instances to restart, 0 instances unchanged
+
 db/0-1: restart
   db: property port changes
   db: file config/conf changes (as on db/0)
@@ -25,8 +27,6 @@ web/0-2: restart
     +port=<redacted>
      db=10.1.1.20
      db=10.1.2.2
-
-5 instances to restart, 0 instances unchanged
 ";
     assert_eq!(changed(&project, "diff", &changes).succeeds().stdout, expected);
     changed(&project, "diff --no-redact --exit-code", &changes).exits(1).prints(&["-port=5432\n    +port=6543"]);
@@ -156,7 +156,7 @@ fn a_new_release_restarts_only_the_jobs_and_packages_that_differ() {
     let run = project.run(line).succeeds().prints(&["package engine is compiled again, because library changes"]);
     assert_eq!(verdicts(&run), ["db/0-1: restart"]);
     project.file("next/jobs/app/spec", project.read("demo/jobs/app/spec") + "description: Reworded.\n");
-    project.run(line).succeeds().prints(&["web/0-2: restart\n  job app has a new fingerprint\n\n"]);
+    project.run(line).succeeds().prints(&["web/0-2: restart\n  job app has a new fingerprint\n"]);
 }
 
 #[test]
@@ -183,8 +183,9 @@ fn variables_differ_by_state_and_stand_ins_do_not() {
     changed(&project, "diff -o both.yml -v name=a --exit-code", &[]).succeeds();
     let run = changed(&project, "diff -o both.yml -v name=a --new-var name=b", &[]).succeeds();
     assert_eq!(verdicts(&run), ["web/0-2: restart"]);
-    changed(&project, "diff -o both.yml --new-var name=b", &[])
-        .fails_with(&["'name' has no value", "in the old state"]);
+    shop::ops(&project, "count.yml", &[("/web/instances", "((count))")]);
+    changed(&project, "diff -o count.yml --new-var count=1", &[])
+        .fails_with(&["'count' has no value", "in the old state"]);
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod support;
 
 mod authored;
 mod check;
+mod credhub;
 mod damaged_inputs;
 mod diff;
 mod fetch;
@@ -15,6 +16,7 @@ mod recorded;
 mod refusals;
 mod release_sources;
 mod render;
+mod review;
 mod secrets;
 mod shop;
 mod unseen;

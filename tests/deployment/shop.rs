@@ -121,5 +121,6 @@ pub fn verdicts(run: &Run) -> Vec<&str> {
     run.stdout
         .lines()
         .filter(|line| !line.is_empty() && !line.starts_with(' ') && !line.ends_with("unchanged"))
+        .filter(|line| !line.starts_with("Shared change"))
         .collect()
 }

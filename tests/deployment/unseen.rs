@@ -51,7 +51,7 @@ fn a_skipped_job_is_unchanged_only_if_all_that_it_could_read_is() {
 #[test]
 fn what_may_change_is_counted_apart_in_text_and_json() {
     let (project, bump) = (shop_without_sql(), [("/releases/1/version", "'2'")]);
-    skipping(&project, &bump).exits(1).prints(&["\n5 instances may change, 0 instances unchanged\n"]);
+    skipping(&project, &bump).exits(1).prints(&["5 instances may change, 0 instances unchanged\n\n"]);
     let result = changed(&project, "diff -o sql.yml --skip-missing-releases --json", &bump).succeeds().json();
     assert_eq!([&result["unchanged"], &result["changes"][0]["action"]], [&json!(0), &json!("may change")]);
     let change = "goes from 1 to 2, but was not given";

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::difference;
 use super::inputs::{ScopeArgs, StateArgs};
+use super::review::ReviewArgs;
 use crate::cli::variables::VariableArgs;
 use crate::cli::{Outcome, Output};
 use crate::deployment::diff::{self, DiffOptions};
@@ -19,9 +19,8 @@ pub(in crate::cli) struct Arguments {
     /// The manifest to deploy [default: the same one]
     #[arg(conflicts_with = "director")]
     new_manifest: Option<PathBuf>,
-    /// Show supplied values in changed lines
-    #[arg(long)]
-    no_redact: bool,
+    #[command(flatten)]
+    review: ReviewArgs,
     /// Exit with 1 if a deploy would or may touch any instance, and with 2 on a failure
     #[arg(long)]
     pub(super) exit_code: bool,
@@ -113,14 +112,15 @@ pub(super) fn run(arguments: Arguments, output: &Output) -> Result<Outcome> {
     }
 
     let renderer = Renderer::new(arguments.as_director);
-    let options = DiffOptions { scope: arguments.scope.scope(), renderer: &renderer, redacts: !arguments.no_redact };
+    let options =
+        DiffOptions { scope: arguments.scope.scope(), renderer: &renderer, redaction: arguments.review.redaction() };
     let difference = diff::compare(old, new, &options, &mut faults);
     if arguments.strict {
         faults = faults.strict();
     }
     let (Some(difference), false) = (difference, faults.has_errors()) else { return Err(faults) };
     output.faults(&faults);
-    output.result(|| difference::as_json(&difference), || difference::as_text(&difference))?;
+    arguments.review.print(&difference, output)?;
 
     let touches_an_instance = difference.changes.iter().any(|change| !change.is_errand);
     Ok(if arguments.exit_code && touches_an_instance { Outcome::Findings } else { Outcome::Success })

@@ -9,6 +9,7 @@ use crate::cli::Output;
 use crate::cli::release::progress::ProgressBars;
 use crate::cli::variables::VariableArgs;
 use crate::deployment::interpolate::Operations;
+use crate::deployment::interpolate::unknown::StandInRule;
 use crate::deployment::{DeploymentScope, DeploymentState, Documents, Releases, Selection};
 use crate::director;
 use crate::fault::Faults;
@@ -46,6 +47,9 @@ pub(super) struct StateArgs {
     /// A team that owns the deployment, for the filters of addons; repeats
     #[arg(long, value_name = "NAME")]
     pub team: Vec<String>,
+    /// Make up a value for a variable that only CredHub has; * ends a prefix; repeats
+    #[arg(long, value_name = "NAME[=TYPE]")]
+    pub stand_in: Vec<StandInRule>,
     #[command(flatten)]
     pub variables: VariableArgs,
 }
@@ -114,13 +118,15 @@ impl StateArgs {
 
     /// Reads every file. `faults` gets their errors and warnings.
     pub fn read(&self, manifest: Option<&Path>, output: &Output, faults: &mut Faults) -> DeploymentState {
+        let mut variables = self.variables.load(faults);
+        variables.stand_in_rules = self.stand_in.clone();
         let documents = Documents {
             manifest: manifest.and_then(|path| read_document(path, faults)),
             operations: Operations::read(&self.ops_file, faults),
             cloud_configs: read_documents(&self.cloud_config, faults),
             runtime_configs: read_documents(&self.runtime_config, faults),
             linked: read_documents(&self.linked, faults),
-            variables: self.variables.load(faults),
+            variables,
             teams: self.team.clone(),
             ..Documents::default()
         };

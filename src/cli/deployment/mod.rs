@@ -6,6 +6,7 @@ mod difference;
 mod inputs;
 mod interpolate;
 mod render;
+mod review;
 
 use crate::cli::{Outcome, Output};
 use crate::fault::Result;

@@ -19,6 +19,8 @@ pub struct Change {
     /// An errand's instances exist only while it runs, so a deploy does nothing to them.
     pub is_errand: bool,
     pub reasons: Vec<Reason>,
+    /// The id, addresses and group of the first, which its lines may hold where another instance's hold their own.
+    pub own_names: Vec<String>,
 }
 
 /// What a deploy does to an instance.
@@ -72,7 +74,7 @@ pub struct Reason {
     pub change: String,
     /// What it alone would do to the instance.
     pub action: Action,
-    /// For a file, a unified diff.
+    /// For a file, its changed lines or keys.
     pub lines: Vec<String>,
 }
 

@@ -6,10 +6,13 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use super::change::{Action, Change, Difference, Reason, changed_keys};
+use super::doubt::{self, Doubts};
+use super::excerpt::Excerpts;
 use super::jobs::{JobComparer, JobDifferences};
-use super::mask::{InstanceWords, Mask};
-use super::pair::{Pair, Side, UnitFaults, rendered};
-use super::{causes, lines, machine};
+use super::mask::InstanceWords;
+use super::pair::{Pair, Side, UnitFaults};
+use super::secrets::Secrecy;
+use super::{causes, machine};
 use crate::deployment::assemble::Deployment;
 use crate::deployment::tally::Tally;
 use crate::fault::Faults;
@@ -33,7 +36,7 @@ pub(super) fn compare(
     new: &Deployment,
     for_all: &[Reason],
     renderer: &Renderer,
-    redacts: bool,
+    secrecy: Secrecy,
     faults: &mut Faults,
 ) -> Difference {
     let in_a_row = old.prepare_ruby(renderer).max(new.prepare_ruby(renderer));
@@ -52,10 +55,11 @@ pub(super) fn compare(
     let changes = Vec::from_iter(alike).into_par_iter().with_min_len(in_a_row).map(
         |((group, is_errand, action, reasons), (sample, indexes))| {
             let reasons = match sample {
-                Some(pair) => explained(reasons, pair, renderer, redacts),
+                Some(pair) => explained(reasons, pair, renderer, secrecy),
                 None => reasons,
             };
-            Change { group: group.to_owned(), indexes, action, is_errand, reasons }
+            let own_names = sample.map(Pair::own_names).unwrap_or_default();
+            Change { group: group.to_owned(), indexes, action, is_errand, reasons, own_names }
         },
     );
     Difference { changes: changes.collect(), unchanged }
@@ -78,7 +82,8 @@ fn verdicts<'d>(
             continue;
         }
         if let Some(old) = earlier {
-            by_groups.entry((old.group, side.group)).or_insert_with(|| comparer.compare(Pair { old, new: side }));
+            let pair = Pair { old, new: side };
+            by_groups.entry((old.group, side.group)).or_insert_with(|| (comparer.compare(pair), Doubts::of(pair)));
         }
         chosen.push((side, earlier));
     }
@@ -86,7 +91,10 @@ fn verdicts<'d>(
         // A job that is new to the instance has nothing to be compared with, but it must render.
         let mut faults = Vec::new();
         for unit in side.units().filter(|unit| earlier.and_then(|old| old.counterpart(*unit)).is_none()) {
-            rendered(unit, renderer, &mut faults);
+            let found = doubt::sift_alone(unit, unit.render(renderer).1);
+            if !found.is_empty() {
+                faults.push((unit, found));
+            }
         }
         let Some(old) = earlier else {
             return Verdict { side, earlier, action: Some(Action::Create), reasons: Vec::new(), faults };
@@ -109,7 +117,7 @@ fn verdicts<'d>(
 
 fn reasons<'d>(
     pair: Pair<'d>,
-    of_jobs: &JobDifferences,
+    (of_jobs, doubts): &(JobDifferences, Doubts),
     renderer: &Renderer,
     faults: &mut UnitFaults<'d>,
 ) -> Vec<Reason> {
@@ -118,21 +126,24 @@ fn reasons<'d>(
     if !of_jobs.if_spec_differs.is_empty() && pair.old.spec() != pair.new.spec() {
         reasons.extend_from_slice(&of_jobs.if_spec_differs);
     }
-    for job in pair.changed_jobs(renderer, faults) {
-        reasons.extend(job.files.iter().map(|file| file.reason(&job)));
+    let rendered = pair.render(renderer, doubts);
+    for job in &rendered.changed {
+        reasons.extend(job.files.iter().map(|file| file.reason(job)));
     }
+    reasons.extend(rendered.unseen);
+    faults.extend(rendered.faults);
     reasons
 }
 
 /// Adds changed lines and their causes to `reasons`. Doing so for one instance of each change is enough.
-fn explained(mut reasons: Vec<Reason>, pair: Pair, renderer: &Renderer, redacts: bool) -> Vec<Reason> {
+fn explained(mut reasons: Vec<Reason>, pair: Pair, renderer: &Renderer, secrecy: Secrecy) -> Vec<Reason> {
     let (old_spec, new_spec) = (pair.old.spec(), pair.new.spec());
     let (spec_fields, instance_words) = (changed_keys(&old_spec, &new_spec), InstanceWords::of(pair));
     let mut lines_of = HashMap::new();
-    for job in pair.changed_jobs(renderer, &mut Vec::new()) {
-        let mask = redacts.then(|| Mask::new([job.old, job.new], &instance_words));
+    for job in pair.render(renderer, &Doubts::of(pair)).changed {
+        let mut excerpts = Excerpts::new(&job, &instance_words, secrecy, renderer);
         for file in &job.files {
-            lines_of.insert(file.reason(&job), lines::changed(file.old.as_deref(), file.new.as_deref(), mask.as_ref()));
+            lines_of.insert(file.reason(&job), excerpts.of(file));
         }
         reasons.extend(causes::of(&job, &spec_fields, renderer));
     }

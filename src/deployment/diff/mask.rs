@@ -1,24 +1,27 @@
 //! Masks secrets in rendered lines.
 //!
 //! A template can encode, escape, hash or cut a value, so searching for the values is not enough. A word is shown
-//! only if it is known to be public: it is in the job's own files, or it names or addresses an instance. Supplied
-//! values are masked even where they are made of such words.
+//! only if it is known to be public: it is in the job's own files, it names or addresses an instance, or it is
+//! supplied and no secret. Secrets are masked even where they are made of such words.
 //!
 //! `template::redact` cannot do this job: it masks messages that Ruby worded, where unknown words must stay.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
 use aho_corasick::AhoCorasick;
 use aho_corasick::AhoCorasickKind::NoncontiguousNFA;
 
 use super::pair::Pair;
+use super::secrets::SortedInputs;
 use crate::deployment::unit::Unit;
-use crate::template::MASK;
-use crate::yaml::{Value, route};
+use crate::yaml::{Node, Value};
 
 /// Punctuation that formats add around values, where a template calls `to_json` or the like.
 const STRUCTURE: &str = "\"':=,;{}[]()<>/.-|";
+
+/// What can mean something in YAML or JSON.
+const SYNTAX: &str = "\"':,{}[]#&*!|>\\- ";
 
 /// A longer run of punctuation is shown only if a template has it.
 const LONGEST_STRUCTURE: usize = 4;
@@ -52,16 +55,15 @@ pub(super) struct Mask<'w> {
     job_words: HashSet<String>,
     /// The names that templates spell out, such as `nats_port` and `/var/vcap`.
     template_names: HashSet<String>,
-    /// Each run of punctuation in a template, with spaces between.
-    template_punctuation: String,
-    /// Finds each line of each supplied value. There is none if they are too large to search for.
+    /// Each run of punctuation in a template or a public value, with spaces between.
+    public_punctuation: String,
+    /// Finds each line of each secret. There is none if they are too large to search for.
     supplied: Option<AhoCorasick>,
 }
 
 impl<'w> Mask<'w> {
-    pub fn new(units: [Unit; 2], instance_words: &'w InstanceWords) -> Self {
-        let (mut templates, mut public, mut supplied) =
-            (Vec::new(), vec!["true false null nil".to_owned()], Vec::new());
+    pub fn new(units: [Unit; 2], inputs: &[SortedInputs; 2], instance_words: &'w InstanceWords) -> Self {
+        let (mut templates, mut public) = (Vec::new(), vec!["true false null nil".to_owned()]);
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         for unit in units {
             let (job, bound) = (unit.job(), unit.bound);
@@ -72,24 +74,29 @@ impl<'w> Mask<'w> {
             // A manual link has no DNS name, and all of it is supplied.
             let links = bound.resolved.links.values().filter(|link| link.dns.is_some());
             public.extend(links.flat_map(|link| [&link.instances, &link.address]).flat_map(Value::texts));
-
-            let mut nodes = vec![&*bound.usage.properties];
-            nodes.extend(&bound.resolved.manual);
             let mut seen = HashSet::new();
             for provider in bound.resolved.providers.values().filter(|one| seen.insert(std::ptr::from_ref(one.usage))) {
                 public.push(text(&provider.released.job.spec.source.content));
-                nodes.push(&provider.usage.properties);
             }
-            supplied.extend(nodes.into_iter().flat_map(|node| route::as_written(node).texts()));
         }
-        let lines = supplied.iter().flat_map(|text| text.lines()).map(str::trim).filter(|line| !line.is_empty());
+        let values = || inputs.iter().flat_map(|sorted| &sorted.public).chain(&templates);
         Self {
             instance_words,
-            job_words: distinct(public.iter().chain(&templates), char::is_alphanumeric),
+            job_words: distinct(public.iter().chain(values()), char::is_alphanumeric),
             template_names: distinct(&templates, is_name),
-            template_punctuation: Vec::from_iter(distinct(&templates, is_punctuation)).join(" "),
-            supplied: AhoCorasick::builder().kind(Some(NoncontiguousNFA)).build(lines.collect::<HashSet<_>>()).ok(),
+            public_punctuation: Vec::from_iter(distinct(values(), is_punctuation)).join(" "),
+            supplied: finder(pieces(inputs.iter().flat_map(|sorted| &sorted.secret))),
         }
+    }
+
+    /// Whether parsing `content` takes a secret apart, so that its parts would not be known for what they are.
+    pub fn is_split_by_parsing(&self, content: &str, parsed: &Node) -> bool {
+        let Some(supplied) = &self.supplied else { return true };
+        let mut whole = HashSet::new();
+        parsed.each_text(&mut |text| whole.extend(supplied.find_overlapping_iter(text).map(|found| found.pattern())));
+        let can_split = |text: &str| text.contains(char::is_alphanumeric) && text.contains(|c| SYNTAX.contains(c));
+        let mut found = supplied.find_overlapping_iter(content);
+        found.any(|found| !whole.contains(&found.pattern()) && can_split(&content[found.range()]))
     }
 
     /// Whether `piece` of `line`, which is the same as a supplied value, is there by chance: it starts inside a longer
@@ -107,44 +114,48 @@ impl<'w> Mask<'w> {
         self.template_names.contains(name) && words(name).count() > words(text).count()
     }
 
-    /// Whether each byte of `line` is to be hidden.
-    fn hidden_bytes(&self, line: &str) -> Vec<bool> {
+    /// Whether each byte of `line` is to be hidden. The `proven` parts are known to come from no secret.
+    pub fn hidden_bytes(&self, line: &str, proven: &[Range<usize>]) -> Vec<bool> {
         let Some(supplied) = &self.supplied else { return vec![true; line.len()] };
-        let mut hidden = vec![false; line.len()];
+        let (mut hidden, mut is_proven) = (vec![false; line.len()], vec![false; line.len()]);
+        proven.iter().for_each(|range| is_proven[range.clone()].fill(true));
         for piece in supplied.find_overlapping_iter(line).filter(|piece| !self.is_chance(line, piece.range())) {
-            hidden[piece.range()].fill(true);
+            piece.range().for_each(|at| hidden[at] = !is_proven[at]);
         }
-        for word in words(line) {
+        for word in runs(line, |at, c| !is_proven[at] && c.is_alphanumeric()) {
             let text = &line[word.clone()];
             if !self.job_words.contains(text) && !self.instance_words.0.contains(text) {
                 hidden[word].fill(true);
             }
         }
-        for run in runs(line, |at, c| !hidden[at] && is_punctuation(c)).collect::<Vec<_>>() {
+        for run in runs(line, |at, c| !hidden[at] && !is_proven[at] && is_punctuation(c)).collect::<Vec<_>>() {
             let text = &line[run.clone()];
             let is_structure = text.len() <= LONGEST_STRUCTURE && text.chars().all(|c| STRUCTURE.contains(c));
-            if !is_structure && !self.template_punctuation.contains(text) {
+            if !is_structure && !self.public_punctuation.contains(text) {
                 hidden[run].fill(true);
             }
         }
-        hidden
-    }
-
-    pub fn apply(&self, line: &str) -> String {
-        let hidden = self.hidden_bytes(line);
-        let (mut masked, mut written) = (String::new(), 0);
-        for shown in runs(line, |at, _| !hidden[at]) {
+        for shown in runs(line, |at, _| !hidden[at]).collect::<Vec<_>>() {
             let text = &line[shown.clone()];
             let is_between = shown.start > 0 && shown.end < line.len();
             let has_separator = text.contains([' ', '=', '"']);
             let has_word = words(text).any(|word| word.len() >= SHORTEST_WORD || has_separator);
-            if !is_between || has_word {
-                masked.extend([if shown.start > written { MASK } else { "" }, text]);
-                written = shown.end;
+            if is_between && !has_word && !is_proven[shown.clone()].contains(&true) {
+                hidden[shown].fill(true);
             }
         }
-        masked + if written < line.len() { MASK } else { "" }
+        hidden
     }
+}
+
+/// What is searched for of these values: each of their lines, since a template may indent them.
+pub(super) fn pieces<'t>(texts: impl IntoIterator<Item = &'t String>) -> BTreeSet<&'t str> {
+    texts.into_iter().flat_map(|text| text.lines()).map(str::trim).filter(|line| !line.is_empty()).collect()
+}
+
+/// None if they are too large to search for.
+pub(super) fn finder(pieces: BTreeSet<&str>) -> Option<AhoCorasick> {
+    AhoCorasick::builder().kind(Some(NoncontiguousNFA)).build(pieces).ok()
 }
 
 fn is_name(c: char) -> bool {

@@ -3,11 +3,12 @@
 use indexmap::IndexMap;
 
 use super::change::{Aspect, Reason, how};
+use super::doubt::{Doubts, Likeness};
 use crate::deployment::assemble::Deployment;
 use crate::deployment::plan::{Instance, PlannedGroup};
 use crate::deployment::unit::Unit;
 use crate::fault::Faults;
-use crate::job::Renderer;
+use crate::job::{RenderedFile, Renderer};
 use crate::yaml::Value;
 
 /// The faults of each unit that has any.
@@ -75,6 +76,17 @@ pub(super) struct ChangedJob<'d> {
     pub old: Unit<'d>,
     pub new: Unit<'d>,
     pub files: Vec<ChangedFile>,
+    /// Whether the files differ only by a stand-in, whose real value may make them the same.
+    is_doubtful: bool,
+}
+
+/// What rendering an instance in both states shows.
+#[derive(Default)]
+pub(super) struct Rendered<'d> {
+    pub changed: Vec<ChangedJob<'d>>,
+    /// For jobs that render alike with stand-ins, and may not with the real values.
+    pub unseen: Vec<Reason>,
+    pub faults: UnitFaults<'d>,
 }
 
 /// One of its contents is absent if only one state has the file.
@@ -86,41 +98,62 @@ pub(super) struct ChangedFile {
 
 impl ChangedFile {
     pub fn reason(&self, job: &ChangedJob) -> Reason {
-        Reason::new(Aspect::File, &self.path, how(&self.old, &self.new)).in_job(&job.new.bound.usage.name)
+        let reason = if job.is_doubtful {
+            Reason::unseen(Aspect::File, &self.path, "may change, depending on a variable that has no value")
+        } else {
+            Reason::new(Aspect::File, &self.path, how(&self.old, &self.new))
+        };
+        reason.in_job(&job.new.bound.usage.name)
     }
 }
 
 impl<'d> Pair<'d> {
+    /// What tells the instance from others, in either state. One that may hold another comes first.
+    pub fn own_names(self) -> Vec<String> {
+        let specs = [self.old.spec(), self.new.spec()];
+        let texts = |field| specs.iter().filter_map(move |spec| spec.get(field)?.as_str().map(str::to_owned));
+        ["address", "id", "ip", "name"].into_iter().flat_map(texts).collect()
+    }
+
     /// Renders each job that can be rendered in both states.
-    pub fn changed_jobs(&self, renderer: &Renderer, faults: &mut UnitFaults<'d>) -> Vec<ChangedJob<'d>> {
-        let mut changed = Vec::new();
+    pub fn render(self, renderer: &Renderer, doubts: &Doubts) -> Rendered<'d> {
+        let mut rendered = Rendered::default();
         for new in self.new.units() {
             let Some(old) = self.old.counterpart(new) else { continue };
-            let (mut before, after) = (rendered(old, renderer, faults), rendered(new, renderer, faults));
-            let mut files = Vec::new();
-            for (path, content) in after {
-                files.push(ChangedFile { old: before.swap_remove(&path), new: Some(content), path });
+            let ((before, mut old_faults), (after, mut new_faults)) = (old.render(renderer), new.render(renderer));
+            let (mut files, doubt) = (changed_files(before, after), doubts.about(self, new));
+            if let Some(doubt) = doubt {
+                let worked_before = !old_faults.has_errors();
+                // A file that failed in one state is neither added nor removed.
+                if !worked_before || new_faults.has_errors() {
+                    files.retain(|file| file.old.is_some() && file.new.is_some());
+                }
+                old_faults = doubt.sift(old, old_faults, false);
+                new_faults = doubt.sift(new, new_faults, worked_before);
+                if files.is_empty() {
+                    rendered.unseen.extend(doubt.reason(new));
+                }
             }
-            before.sort_keys();
-            files.extend(before.into_iter().map(|(path, content)| ChangedFile { path, old: Some(content), new: None }));
-            files.retain(|file| file.old != file.new);
+            rendered
+                .faults
+                .extend([(old, old_faults), (new, new_faults)].into_iter().filter(|(_, all)| !all.is_empty()));
             if !files.is_empty() {
-                changed.push(ChangedJob { old, new, files });
+                let is_doubtful = doubt.is_some_and(|doubt| doubt.inputs == Likeness::Unknown);
+                rendered.changed.push(ChangedJob { old, new, files, is_doubtful });
             }
         }
-        changed
+        rendered
     }
 }
 
-/// The content of each file of `unit`, by its path.
-pub(super) fn rendered<'d>(
-    unit: Unit<'d>,
-    renderer: &Renderer,
-    faults: &mut UnitFaults<'d>,
-) -> IndexMap<String, Vec<u8>> {
-    let (files, found) = unit.render(renderer);
-    if !found.is_empty() {
-        faults.push((unit, found));
+fn changed_files(before: Vec<RenderedFile>, after: Vec<RenderedFile>) -> Vec<ChangedFile> {
+    let mut before: IndexMap<_, _> = before.into_iter().map(|file| (file.destination, file.content)).collect();
+    let mut files = Vec::new();
+    for RenderedFile { destination: path, content, .. } in after {
+        files.push(ChangedFile { old: before.swap_remove(&path), new: Some(content), path });
     }
-    files.into_iter().map(|file| (file.destination, file.content)).collect()
+    before.sort_keys();
+    files.extend(before.into_iter().map(|(path, content)| ChangedFile { path, old: Some(content), new: None }));
+    files.retain(|file| file.old != file.new);
+    files
 }

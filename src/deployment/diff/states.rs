@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::change::{Aspect, Difference, Reason};
+use super::secrets::{Redaction, Secrecy};
 use super::{assumptions, create_env, instances};
 use crate::deployment::assemble::{Deployment, DeploymentScope};
 use crate::deployment::config::Manifest;
@@ -15,8 +16,7 @@ use crate::job::Renderer;
 pub struct DiffOptions<'a> {
     pub scope: DeploymentScope,
     pub renderer: &'a Renderer,
-    /// Whether supplied values are masked in changed lines.
-    pub redacts: bool,
+    pub redaction: Redaction,
 }
 
 /// What deploying `new` over `old` does. It means nothing if `faults` gets an error.
@@ -49,7 +49,7 @@ pub fn compare(
 fn compare_apart(
     old: DeploymentState,
     new: DeploymentState,
-    DiffOptions { scope, renderer, redacts }: &DiffOptions,
+    DiffOptions { scope, renderer, redaction }: &DiffOptions,
     old_faults: &mut Faults,
     faults: &mut Faults,
 ) -> Option<Difference> {
@@ -76,7 +76,8 @@ fn compare_apart(
     }
     faults.extend(assumptions::of_stemcells(&before.manifest, &after.manifest));
     faults.extend(assumptions::of_placement(&old_deployment.own.plan, &new_deployment.own.plan));
-    let difference = instances::compare(&old_deployment, &new_deployment, &for_all, renderer, *redacts, faults);
+    let secrecy = Secrecy { redaction: *redaction, filled: [&before.filled, &after.filled] };
+    let difference = instances::compare(&old_deployment, &new_deployment, &for_all, renderer, secrecy, faults);
     Some(if after.manifest.create_env.is_some() { create_env::for_its_vm(difference) } else { difference })
 }
 

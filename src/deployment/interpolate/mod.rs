@@ -1,7 +1,9 @@
 //! What `bosh interpolate` does to a document: ops files, then `((variables))`, then writing it out.
 
 mod certificate;
+mod credhub;
 pub mod emit;
+mod filled;
 mod generate;
 mod keys;
 mod ops;
@@ -10,8 +12,10 @@ mod stand_ins;
 mod store;
 mod substitute;
 mod substituter;
+pub mod unknown;
 mod variables;
 
+pub use filled::FilledTexts;
 pub use ops::Operations;
 pub use stand_ins::StandIns;
 pub use substitute::Declared;

@@ -15,15 +15,26 @@ pub struct Substitution {
     pub(super) unresolved: Vec<(String, Position)>,
     /// Each declared variable that is still without a value, and where it is declared.
     pub(super) undefined: Vec<(String, Position)>,
+    /// Each placeholder that got a stand-in which the user did not ask for.
+    pub(super) assumed: Vec<(String, Position)>,
+    /// Where a stand-in may be of the wrong type.
+    pub(super) untyped: Vec<Position>,
+    /// The variables with no value that are used where no stand-in will do.
+    pub(super) structural: HashSet<String>,
     pub(super) used: HashSet<String>,
     /// How many variables were added to the store.
     pub generated: usize,
 }
 
 impl Substitution {
-    /// An error for each variable that the document uses and that has no value.
+    /// An error for each variable that the document uses and that has no value, or a warning if it got a stand-in.
     pub fn unresolved(&self, variables: &Variables) -> Faults {
-        self.report(&self.unresolved, variables)
+        let assumed = self.assumed.iter().filter(|(name, _)| !self.structural.contains(name));
+        let warnings = self.report(assumed, variables).map(|fault| {
+            let message = format!("{}, so a stand-in takes its place", fault.message);
+            Fault { message, ..fault }.into_warning()
+        });
+        self.report(&self.unresolved, variables).into_iter().chain(warnings).collect()
     }
 
     /// As [`Self::unresolved`], with declared variables that nothing uses, as `--var-errs` counts them.
@@ -31,9 +42,9 @@ impl Substitution {
         self.report(self.unresolved.iter().chain(&self.undefined), variables)
     }
 
-    /// The places where a placeholder is left.
+    /// The places where a placeholder is left, or text that may be no better.
     pub fn gaps(&self) -> impl Iterator<Item = &Position> {
-        self.unresolved.iter().map(|(_, at)| at)
+        self.unresolved.iter().map(|(_, at)| at).chain(&self.untyped)
     }
 
     /// An error for each variable that has a value and that the document does not mention.
@@ -50,6 +61,8 @@ impl Substitution {
         let fault = |(name, at): &(String, Position)| {
             let kind = if declared.contains(name) {
                 Kind::UngeneratedVariable
+            } else if self.structural.contains(name) {
+                Kind::StructuralVariable(name.as_str().into())
             } else {
                 Kind::UndefinedVariable(name.as_str().into())
             };

@@ -20,7 +20,7 @@ pub enum Declared<'a> {
     /// It gets a throwaway value of the right type, and nothing is saved.
     StandIn,
     /// It keeps its stand-in from an earlier state if a config server would keep the value, or else gets one that is
-    /// like no other.
+    /// like no other. A variable that is not declared gets one too, with a warning.
     Compared(&'a StandIns),
 }
 
@@ -43,6 +43,10 @@ impl Variables {
         let theirs = others.iter().flat_map(|other| other.list_at("variables").unwrap_or_default());
         let theirs = theirs.filter(|declaration| name_of(declaration).is_some_and(|name| names.insert(name)));
         let declarations: Vec<_> = own.iter().chain(theirs).cloned().collect();
+        if self.deployment.is_none() && !self.exports.is_empty() {
+            self.deployment = self.name_in(document);
+        }
+        self.take_from_exports(document, &declarations, !matches!(declared, Declared::Generate), faults);
         let generated = match declared {
             Declared::Generate => faults.keep(self.fill_store(&declarations)),
             Declared::StandIn | Declared::Compared(_) => None,
@@ -50,8 +54,10 @@ impl Variables {
         // After a failure to fill the store, stand-ins keep every other variable from being reported as missing.
         let earlier = if let Declared::Compared(earlier) = declared { Some(earlier) } else { None };
         let generator = generated.is_none().then_some(Generator::StandIns { marks_keys: earlier.is_some() });
+        let filled = std::mem::take(&mut self.filled);
         let mut substituter = Substituter::new(self, &declarations, generator);
         substituter.earlier = earlier;
+        substituter.filled = filled;
         let has_value = substituter.resolve_declared();
         if let Data::Map(entries) = &mut document.data
             && let Some(Node { data: Data::List(list), .. }) = entries.get_mut("variables")
@@ -60,7 +66,9 @@ impl Variables {
             list.retain(|_| has_value.next() != Some(true));
         }
         substituter.fill(document);
-        let Substituter { faults: found, generated: stand_ins, mut recipes, found: substitution, .. } = substituter;
+        let Substituter { faults: found, generated: stand_ins, mut recipes, found: substitution, filled, .. } =
+            substituter;
+        self.filled = filled;
         faults.extend(found.distinct());
         for (name, value) in stand_ins {
             if let Some(recipe) = recipes.remove(&name) {
@@ -70,6 +78,13 @@ impl Variables {
             self.given.insert(name, value);
         }
         Substitution { generated: generated.unwrap_or_default(), ..substitution }
+    }
+
+    /// The document's `name`, with the values that are known so far.
+    fn name_in(&self, document: &Node) -> Option<String> {
+        let mut name = document.get("name")?.clone();
+        Substituter::new(self, &[], None).fill(&mut name);
+        name.text().map(str::to_owned)
     }
 
     /// Generates what the store lacks. A rehearsal comes first: it finds faults before any time is spent, and tells

@@ -1,12 +1,15 @@
 //! One pass over a document, which gives each variable its value as it is met.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 
 use indexmap::IndexMap;
 
+use super::filled::FilledTexts;
 use super::generate::Generator;
 use super::report::{MOST_SUGGESTIONS_TRIED, Substitution};
 use super::stand_ins::{Recipe, StandIns};
+use super::unknown;
 use super::variables::Variables;
 use crate::fault::{Fault, Faults, Position, Result};
 use crate::yaml::go::Typed;
@@ -39,6 +42,11 @@ pub(super) struct Substituter<'a> {
     added_values: usize,
     /// How many placeholders have been left in place so far.
     left: usize,
+    /// Whether what is being filled in is only handed on, so that a made-up value will do.
+    is_in_setting: bool,
+    /// The stand-ins of variables that are not declared, by name and type.
+    made_up: HashMap<(String, &'static str), Node>,
+    pub filled: FilledTexts,
     pub found: Substitution,
     pub faults: Faults,
 }
@@ -58,6 +66,9 @@ impl<'a> Substituter<'a> {
             depth: 0,
             added_values: 0,
             left: 0,
+            is_in_setting: false,
+            made_up: HashMap::new(),
+            filled: FilledTexts::default(),
             found: Substitution::default(),
             faults: Faults::new(),
         }
@@ -81,7 +92,7 @@ impl<'a> Substituter<'a> {
     }
 
     fn value(&self, name: &str) -> Option<&Node> {
-        self.variables.get(name).or_else(|| self.generated.get(name))
+        self.generated.get(name).or_else(|| self.variables.get(name))
     }
 
     fn resolve(&mut self, name: &str) -> Standing {
@@ -111,12 +122,15 @@ impl<'a> Substituter<'a> {
     fn define(&mut self, name: &str, declaration: &Node) -> Standing {
         let mut options = declaration.get("options").cloned().unwrap_or_default();
         let left_before = self.left;
-        self.fill(&mut options);
+        self.fill_under("options", &mut options);
         // As in bosh, a variable whose options lack a value counts as missing even if it was given one.
         if self.left > left_before && !self.generator.as_ref().is_some_and(Generator::makes_stand_ins) {
             return Standing::Missing;
         }
-        if self.value(name).is_some() {
+        // The bosh CLI fills in a given value, but one that was exported is still the config server's to renew.
+        let exported = self.variables.get(name).filter(|_| self.variables.exported.contains(name));
+        let may_be_renewed = exported.is_some() && self.earlier.is_some() && declaration.get("type").is_some();
+        if self.value(name).is_some() && !may_be_renewed {
             return Standing::Ready;
         }
         let authority = options.get("ca").and_then(Node::text).and_then(|ca| self.value(ca)).cloned();
@@ -126,12 +140,13 @@ impl<'a> Substituter<'a> {
         let recipe = Recipe { kind: kind.clone(), options, authority, consumes: declaration.get("consumes").cloned() };
         let value = match self.earlier.and_then(|earlier| earlier.0.get(name)) {
             Some(earlier) if earlier.is_kept(declaration, &recipe, self.variables.renewal) => {
-                Ok(Some(earlier.value.clone()))
+                Ok(Some(exported.unwrap_or(&earlier.value).clone()))
             }
             Some(_) => generator.generate(&format!("{name}, renewed"), &recipe),
+            None if exported.is_some() => Ok(exported.cloned()),
             None => generator.generate(name, &recipe),
         };
-        match value {
+        match value.map(|value| value.or_else(|| exported.cloned())) {
             Ok(None) => Standing::Missing,
             Ok(Some(value)) => {
                 self.generated.insert(name.to_owned(), value);
@@ -153,7 +168,7 @@ impl<'a> Substituter<'a> {
         match &mut node.data {
             Data::List(items) => items.iter_mut().for_each(|item| self.fill(item)),
             Data::Map(entries) => {
-                entries.values_mut().for_each(|value| self.fill(value));
+                entries.iter_mut().for_each(|(key, value)| self.fill_under(key.key_text(), value));
                 if entries.iter().any(|(key, _)| key.key_text().contains("((")) {
                     *entries = std::mem::take(entries).into_iter().map(|(key, value)| (self.key(key), value)).collect();
                 }
@@ -164,6 +179,13 @@ impl<'a> Substituter<'a> {
             }
             Data::Scalar(_) => {}
         }
+    }
+
+    fn fill_under(&mut self, key: &str, value: &mut Node) {
+        let was_in_setting = self.is_in_setting;
+        self.is_in_setting |= unknown::is_setting(key, value);
+        self.fill(value);
+        self.is_in_setting = was_in_setting;
     }
 
     fn key(&mut self, written: Node) -> Node {
@@ -177,14 +199,17 @@ impl<'a> Substituter<'a> {
     }
 
     fn filled_text(&mut self, text: &str, at: &Position) -> Data {
-        let (mut filled, mut copied) = (String::new(), 0);
+        let (mut filled, mut copied, mut pieces) = (String::new(), 0, Vec::new());
         for Placeholder { reference, span, spaced } in placeholders(text) {
             let Some(value) = self.referent(reference, at) else {
                 self.left += 1;
                 continue;
             };
             let piece = match value.typed() {
-                _ if span.len() == text.len() => return value.data,
+                _ if span.len() == text.len() => {
+                    self.filled.add_whole(&value);
+                    return value.data;
+                }
                 Some(Typed::Text(piece)) => piece.to_owned(),
                 Some(Typed::Int(number)) => number.to_string(),
                 other => {
@@ -197,24 +222,24 @@ impl<'a> Substituter<'a> {
             if !spaced {
                 filled.extend([&text[copied..span.start], &piece]);
                 copied = span.end;
+                pieces.push(piece);
             }
         }
-        Node::string(filled + &text[copied..], at).data
+        filled += &text[copied..];
+        self.filled.add_pieces(&filled, pieces);
+        Node::string(filled, at).data
     }
 
     /// The value that `name` or `name.key.0` refers to.
     fn referent(&mut self, reference: &str, at: &Position) -> Option<Node> {
         let (name, parts) = reference.split_once('.').map_or((reference, None), |(name, rest)| (name, Some(rest)));
-        match self.resolve(name) {
-            Standing::Ready if self.added_values <= MAX_ADDED_VALUES => {}
-            Standing::Missing => {
-                self.found.unresolved.push((name.to_owned(), at.clone()));
-                return None;
-            }
+        let parts: Vec<_> = parts.into_iter().flat_map(|parts| parts.split(['.', '/'])).collect();
+        let whole = match self.resolve(name) {
+            Standing::Ready if self.added_values <= MAX_ADDED_VALUES => self.value(name)?,
+            Standing::Missing => return self.stand_in_for(name, &parts, reference, at),
             _ => return None,
-        }
-        let mut parts = parts.into_iter().flat_map(|parts| parts.split(['.', '/']));
-        let value = parts.try_fold(self.value(name)?, |value, part| member(value, part, reference, at)).cloned();
+        };
+        let value = parts.iter().try_fold(whole, |value, part| member(value, part, reference, at)).cloned();
         let value = self.faults.keep(value)?;
         self.added_values += size(&value);
         if self.added_values > MAX_ADDED_VALUES {
@@ -222,6 +247,34 @@ impl<'a> Substituter<'a> {
             self.faults.push(Fault::new(message).at(at));
         }
         Some(value)
+    }
+
+    /// Makes up what a variable with no value refers to, if that is allowed here, and otherwise notes its lack.
+    fn stand_in_for(&mut self, name: &str, parts: &[&str], reference: &str, at: &Position) -> Option<Node> {
+        let (rule, is_compared) =
+            (self.variables.stand_in_rules.iter().rfind(|rule| rule.covers(name)), self.earlier.is_some());
+        let usage = (name.to_owned(), at.clone());
+        if !self.is_in_setting {
+            self.found.structural.insert(usage.0.clone());
+        }
+        if !self.is_in_setting || (rule.is_none() && !is_compared) {
+            self.found.unresolved.push(usage);
+            return None;
+        }
+        if rule.is_none() {
+            self.found.assumed.push(usage);
+        }
+        let declared = self.declared.get(name).and_then(|declaration| declaration.get("type")?.text());
+        let stated = rule.and_then(|rule| rule.kind).or_else(|| unknown::known_type(declared?));
+        let Some(kind) = stated.or_else(|| if let [field] = parts { unknown::type_with(field) } else { None }) else {
+            self.found.untyped.push(at.clone());
+            return Some(unknown::untyped(reference, at));
+        };
+        let whole = match self.made_up.entry((name.to_owned(), kind)) {
+            Entry::Occupied(made) => made.into_mut(),
+            Entry::Vacant(place) => place.insert(self.faults.keep(unknown::of_type(name, kind, is_compared, at))?),
+        };
+        self.faults.keep(parts.iter().try_fold(&*whole, |value, part| member(value, part, reference, at)).cloned())
     }
 }
 

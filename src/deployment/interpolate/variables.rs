@@ -1,11 +1,15 @@
 //! The values of variables, from every source that bosh has.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use indexmap::IndexMap;
 
+use super::credhub::Export;
+use super::filled::FilledTexts;
 use super::stand_ins::{Renewal, StandIns};
 use super::store::{VarsStore, values_in};
+use super::unknown::StandInRule;
 use crate::fault::{Fault, Faults, OrCannot, Position, Result};
 use crate::files;
 use crate::yaml::{self, Data, Dialect, MAX_DEPTH, Mapping, Node};
@@ -19,6 +23,18 @@ pub struct Variables {
     /// Those that have been made so far. They are among the given values too.
     pub(in crate::deployment) stand_ins: StandIns,
     pub(in crate::deployment) renewal: Renewal,
+    /// What has been put into documents so far.
+    pub(in crate::deployment) filled: FilledTexts,
+    /// Which variables with no value may have stand-ins, besides those that are declared.
+    pub stand_in_rules: Vec<StandInRule>,
+    /// Those of CredHub, the weakest first.
+    pub(super) exports: Vec<Export>,
+    /// The given values that came from those. A config server may renew them.
+    pub(super) exported: HashSet<String>,
+    /// Whose credentials to take from an export. Any director will do if there is only one.
+    pub director: Option<String>,
+    /// The `name` of the first document that has one.
+    pub(super) deployment: Option<String>,
 }
 
 impl Variables {
@@ -34,11 +50,14 @@ impl Variables {
         Ok(())
     }
 
-    /// Takes every entry of a YAML map.
+    /// Takes every entry of a YAML map, or the output of `credhub export`.
     pub fn set_from_file(&mut self, path: &Path, dropped: &mut Faults) -> Result<()> {
-        values_in(&yaml::read_authored(path, dropped)?)?
-            .into_iter()
-            .try_for_each(|(name, value)| self.set(&name, value))
+        let document = yaml::read_authored(path, dropped)?;
+        if let Some(export) = Export::read(&document) {
+            self.exports.push(export?);
+            return Ok(());
+        }
+        values_in(&document)?.into_iter().try_for_each(|(name, value)| self.set(&name, value))
     }
 
     pub fn set_to_file_content(&mut self, name: &str, path: &str) -> Result<()> {
@@ -67,14 +86,21 @@ impl Variables {
 
     /// Lays `later` over these.
     pub fn overlaid(mut self, later: Self) -> Self {
+        self.exports.iter_mut().for_each(|export| export.overridden.extend(later.given.keys().cloned()));
+        self.exports.extend(later.exports);
         self.given.extend(later.given);
         Self { store: later.store.or(self.store), ..self }
     }
 
-    /// The same values with no store, so that nothing is generated.
+    /// The same values with no store and no stand-ins, so that nothing is made up.
     pub(in crate::deployment) fn read_only(&self) -> Self {
         let stored = self.store.iter().flat_map(|store| store.values.clone());
-        Self { given: stored.chain(self.given.clone()).collect(), store: None, ..self.clone() }
+        Self {
+            given: stored.chain(self.given.clone()).collect(),
+            store: None,
+            stand_in_rules: Vec::new(),
+            ..self.clone()
+        }
     }
 
     /// A name with dots, such as `tls.ca`, sets one key of the map that its first part names.
@@ -83,8 +109,9 @@ impl Variables {
             return Err(Fault::new(format!("a variable's name has over {MAX_DEPTH} dots")).at(&value.at).into());
         }
         let mut parts = name.split('.');
-        let root = self.given.entry(parts.next().unwrap_or_default().to_owned()).or_default();
-        set_within(root, parts, value);
+        let root = parts.next().unwrap_or_default();
+        self.exports.iter_mut().for_each(|export| _ = export.overridden.insert(root.to_owned()));
+        set_within(self.given.entry(root.to_owned()).or_default(), parts, value);
         Ok(())
     }
 
