@@ -6,7 +6,7 @@ use super::inputs::{ScopeArgs, StateArgs};
 use super::review::ReviewArgs;
 use crate::cli::variables::VariableArgs;
 use crate::cli::{Outcome, Output};
-use crate::deployment::diff::{self, DiffOptions};
+use crate::deployment::diff::{self, DiffOptions, Timing};
 use crate::fault::{Faults, Result};
 use crate::job::Renderer;
 
@@ -122,6 +122,6 @@ pub(super) fn run(arguments: Arguments, output: &Output) -> Result<Outcome> {
     output.faults(&faults);
     arguments.review.print(&difference, output)?;
 
-    let touches_an_instance = difference.changes.iter().any(|change| !change.is_errand);
+    let touches_an_instance = difference.changes.iter().any(|change| change.timing == Timing::Deploy);
     Ok(if arguments.exit_code && touches_an_instance { Outcome::Findings } else { Outcome::Success })
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use crate::deployment::diff::{Action, Aspect, Change, Difference, Reason};
+use crate::deployment::diff::{Action, Aspect, Change, Difference, Reason, Timing};
 
 pub(super) fn sentence(Reason { aspect, job, name, change, .. }: &Reason) -> String {
     let job = job.as_ref().map(|job| format!("{job}:")).unwrap_or_default();
@@ -16,7 +16,8 @@ pub(super) fn as_json(difference: &Difference) -> Json {
             "group": change.group,
             "indexes": change.indexes,
             "action": verb(change.action),
-            "errand": change.is_errand,
+            "errand": change.timing == Timing::ErrandRun,
+            "deferred": change.timing != Timing::Deploy,
             "reasons": change.reasons.iter().map(reason_json).collect::<Json>(),
         })
     };

@@ -16,11 +16,22 @@ pub struct Change {
     /// The first is the one whose changed lines the reasons hold.
     pub indexes: Vec<usize>,
     pub action: Action,
-    /// An errand's instances exist only while it runs, so a deploy does nothing to them.
-    pub is_errand: bool,
+    pub timing: Timing,
     pub reasons: Vec<Reason>,
     /// The id, addresses and group of the first, which its lines may hold where another instance's hold their own.
     pub own_names: Vec<String>,
+}
+
+/// When a change reaches its instances. Only in the first case does the deploy touch them.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Timing {
+    Deploy,
+    /// They are stopped, and stay so.
+    NextStart,
+    /// `bosh ignore` keeps deploys away from them.
+    Unignored,
+    /// An errand's instances exist only while it runs.
+    ErrandRun,
 }
 
 /// What a deploy does to an instance.

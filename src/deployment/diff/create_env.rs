@@ -1,6 +1,6 @@
 //! `bosh create-env` updates nothing in place: if anything differs, it deletes its VM and makes another.
 
-use super::change::{Action, Aspect, Difference, Reason, changed_keys, changes_in};
+use super::change::{Action, Aspect, Difference, Reason, Timing, changed_keys, changes_in};
 use crate::deployment::config::Manifest;
 use crate::fault::{Fault, Faults};
 use crate::yaml::route;
@@ -17,7 +17,8 @@ pub(super) fn of_manifests(old: &Manifest, new: &Manifest, faults: &mut Faults) 
 
 /// Leaves only the VM in `difference`. The CPI's jobs are on none, and a change to their release replaces it too.
 pub(super) fn for_its_vm(difference: Difference) -> Difference {
-    let (of_cpi, mut changes): (Vec<_>, Vec<_>) = difference.changes.into_iter().partition(|change| change.is_errand);
+    let (of_cpi, mut changes): (Vec<_>, Vec<_>) =
+        difference.changes.into_iter().partition(|change| change.timing == Timing::ErrandRun);
     match changes.first_mut() {
         Some(of_vm) => of_vm
             .reasons
@@ -25,7 +26,7 @@ pub(super) fn for_its_vm(difference: Difference) -> Difference {
         None => changes = of_cpi,
     }
     for change in &mut changes {
-        change.is_errand = false;
+        change.timing = Timing::Deploy;
         if change.action == Action::Restart {
             change.action = Action::Recreate;
         }

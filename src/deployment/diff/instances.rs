@@ -47,19 +47,19 @@ pub(super) fn compare(
             unchanged += 1;
             continue;
         };
-        let key = (side.planned().name(), !side.planned().has_vms, action, reasons);
+        let key = (side.planned().name(), machine::timing(earlier, side), action, reasons);
         let sample = earlier.map(|old| Pair { old, new: side });
         alike.entry(key).or_insert((sample, Vec::new())).1.push(side.instance.index);
     }
     faults.extend(tally.finish());
     let changes = Vec::from_iter(alike).into_par_iter().with_min_len(in_a_row).map(
-        |((group, is_errand, action, reasons), (sample, indexes))| {
+        |((group, timing, action, reasons), (sample, indexes))| {
             let reasons = match sample {
                 Some(pair) => explained(reasons, pair, renderer, secrecy),
                 None => reasons,
             };
             let own_names = sample.map(Pair::own_names).unwrap_or_default();
-            Change { group: group.to_owned(), indexes, action, is_errand, reasons, own_names }
+            Change { group: group.to_owned(), indexes, action, timing, reasons, own_names }
         },
     );
     Difference { changes: changes.collect(), unchanged }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::change::{Action, Aspect, Reason, changed_keys, changes_in, how};
+use super::change::{Action, Aspect, Reason, Timing, changed_keys, changes_in, how};
 use super::pair::{Pair, Side};
 use crate::deployment::config::{InstanceState, Stemcell};
 use crate::deployment::live::VmStatus;
@@ -22,6 +22,17 @@ pub(super) fn reasons(Pair { old, new }: Pair) -> Vec<Reason> {
     reasons.extend(of_state(old, new));
     reasons.extend(of_lifecycle(new));
     reasons
+}
+
+/// `earlier` is the same instance in the old state, if both have it.
+pub(super) fn timing(earlier: Option<Side>, side: Side) -> Timing {
+    let state = side.instance.status.state;
+    match earlier.map(|old| old.instance.status) {
+        _ if !side.planned().has_vms => Timing::ErrandRun,
+        Some(before) if before.is_ignored => Timing::Unignored,
+        Some(before) if before.state == state && state != InstanceState::Started => Timing::NextStart,
+        _ => Timing::Deploy,
+    }
 }
 
 pub(super) fn of_deletion(machine: &Machine) -> Vec<Reason> {

@@ -29,6 +29,6 @@ mod secrets;
 mod states;
 mod supplied;
 
-pub use change::{Action, Aspect, Change, Difference, Reason};
+pub use change::{Action, Aspect, Change, Difference, Reason, Timing};
 pub use secrets::Redaction;
 pub use states::{DiffOptions, compare};

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::folding::Folding;
 use crate::cli::deployment::difference::{sentence, verb};
 use crate::cli::output::counted;
-use crate::deployment::diff::{Action, Aspect, Change, Difference, Reason};
+use crate::deployment::diff::{Action, Aspect, Change, Difference, Reason, Timing};
 
 /// The order of the totals.
 const ACTIONS: [Action; 6] =
@@ -127,7 +127,8 @@ fn of_properties(reasons: &[&Reason]) -> String {
 fn totals(difference: &Difference) -> String {
     let mut text = String::new();
     for action in ACTIONS {
-        let changes = difference.changes.iter().filter(|change| change.action == action && !change.is_errand);
+        let changes =
+            difference.changes.iter().filter(|change| change.action == action && change.timing == Timing::Deploy);
         let count = changes.map(|change| change.indexes.len()).sum();
         if count > 0 {
             let to = if action == Action::MayChange { "" } else { "to " };
@@ -137,10 +138,10 @@ fn totals(difference: &Difference) -> String {
     text + &format!("{} unchanged", counted(difference.unchanged, "instance"))
 }
 
-/// In the order of the totals, with errands last.
+/// In the order of the totals, with what the deploy leaves for later last.
 fn outcomes(changes: &[Change]) -> Vec<Outcome> {
     let mut ordered: Vec<_> = changes.iter().collect();
-    ordered.sort_by_key(|change| (change.is_errand, ACTIONS.iter().position(|action| *action == change.action)));
+    ordered.sort_by_key(|change| (change.timing, ACTIONS.iter().position(|action| *action == change.action)));
     let mut outcomes = IndexMap::new();
     for change in ordered {
         let words = outcome(change);
@@ -152,10 +153,14 @@ fn outcomes(changes: &[Change]) -> Vec<Outcome> {
 }
 
 fn outcome(change: &Change) -> &'static str {
-    match (change.is_errand, change.action) {
-        (true, Action::MayChange) => "may change when the errand next runs",
-        (true, _) => "changes when the errand next runs",
-        (false, action) => verb(action),
+    match (change.timing, change.action) {
+        (Timing::Deploy, action) => verb(action),
+        (Timing::NextStart, Action::MayChange) => "may change when next started",
+        (Timing::NextStart, _) => "changes when next started",
+        (Timing::Unignored, Action::MayChange) => "may change when no longer ignored",
+        (Timing::Unignored, _) => "changes when no longer ignored",
+        (Timing::ErrandRun, Action::MayChange) => "may change when the errand next runs",
+        (Timing::ErrandRun, _) => "changes when the errand next runs",
     }
 }
 
