@@ -22,6 +22,9 @@ pub(super) struct Arguments {
     /// Report nothing under this rule, or nothing in files whose paths end in FILE; repeat it, or use commas
     #[arg(long, value_name = "RULE[:FILE]", value_delimiter = ',')]
     allow: Vec<String>,
+    /// Also report templates that cannot work under `bosh create-env`
+    #[arg(long)]
+    create_env: bool,
     /// List the rules instead
     #[arg(long)]
     rules: bool,
@@ -36,7 +39,8 @@ pub(super) fn run(arguments: Arguments, output: &Output) -> Result<Outcome> {
         return Ok(Outcome::Success);
     }
     let allowances = Allowances::read(&arguments.dir, &arguments.allow)?;
-    let Findings { faults, jobs, packages, templates, unrendered } = lint(&arguments.dir, &allowances)?;
+    let Findings { faults, jobs, packages, templates, unrendered } =
+        lint(&arguments.dir, &allowances, arguments.create_env)?;
     let faults = if arguments.strict { faults.strict() } else { faults };
     let errors = faults.iter().filter(|fault| fault.is_error()).count();
     if !output.json {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::config::{JobUse, MOST_COMPARED, in_group};
 use super::interpolate::unknown;
 use super::plan::PlannedGroup;
+use crate::check::lint::unset_spec_fields;
 use crate::fault::{Fault, Faults, Kind, Position, Rule};
 use crate::job::{Job, Properties};
 use crate::yaml::{Mapping, Node};
@@ -18,7 +19,7 @@ pub(super) fn bind(group: &PlannedGroup, usage: &JobUse, job: &Job) -> (Properti
         Some(_) => job.bind_for_create_env(supplied, &mut found),
         None => job.bind(supplied, &mut found),
     };
-    let mut faults = Faults::new();
+    let mut faults = if group.manifest.create_env.is_some() { unset_spec_fields(job) } else { Faults::new() };
     for fault in found {
         // A director applies a spec's rules for values only when it renders.
         if fault.is_error() && fault.rule.is_some() && group.instances.is_empty() {

@@ -54,6 +54,10 @@ impl Deployment<'_> {
     /// Gets Ruby ready for the chosen units. Tells how many of them one thread must take in a row: all, if a job may
     /// see what an earlier one left in Ruby.
     pub(super) fn prepare_ruby(&self, renderer: &Renderer) -> usize {
+        if self.own.plan.manifest.create_env.is_some() {
+            self.in_order.get_or_init(|| renderer.for_create_env());
+            return usize::MAX;
+        }
         let work: usize = self.units().map(|unit| renderer.ruby_work(unit.job())).sum();
         let jobs: IndexMap<_, _> = self.units().map(|unit| (std::ptr::from_ref(unit.job()), unit.job())).collect();
         if let Some(own) = renderer.for_shared_state(&Vec::from_iter(jobs.into_values())) {

@@ -36,6 +36,9 @@ impl<'d> Unit<'d> {
     }
 
     pub(super) fn spec(&self) -> Value {
+        if self.group.manifest.create_env.is_some() {
+            return self.group.create_env_spec(self.instance, &self.bound.usage.name.text);
+        }
         let fields = self.group.spec(self.instance, self.listing);
         Value::map(fields.into_iter().chain([("release", self.bound.released.release_field.clone())]))
     }
@@ -45,7 +48,7 @@ impl<'d> Unit<'d> {
         let BoundJob { properties, resolved, lacks_links, may_lack_links, links_file, .. } = self.bound;
         let inputs = Inputs { properties, links: &resolved.links, spec: &self.spec() };
         let (mut files, faults) = self.in_order.unwrap_or(renderer).render_what_it_can(self.job(), &inputs);
-        files.push(links_file.clone());
+        files.extend(self.group.manifest.create_env.is_none().then(|| links_file.clone()));
         // A template that finds an optional link absent can fail in any way.
         let lacks_optional =
             || self.job().spec.consumes.iter().any(|link| link.optional && !resolved.links.contains_key(&link.name));

@@ -52,6 +52,7 @@ rules! {
     LeakedMethod = "leaked-method", "a call to a method that only another template defines";
     UndefinedMethod = "undefined-method", "a name that no template, and no director, defines";
     UnrequiredLibrary = "unrequired-library", "a library that is used without require";
+    CreateEnv = "create-env", "what a template needs and `bosh create-env` does not give it";
     Crlf = "crlf", "a script with CRLF line endings or a byte order mark";
     PackagingErrexit = "packaging-errexit", "a packaging script without set -e";
     PackageReference = "package-reference", "a package that is missing, named twice, or part of a cycle";

@@ -73,12 +73,19 @@ pub fn write_files(folder: &Path, rendered: &[RenderedFile]) -> Result<()> {
 pub struct Renderer {
     pub ruby: Ruby,
     as_director: bool,
+    /// Whether a job that lacks a required link is refused. create-env has no links, and renders all the same.
+    needs_links: bool,
 }
 
 impl Renderer {
     /// With `as_director`, Handlebars templates are compiled and run on Ruby, as a director runs them.
     pub fn new(as_director: bool) -> Self {
-        Self { ruby: Ruby::default(), as_director }
+        Self { ruby: Ruby::default(), as_director, needs_links: true }
+    }
+
+    /// One that renders as `bosh create-env` does.
+    pub fn for_create_env(&self) -> Self {
+        Self { ruby: Ruby::for_create_env(), needs_links: false, ..*self }
     }
 
     /// One that renders as [`Ruby::sharing_state`] does, if any of these jobs may see what another has left behind.
@@ -115,7 +122,8 @@ impl Renderer {
 
     pub fn render_each<'a>(&self, job: &'a Job, inputs: &Inputs) -> Rendering<'a> {
         let mut faults: Faults = job.faults.iter().chain(job.spec.refusals.iter()).cloned().collect();
-        for link in job.spec.consumes.iter().filter(|link| !link.optional && !inputs.links.contains_key(&link.name)) {
+        let required = job.spec.consumes.iter().filter(|link| self.needs_links && !link.optional);
+        for link in required.filter(|link| !inputs.links.contains_key(&link.name)) {
             let message = format!("the required link '{}' of type '{}' is not provided", link.name, link.link_type);
             faults.push(
                 job.spec.fault(Fault::new(message).kind(Kind::UnresolvedLink).rule(Rule::RequiredLink), &link.at),

@@ -5,6 +5,7 @@ mod support;
 
 mod authored;
 mod check;
+mod create_env;
 mod credhub;
 mod damaged_inputs;
 mod diff;
@@ -12,6 +13,7 @@ mod fetch;
 mod generated_inputs;
 mod interpolate;
 mod links;
+mod placement;
 mod recorded;
 mod refusals;
 mod release_sources;

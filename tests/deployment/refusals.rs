@@ -35,7 +35,7 @@ fn a_subnet_must_hold_its_own_addresses() {
         ("gateway: 10.1.1.1,", "", "a subnet has no 'gateway'"),
         ("10.1.1.2 - 10.1.1.9", "10.1.2.2", "'reserved' holds 10.1.2.2/32, which is outside"),
         ("10.1.1.10 - 10.1.1.19", "10.1.1.250 - 10.1.2.0", "'static' holds 10.1.2.0/32, which is outside"),
-        ("10.1.1.10 - 10.1.1.19", "10.1.1.9 - 10.1.1.19", "'static' holds 10.1.1.9/32, which is reserved"),
+        ("10.1.1.10 - 10.1.1.19", "10.1.1.9 - 10.1.1.19", "'static' holds 10.1.1.9, which is reserved"),
         ("10.1.3.0/30, gateway: 10.1.3.1", "10.1.2.0/30, gateway: 10.1.2.1", "10.1.2.0/30 overlaps 10.1.2.0/24"),
         (", az: z3}", "}", "this subnet has no AZ"),
     ] {
@@ -85,4 +85,25 @@ fn an_optional_link_that_fails_to_resolve_is_not_blamed_on_the_template() {
     changed(&project, "check", &[]).fails_with(&["no bus"]);
     let foreign = [("/web/jobs/0/consumes?/bus", "{deployment: other}")];
     changed(&project, "check", &foreign).fails_with(&["cannot resolve link 'bus'"]).never_shows("no bus");
+}
+
+#[test]
+fn a_diff_fails_on_a_key_that_only_the_new_state_lacks_and_on_a_count_that_is_read() {
+    let project = shop();
+    changed(&project, "diff", &[("/db/vm_extensions?", "null")]).fails_with(&["'vm_extensions' is null"]);
+    let count = ("/update/max_in_flight", "all");
+    changed(&project, "diff", &[count]).succeeds().says(&["warning[invalid-count]"]);
+    changed(&project, "diff", &[count, ("/db/instances", "3")]).fails_with(&["error[invalid-count]"]);
+}
+
+#[test]
+fn a_diff_says_where_it_rests_on_made_up_placements() {
+    let project = shop();
+    project.file("new.yml", CLOUD.replace("10.1.1.2 - 10.1.1.9", "10.1.1.2 - 10.1.1.9, 10.1.1.200"));
+    let line = "deployment diff shop.yml --release demo --old-cloud-config cloud.yml --new-cloud-config new.yml";
+    project.run(line).succeeds().says(&["warning[assumed-placement]", "sets other addresses aside", "--director"]);
+
+    project.file("shop.yml", format!("{}features: {{randomize_az_placement: true}}\n", shop::MANIFEST));
+    changed(&project, "diff", &[("/web/instances", "1")]).succeeds().says(&["are in random AZs"]);
+    changed(&project, "diff", &[("/web/instances", "4")]).succeeds().never_shows("random");
 }

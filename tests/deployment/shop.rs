@@ -45,6 +45,7 @@ networks:
   - {range: 10.1.3.0/30, gateway: 10.1.3.1, az: z3}
 - {name: cloudy, type: dynamic, subnets: [{azs: [z1, z2]}]}
 - {name: public, type: vip}
+compilation: {workers: 1, az: z1, network: default, vm_type: small}
 ";
 
 const DB_SPEC: &str = "\

@@ -36,13 +36,17 @@ pub(super) fn of_jobs(jobs: &[Job], ruby: &Ruby) -> Result<Vec<JobMentions>> {
     Ok(jobs.iter().map(|job| job.templates.iter().map(&mut of_template).collect()).collect())
 }
 
-fn of_reads(reads: &Reads) -> impl Iterator<Item = Mention> {
+pub(super) fn of_reads(reads: &Reads) -> impl Iterator<Item = Mention> {
     let properties = reads.properties.iter().map(|name| (Kind::TriesProperty, name));
     let links = reads.links.iter().map(|name| (Kind::TriesLink, name));
-    properties.chain(links).map(|(kind, name)| Mention { kind, name: name.clone(), line: 0 })
+    let spec_fields = reads.spec_fields.iter().map(|name| (Kind::SpecField, name));
+    properties.chain(links).chain(spec_fields).map(|(kind, name)| Mention { kind, name: name.clone(), line: 0 })
 }
 
-fn each<'a>(job: &'a Job, mentions: &'a JobMentions) -> impl Iterator<Item = (&'a JobTemplate, &'a Mention)> {
+pub(super) fn each<'a>(
+    job: &'a Job,
+    mentions: &'a JobMentions,
+) -> impl Iterator<Item = (&'a JobTemplate, &'a Mention)> {
     job.templates
         .iter()
         .zip(mentions)

@@ -1,6 +1,7 @@
 //! `release lint`: named rules over a release's specs, templates, packages and rendered output.
 
 mod allowances;
+mod create_env;
 mod mentions;
 mod packages;
 mod quoting;
@@ -13,6 +14,7 @@ use std::path::Path;
 use rayon::prelude::*;
 
 pub use allowances::Allowances;
+pub use create_env::unset_spec_fields;
 
 use crate::fault::{Faults, Position, Result, Rule};
 use crate::job::{self, Job, Renderer};
@@ -29,7 +31,8 @@ pub struct Findings {
     pub unrendered: Vec<Position>,
 }
 
-pub fn lint(dir: &Path, allowances: &Allowances) -> Result<Findings> {
+/// With `for_create_env`, it also reports what cannot work under `bosh create-env`.
+pub fn lint(dir: &Path, allowances: &Allowances, for_create_env: bool) -> Result<Findings> {
     let release = Contents::open(dir)?;
     let mut faults = Faults::new();
     let read: Vec<_> = job::names(dir)?.par_iter().map(|name| Job::read(dir, name)).collect();
@@ -57,6 +60,9 @@ pub fn lint(dir: &Path, allowances: &Allowances) -> Result<Findings> {
             let mut faults = specs::check(job, dir);
             faults.extend(mentions::check(job, mentions, &rendered.unmet));
             faults.extend(quoting::check(job, mentions));
+            if for_create_env {
+                faults.extend(create_env::check(job, mentions::each(job, mentions)));
+            }
             faults.extend(rendered.faults);
             (faults, rendered.unrendered)
         })

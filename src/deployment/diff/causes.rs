@@ -44,7 +44,11 @@ fn render_undoing(cause: Option<&Reason>, job: &ChangedJob, renderer: &Renderer)
         },
         Some(_) => spec = job.old.spec(),
     }
-    renderer.render(job.new.job(), &Inputs { properties: &properties, links: &links, spec: &spec }).ok()
+    job.new
+        .in_order
+        .unwrap_or(renderer)
+        .render(job.new.job(), &Inputs { properties: &properties, links: &links, spec: &spec })
+        .ok()
 }
 
 fn changed_inputs(old: Unit, new: Unit, spec_fields: &BTreeSet<&str>) -> Vec<Reason> {

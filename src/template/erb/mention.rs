@@ -20,6 +20,10 @@ pub enum MentionKind {
     DumpsYaml,
     /// A call whose result differs from run to run.
     Varies,
+    /// A field of `spec`.
+    SpecField,
+    /// A call such as `else` on what `if_link` returns, or `else_if_link` on anything.
+    ChainsOnLink,
 
     // The rest take Ruby's own parser to find.
     /// `if_p` with a block that never looks at the value.
@@ -29,6 +33,8 @@ pub enum MentionKind {
     CallsMethod,
     /// A library that the template uses, and the director has only by chance, since nothing requires it.
     UnrequiredLibrary,
+    /// One that it uses without requiring, and that a director loads on purpose.
+    DirectorsLibrary,
 }
 
 #[derive(Clone, Debug)]

@@ -3,6 +3,7 @@
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use super::process::Mode;
 use super::worker::Worker;
 use crate::fault::Fault;
 
@@ -11,8 +12,8 @@ const GROWTH_INTERVAL: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
 pub(super) struct Pool {
-    /// Whether there is only ever one worker, in which what a template defines stays for later jobs.
-    shares_state: bool,
+    /// Where state is shared, there is only ever one worker.
+    mode: Mode,
     stock: Mutex<Stock>,
     returned: Condvar,
 }
@@ -31,8 +32,8 @@ pub(super) struct Lease<'p> {
 }
 
 impl Pool {
-    pub fn sharing_state() -> Self {
-        Self { shares_state: true, ..Self::default() }
+    pub fn new(mode: Mode) -> Self {
+        Self { mode, ..Self::default() }
     }
 
     fn stock(&self) -> MutexGuard<'_, Stock> {
@@ -43,7 +44,7 @@ impl Pool {
     pub fn grow_to(&self, count: usize) {
         let mut stock = self.stock();
         while stock.idle.len() + stock.lent < count {
-            let Ok(worker) = Worker::start(self.shares_state) else { return };
+            let Ok(worker) = Worker::start(self.mode) else { return };
             stock.idle.push(worker);
         }
     }
@@ -54,7 +55,7 @@ impl Pool {
         let first_asked = *stock.first_asked.get_or_insert_with(Instant::now);
         while stock.idle.is_empty() && stock.lent > 0 {
             let until_growth = (GROWTH_INTERVAL * stock.lent as u32).saturating_sub(first_asked.elapsed());
-            stock = if self.shares_state {
+            stock = if self.mode == Mode::SharedState {
                 self.returned.wait(stock).unwrap_or_else(PoisonError::into_inner)
             } else if until_growth.is_zero() {
                 break;
@@ -74,7 +75,7 @@ impl Pool {
 impl Lease<'_> {
     /// Does something with the worker. A fault means that the worker is lost, and the next call starts another.
     pub fn with<T>(&mut self, action: impl FnOnce(&mut Worker) -> Result<T, Fault>) -> Result<T, Fault> {
-        let mut worker = self.worker.take().map_or_else(|| Worker::start(self.pool.shares_state), Ok)?;
+        let mut worker = self.worker.take().map_or_else(|| Worker::start(self.pool.mode), Ok)?;
         let outcome = action(&mut worker)?;
         self.worker = Some(worker);
         Ok(outcome)

@@ -31,6 +31,19 @@ const LAZY_SCRIPTS: [(&str, &str); 7] = [
     ("older_ruby", include_str!("worker/older_ruby.rb")),
 ];
 
+const CREATE_ENV_SCRIPT: (&str, &str) = ("create_env.rb", include_str!("worker/create_env.rb"));
+
+/// Whose renderer a worker stands for.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Mode {
+    /// A director's, but it forgets after each job what that job's templates defined.
+    #[default]
+    JobsApart,
+    /// A director's, in which all that a template leaves behind reaches later jobs.
+    SharedState,
+    CreateEnv,
+}
+
 const BOOTSTRAP: &str = r#"abort "this is Ruby #{RUBY_VERSION}" if (RUBY_VERSION.split(".").map(&:to_i) <=> [3, 1]) < 0
 GC.disable # until the first job is done, which is all of most runs
 socket = IO.for_fd(STDIN.fcntl(0, 3), "r+b") # F_DUPFD, so that standard input can be closed to templates
@@ -65,8 +78,7 @@ pub(super) fn loads_on_demand(feature: &str) -> bool {
 }
 
 impl Process {
-    /// Unless it `shares_state`, it forgets after each job what that job's templates defined.
-    pub fn start(shares_state: bool) -> Result<Self, Fault> {
+    pub(super) fn start(mode: Mode) -> Result<Self, Fault> {
         let program = std::env::var_os("BOSHPACK_RUBY").filter(|path| !path.is_empty()).unwrap_or("ruby".into());
         let started = UnixStream::pair().and_then(|(socket, theirs)| {
             socket.set_read_timeout(Some(PATIENCE))?;
@@ -87,13 +99,15 @@ impl Process {
         let mut process = Self { child, socket, program, has_answered: false };
         let mut greeting = Marshal::new();
         greeting.array(6);
-        for scripts in [&SCRIPTS[..], &LAZY_SCRIPTS] {
+        let loaded: Vec<_> =
+            SCRIPTS.into_iter().chain((mode == Mode::CreateEnv).then_some(CREATE_ENV_SCRIPT)).collect();
+        for scripts in [&loaded[..], &LAZY_SCRIPTS] {
             scripts
                 .iter()
                 .fold(greeting.array(scripts.len()), |list, (name, code)| list.array(2).text(name).text(code));
         }
         greeting.number(TIME_LIMIT.as_secs() as usize).number(MAX_OUTPUT_BYTES).number(MEMORY_LIMIT);
-        greeting.value(&shares_state.into());
+        greeting.value(&(mode == Mode::SharedState).into());
         process.write(&greeting.finish())?;
         Ok(process)
     }

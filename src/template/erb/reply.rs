@@ -44,6 +44,7 @@ fn mention(line: &str) -> Option<Mention> {
         "defines_method" => MentionKind::DefinesMethod,
         "calls_method" => MentionKind::CallsMethod,
         "unrequired_library" => MentionKind::UnrequiredLibrary,
+        "directors_library" => MentionKind::DirectorsLibrary,
         _ => return None,
     };
     Some(Mention { kind, line: fields.next()?.parse().ok()?, name: fields.next()?.to_owned() })

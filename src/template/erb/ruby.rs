@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use super::marshal::Marshal;
 use super::mention::Mention;
 use super::pool::{Lease, Pool};
-use super::process::Reply;
+use super::process::{Mode, Reply};
 use super::reply::{fault_of, mentions_of, syntax_fault};
 use super::template::Template;
 use crate::fault::{Fault, Faults, Kind, Result};
@@ -42,7 +42,12 @@ impl Ruby {
     /// Another Ruby, of one process, in which all that a template leaves behind reaches later jobs, as on a director.
     /// Its notices are this one's.
     pub fn sharing_state(&self) -> Self {
-        Self { pool: Pool::sharing_state(), learnt: self.learnt.clone() }
+        Self { pool: Pool::new(Mode::SharedState), learnt: self.learnt.clone() }
+    }
+
+    /// One that renders as `bosh create-env` does.
+    pub fn for_create_env() -> Self {
+        Self { pool: Pool::new(Mode::CreateEnv), ..Self::default() }
     }
 
     fn learnt(&self) -> MutexGuard<'_, Learnt> {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::marshal::Marshal;
-use super::process::Process;
+use super::process::{Mode, Process};
 use super::template::Template;
 use crate::fault::Fault;
 use crate::template::{Context, Link};
@@ -22,8 +22,8 @@ fn id<T>(shared: &Arc<T>) -> usize {
 }
 
 impl Worker {
-    pub fn start(shares_state: bool) -> Result<Self, Fault> {
-        Ok(Self { process: Process::start(shares_state)?, templates: HashMap::new(), links: HashMap::new() })
+    pub fn start(mode: Mode) -> Result<Self, Fault> {
+        Ok(Self { process: Process::start(mode)?, templates: HashMap::new(), links: HashMap::new() })
     }
 
     pub fn has_compiled(&self, template: &Arc<Template>) -> bool {

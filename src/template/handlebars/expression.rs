@@ -226,7 +226,10 @@ impl Resolver<'_> {
                 return Ok(self.property(&literal(name.join(".")).into(), site));
             }
             (_, _, ["spec", "links", name, rest @ ..]) => (self.link(&literal(*name).into(), site), rest),
-            (_, _, ["spec", rest @ ..]) => (Operand { expr: Expr::Spec, shape: Shape::Spec }, rest),
+            (_, _, ["spec", rest @ ..]) => {
+                self.reads.spec_fields.extend(rest.first().map(|field| (*field).to_owned()));
+                (Operand { expr: Expr::Spec, shape: Shape::Spec }, rest)
+            }
             (_, _, []) => return Err(Fault::new(format!("'{written}' has no meaning outside '#each' and '#with'"))),
             (_, _, [first, ..]) => {
                 let fault = Fault::new(format!("unknown name '{first}'"));

@@ -26,6 +26,7 @@ pub struct Template {
 pub struct Reads {
     pub properties: IndexSet<String>,
     pub links: IndexSet<String>,
+    pub spec_fields: IndexSet<String>,
     /// The computed properties that those properties are, hold or lie within.
     pub computed: IndexSet<String>,
 }

@@ -1,6 +1,6 @@
 //! Finds what Ruby's tokens read: properties, links, and what differs from run to run.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ops::Range;
 
 use super::tokens::Lexeme::{self, Label, LineEnd, Print, Sign, TagEnd, Text, TextStart, Word};
@@ -26,9 +26,9 @@ pub(super) fn find(tokens: &[Token]) -> Vec<Mention> {
         tokens,
         closers: closers(tokens),
         mentions: Vec::new(),
-        link_blocks: HashSet::new(),
+        blocks: HashMap::new(),
         open_blocks: Vec::new(),
-        closed_link_block: false,
+        closed_block: Block::Other,
         block_properties: HashMap::new(),
         variables: HashMap::new(),
     };
@@ -53,15 +53,23 @@ struct Reader<'a> {
     tokens: &'a [Token<'a>],
     closers: HashMap<usize, usize>,
     mentions: Vec<Mention>,
-    /// Where the block of a link's own `if_p` opens. An `else_if_p` after it asks the link too, and not the job.
-    link_blocks: HashSet<usize>,
-    /// For each open block, whether it is one of those.
-    open_blocks: Vec<bool>,
-    closed_link_block: bool,
+    /// Where each block opens that matters to a call chained on it.
+    blocks: HashMap<usize, Block>,
+    open_blocks: Vec<Block>,
+    closed_block: Block,
     /// Where the block of a job's `if_p` opens, and the properties that it is given.
     block_properties: HashMap<usize, Vec<Option<&'a str>>>,
     /// Local variables, each with the property that it holds, if it does.
     variables: HashMap<&'a str, Option<&'a str>>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Block {
+    /// That of a link's own `if_p`. An `else_if_p` after it asks the link too, and not the job.
+    LinkProperty,
+    IfLink,
+    #[default]
+    Other,
 }
 
 /// The tokens of each argument of a call, and the place of the first token after the call.
@@ -114,7 +122,15 @@ impl<'a> Reader<'a> {
             "p" => self.p(place),
             "if_p" => self.if_p(place),
             "link" => self.link(MentionKind::NeedsLink, place),
-            "if_link" => self.link(MentionKind::TriesLink, place),
+            "if_link" => {
+                self.blocks.insert(self.call(place).end, Block::IfLink);
+                self.link(MentionKind::TriesLink, place);
+            }
+            "spec" | "@spec" => {
+                if let (Sign('.'), Word(field)) = (self.at(place + 1), self.at(place + 2)) {
+                    self.add(MentionKind::SpecField, field, place);
+                }
+            }
             "properties" | "@properties" | "raw_properties" | "@raw_properties" => self.chain(place),
             "lookup_property" => {
                 if let [from, name] = &self.call(place).arguments[..]
@@ -128,9 +144,14 @@ impl<'a> Reader<'a> {
     }
 
     fn method(&mut self, name: &str, place: usize) {
+        let follows_if_link =
+            self.closed_block == Block::IfLink && matches!(self.before(place, 2), Word("end") | Sign('}'));
+        if name == "else_if_link" || (follows_if_link && matches!(name, "else" | "else_if_p")) {
+            self.add(MentionKind::ChainsOnLink, name, place);
+        }
         match name {
-            "else_if_p" if !self.closed_link_block => self.if_p(place),
-            "if_p" | "else_if_p" => drop(self.link_blocks.insert(self.call(place).end)),
+            "else_if_p" if self.closed_block != Block::LinkProperty => self.if_p(place),
+            "if_p" | "else_if_p" => drop(self.blocks.insert(self.call(place).end, Block::LinkProperty)),
             "else_if_link" => self.link(MentionKind::TriesLink, place),
             "properties" if matches!(self.before(place, 2), Word("spec" | "@spec")) => self.chain(place),
             "to_yaml" => {
@@ -159,7 +180,7 @@ impl<'a> Reader<'a> {
     }
 
     fn open_block(&mut self, place: usize) {
-        self.open_blocks.push(self.link_blocks.contains(&place));
+        self.open_blocks.push(self.blocks.get(&place).copied().unwrap_or_default());
         if self.at(place + 1) != Sign('|') {
             return;
         }
@@ -174,7 +195,7 @@ impl<'a> Reader<'a> {
     }
 
     fn close_block(&mut self) {
-        self.closed_link_block = self.open_blocks.pop().unwrap_or_default();
+        self.closed_block = self.open_blocks.pop().unwrap_or_default();
     }
 
     fn is_printed(&self, tokens: Range<usize>) -> bool {

@@ -14,7 +14,8 @@ module Boshpack
       # Line 1 is ERB's comment that gives the encoding.
       visit(RubyVM::AbstractSyntaxTree.parse(code))
       @libraries.each do |library, node|
-        add(:unrequired_library, node, library) if @required.none? { |feature| feature.start_with?(library) }
+        kind = Libraries::PROMISED.key?(library) ? :directors_library : :unrequired_library
+        add(kind, node, library) if @required.none? { |feature| feature.start_with?(library) }
       end
     end
 
@@ -51,7 +52,7 @@ module Boshpack
 
     def library(node, word)
       name = Libraries::BY_WORD[word.to_s]
-      @libraries[name] ||= node if Libraries::INCIDENTAL.key?(name) && !BUILT_IN.include?(word.to_s)
+      @libraries[name] ||= node if name && !BUILT_IN.include?(word.to_s)
     end
 
     def bare_call(node, name, given)
