@@ -37,7 +37,7 @@ impl Job {
             } else if erb::Template::is_plain_text(&source.content) {
                 Body::Text
             } else {
-                let template = erb::Template { source: source.clone(), code: source.content.clone() };
+                let template = erb::Template::new(source.clone(), source.content.clone());
                 if has_computed {
                     faults.extend(unseen_by_erb(&spec, &template));
                 }

@@ -55,7 +55,7 @@ impl JobTemplate {
         match &self.body {
             Body::Erb(template) => Some(template),
             Body::Handlebars(template, compiled) => Some(compiled.get_or_init(|| {
-                Arc::new(erb::Template { source: self.source.clone(), code: template.to_erb().into_bytes().into() })
+                Arc::new(erb::Template::new(self.source.clone(), template.to_erb().into_bytes().into()))
             })),
             Body::Text | Body::Unsound => None,
         }

@@ -20,7 +20,7 @@ releases: [{{name: demo, version: latest}}]
 stemcells: [{{alias: s, os: ubuntu-jammy, version: '1'}}]
 update: {{canaries: 1, max_in_flight: 1, canary_watch_time: 1, update_watch_time: 1}}
 instance_groups:
-- {{name: g, instances: {instances}, azs: [z1], vm_type: v, stemcell: s, networks: [{{name: n}}], jobs: [{}]}}",
+- {{name: g, instances: {instances}, azs: [z1], vm_type: v, stemcell: s, networks: [{{name: net}}], jobs: [{}]}}",
         jobs.join(", ")
     );
     project.file("m.yml", manifest);

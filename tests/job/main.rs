@@ -9,6 +9,7 @@ mod create_env;
 mod dropped;
 mod erb;
 mod erb_context;
+mod erb_syntax;
 mod golden;
 mod handlebars;
 mod hook_steps;

@@ -98,10 +98,10 @@ impl CertificateRequest {
     ) -> Result<Issued> {
         self.params.serial_number = Some(serial.to_vec().into());
         (self.params.not_before, self.params.not_after) = (now, now + Duration::days(self.days));
-        let signed = KeyPair::from_pem(&key.private_pem).and_then(|key| match authority {
-            Some(authority) => self.params.signed_by(&key, &authority.issuer),
-            None => self.params.self_signed(&key),
-        });
+        let signed = match authority {
+            Some(authority) => self.params.signed_by(key.signer()?, &authority.issuer),
+            None => self.params.self_signed(key.signer()?),
+        };
         let signed = signed.map_err(|error| Fault::new(format!("signing failed: {error}")))?;
         let certificate = to_pem("CERTIFICATE", signed.der());
         Ok(Issued { ca: authority.map_or(&certificate, |authority| &authority.pem).clone(), certificate })
@@ -126,20 +126,27 @@ fn usage(node: &Node, for_config_server: bool) -> Result<ExtendedKeyUsagePurpose
 }
 
 /// A CA that can sign.
-pub(super) struct Authority {
-    issuer: Issuer<'static, KeyPair>,
+pub(super) struct Authority<'k> {
+    issuer: Issuer<'static, &'k KeyPair>,
     pem: String,
 }
 
-impl Authority {
-    /// Reads the value of the variable that an option `ca` names. `private_key` takes the place of its own.
-    pub fn read(value: &Node, private_key: Option<&str>) -> Result<Self> {
-        let unusable =
-            |what: &str| Faults::from(Fault::new(format!("its CA has no usable '{what}' in PEM")).at(&value.at));
-        let part = |name: &str| value.get(name).and_then(Node::as_str).ok_or_else(|| unusable(name));
-        let private_key = private_key.map_or_else(|| part("private_key"), Ok)?;
-        let key = KeyPair::from_pem(private_key).map_err(|_| unusable("private_key"))?;
-        let der = pem::parse(part("certificate")?).map_err(|_| unusable("certificate"))?.into_contents();
+fn unusable(authority: &Node, part: &str) -> Faults {
+    Fault::new(format!("its CA has no usable '{part}' in PEM")).at(&authority.at).into()
+}
+
+impl<'k> Authority<'k> {
+    /// The private key in the value of the variable that an option `ca` names.
+    pub fn key(value: &Node) -> Result<KeyPair> {
+        let text = value.get("private_key").and_then(Node::as_str);
+        text.and_then(|text| KeyPair::from_pem(text).ok()).ok_or_else(|| unusable(value, "private_key"))
+    }
+
+    /// Reads the certificate in that value, which must be that of `key`.
+    pub fn read(value: &Node, key: &'k KeyPair) -> Result<Self> {
+        let unusable = |part| unusable(value, part);
+        let text = value.get("certificate").and_then(Node::as_str).unwrap_or_default();
+        let der = pem::parse(text).map_err(|_| unusable("certificate"))?.into_contents();
         let issuer = Issuer::from_ca_cert_der(&der.as_slice().into(), key).map_err(|_| unusable("certificate"))?;
         let (_, parsed) = x509_parser::parse_x509_certificate(&der).map_err(|_| unusable("certificate"))?;
         if parsed.public_key().subject_public_key.as_ref() != issuer.key().public_key_raw() {

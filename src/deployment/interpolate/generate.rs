@@ -1,5 +1,6 @@
 //! Makes values for the variables that a manifest declares: passwords, certificates, and RSA and SSH keys.
 
+use std::cell::OnceCell;
 use std::sync::LazyLock;
 
 use aws_lc_rs::rsa::KeySize;
@@ -16,9 +17,13 @@ use crate::yaml::Node;
 const PASSWORD_ALPHABET: &[u8; 36] = b"abcdefghijklmnopqrstuvwxyz0123456789";
 const MAX_PASSWORD_LENGTH: i128 = 4096;
 
-/// All stand-ins share one key, since making one takes longer than the rest of a check.
-static STAND_IN_KEY: LazyLock<Result<RsaKey>> = LazyLock::new(|| RsaKey::generate(KeySize::Rsa2048));
+static STAND_IN_KEY: LazyLock<Result<RsaKey>> = LazyLock::new(RsaKey::stand_in);
 static STARTED: LazyLock<OffsetDateTime> = LazyLock::new(OffsetDateTime::now_utc);
+
+/// The private key that every stand-in has, in PEM.
+pub fn stand_in_key() -> String {
+    STAND_IN_KEY.as_ref().map(|key| key.private_pem.clone()).unwrap_or_default()
+}
 
 pub(super) enum Generator {
     /// Checks options and notes the keys that they call for. The keys and certificates that it gives are empty.
@@ -126,12 +131,19 @@ impl Generator {
             _ => {}
         }
         let key = self.key(request.key_size)?;
+        let own_key = OnceCell::new();
+        let with_own_key = |authority| {
+            Authority::read(
+                authority,
+                own_key.get_or_init(|| Authority::key(authority)).as_ref().map_err(Faults::clone)?,
+            )
+        };
         let authority = match self {
             Self::Rehearsal(_) => return Ok((Issued { certificate: String::new(), ca: String::new() }, key)),
-            Self::Secrets(_) => authority.map(|authority| Authority::read(authority, None)).transpose()?,
+            Self::Secrets(_) => authority.map(with_own_key).transpose()?,
             // A stand-in CA signs with the shared key, and one that was given with its own.
             Self::StandIns { .. } => authority.and_then(|authority| {
-                Authority::read(authority, Some(&key.private_pem)).or_else(|_| Authority::read(authority, None)).ok()
+                Authority::read(authority, key.signer().ok()?).or_else(|_| with_own_key(authority)).ok()
             }),
         };
         Ok((request.issue(&key, authority.as_ref(), &self.entropy(name)?[..16], *STARTED)?, key))

@@ -1,5 +1,7 @@
 //! RSA keys, in the forms that a vars store holds.
 
+use std::sync::{Arc, OnceLock};
+
 use aws_lc_rs::encoding::AsDer;
 use aws_lc_rs::rsa::{KeyPair, KeySize};
 use aws_lc_rs::signature::KeyPair as _;
@@ -16,11 +18,21 @@ pub(super) struct RsaKey {
     pub private_pem: String,
     pub public_pem: String,
     ssh_public_key: Vec<u8>,
+    signer: Arc<OnceLock<Result<rcgen::KeyPair>>>,
 }
 
 impl RsaKey {
     pub fn generate(size: KeySize) -> Result<Self> {
-        let pair = KeyPair::generate(size).map_err(failure)?;
+        Self::of(&KeyPair::generate(size).map_err(failure)?)
+    }
+
+    /// The key that all stand-ins share. It is no secret, and making one would take longer than the rest of a check.
+    pub fn stand_in() -> Result<Self> {
+        let pkcs8 = pem::parse(include_str!("stand_in_key.pem")).map_err(failure)?;
+        Self::of(&KeyPair::from_pkcs8(pkcs8.contents()).map_err(failure)?)
+    }
+
+    fn of(pair: &KeyPair) -> Result<Self> {
         let pkcs8 = pair.as_der().map_err(failure)?;
         // PKCS#8 is a version, an algorithm and the PKCS#1 key.
         let (_, wrapper) = parse_der(pkcs8.as_ref()).map_err(failure)?;
@@ -38,7 +50,14 @@ impl RsaKey {
             private_pem: to_pem("RSA PRIVATE KEY", pkcs1.ok_or_else(|| failure("it is not PKCS#8"))?),
             public_pem: to_pem("PUBLIC KEY", public.as_der().map_err(failure)?.as_ref()),
             ssh_public_key,
+            signer: Arc::default(),
         })
+    }
+
+    /// Reading a key takes longer than signing with it, so all its copies share the work.
+    pub fn signer(&self) -> Result<&rcgen::KeyPair> {
+        let read = || rcgen::KeyPair::from_pem(&self.private_pem).map_err(failure);
+        self.signer.get_or_init(read).as_ref().map_err(Faults::clone)
     }
 
     /// A key that still parses and is no longer sound: `mark` is mixed into the last number of the private key, and into

@@ -2,11 +2,13 @@
 
 mod marshal;
 mod mention;
+mod pieces;
 mod pool;
 mod process;
 mod reply;
 mod ruby;
 mod scan;
+mod script;
 mod sharing;
 mod template;
 mod worker;

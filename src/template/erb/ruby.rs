@@ -92,7 +92,7 @@ impl Ruby {
         let mut request = Marshal::new();
         request.array(2).text("outline").array(templates.len());
         for template in templates {
-            request.bytes(&template.code);
+            template.add_code_to(&mut request);
         }
         let mut lease = self.pool.lease(|_| true);
         lease.with(|worker| worker.process.send(request))?;

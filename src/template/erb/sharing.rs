@@ -10,8 +10,8 @@ use super::template::Template;
 /// Whether any of these jobs, each a list of templates in order, may see what was left by another, or by itself on an
 /// earlier instance. If none does, they can be rendered anywhere and in any order.
 pub fn share_state(jobs: &[Vec<&Template>]) -> bool {
-    let traces_of = |job: &Vec<&Template>| job.iter().map(|template| template.traces()).collect();
-    let jobs: Vec<Vec<Traces>> = jobs.par_iter().map(traces_of).collect();
+    let jobs: Vec<Vec<&Traces>> =
+        jobs.par_iter().map(|job| job.iter().map(|template| template.traces()).collect()).collect();
     let defined: HashSet<_> = jobs.iter().flatten().flat_map(|traces| &traces.defined).collect();
     jobs.iter().any(|job| {
         let mut own = HashSet::new();

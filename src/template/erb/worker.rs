@@ -55,8 +55,9 @@ impl Worker {
             if self.templates.insert(id(template), template.clone()).is_some() {
                 request.array(1).number(id(template));
             } else {
-                request.array(4).number(id(template)).text(&template.source.file.file);
-                request.bytes(&template.code).text(&template.words());
+                request.array(5).number(id(template)).text(&template.source.file.file);
+                template.add_code_to(&mut request);
+                request.text(&template.words()).value(&template.traces().only_reads.into());
             }
         }
         self.process.send(request)

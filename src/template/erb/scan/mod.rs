@@ -1,6 +1,7 @@
 //! The one scanner of ERB, which needs no Ruby. It cuts a template into `tags`, those into Ruby's `tokens`, and finds
 //! in these the `reads` of properties and links, and the `traces` that it leaves in a Ruby process.
 
+mod harmless;
 mod reads;
 mod tags;
 mod tokens;

@@ -4,6 +4,7 @@
 
 use std::collections::HashSet;
 
+use super::harmless::only_reads;
 use super::tokens::Lexeme::{self, LineEnd, Sign, TagEnd, Text, Word};
 use super::tokens::{Token, assigns};
 use crate::template::erb::process::loads_on_demand;
@@ -41,6 +42,8 @@ pub(in crate::template::erb) struct Traces {
     pub used: Vec<String>,
     /// Whether it reaches beyond the context: to a global, to one of Ruby's classes, or to an unusual library.
     pub changes_process: bool,
+    /// Whether it is so simple that it cannot change its inputs, loop for ever or end the process.
+    pub only_reads: bool,
 }
 
 pub(super) fn find(tokens: &[Token]) -> Traces {
@@ -50,6 +53,7 @@ pub(super) fn find(tokens: &[Token]) -> Traces {
     Traces {
         // A name that is defined only if it is absent may keep its value from one instance to the next.
         changes_process: changes_process || !defined.is_disjoint(&asked_after),
+        only_reads: only_reads(tokens, &bound),
         defined: defined.into_iter().map(str::to_owned).collect(),
         used: used.difference(&bound).map(|name| (*name).to_owned()).collect(),
     }

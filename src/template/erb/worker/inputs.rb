@@ -2,8 +2,10 @@ module Boshpack
   # Not a StandardError, so that a template's plain `rescue` does not catch it.
   class ComputedProperty < ScriptError; end
 
-  # Marshalled data that templates share for as long as none changes it. Comparing is quicker than loading afresh.
+  # Marshalled data that a job's templates share until one changes it. Comparing is quicker than loading afresh.
   class Shared
+    attr_reader :bytes
+
     def initialize(bytes)
       @bytes = bytes
     end
@@ -14,9 +16,7 @@ module Boshpack
 
     def changed? = !@value.nil? && @value != (@original ||= copy)
 
-    def restore
-      @value = nil if changed?
-    end
+    def restore = @value = nil
   end
 
   # Stops a read of a property that only Handlebars works out, where the name was not known before rendering.
@@ -43,7 +43,7 @@ module Boshpack
     attr_reader :properties, :links, :computed
 
     def initialize(properties, instance, computed, links)
-      @properties = Shared.new(properties)
+      @properties = properties
       @instance = Marshal.load(instance)
       @computed = Marshal.load(computed)
       @links = links
@@ -70,8 +70,9 @@ module Boshpack
 
     # A director starts afresh only after a template has changed the properties or `spec`. Until then instance
     # variables and changes to links carry on.
-    def context_for_next_template
-      start_afresh if @context.nil? || changed?
+    def context_for_next_template(only_reads)
+      start_afresh if @context.nil? || (@may_have_changed && changed?)
+      @may_have_changed = !only_reads
       BUILT.each_key { |variable| @context.remove_instance_variable(variable) if set?(variable) }
       Inputs.named.each do |variable|
         @context.instance_variable_set(variable, send(LAZY[variable])) unless set?(variable)

@@ -34,14 +34,21 @@ module Boshpack
     # One that has one of these may read any instance variable.
     REFLECTION = %w[instance_variables instance_variable_get instance_variable_defined?].freeze
 
+    # And one of these, ask an object what methods it has.
+    QUESTIONS = %w[
+      respond_to? defined? try try! method methods public_method public_methods singleton_methods singleton_class
+    ].freeze
+
     BUNDLED = %w[ostruct base64].freeze
 
     BY_WORD = PROMISED.merge(INCIDENTAL).flat_map { |library, words| words.product([library]) }.to_h.freeze
 
     class << self
       attr_accessor :scripts
+      attr_reader :reflected
 
       def load_for(words)
+        @reflected ||= words.intersect?(QUESTIONS)
         reflects = words.intersect?(REFLECTION)
         load_script("members") if reflects || words.intersect?(MEMBERS)
         Inputs.named.concat(Inputs::LAZY.keys.select { |variable| reflects || words.include?(variable.name) }).uniq!

@@ -3,10 +3,21 @@ module Boshpack
   module Structs
     def self.of(value, kind)
       case value
-      when Hash then kind.new(value.transform_values { |item| of(item, kind) })
+      when Hash then build(kind, value.transform_values { |item| of(item, kind) })
       when Array then value.map { |item| of(item, kind) }
       else value
       end
+    end
+
+    # Defining two methods for each field is what takes the time. A field that has none is read and written all the
+    # same, unless a method has its name or a template asks what methods there are.
+    def self.build(kind, fields)
+      return kind.new(fields) if Libraries.reflected || !fields.keys.all?(String)
+
+      table = fields.transform_keys(&:to_sym)
+      struct = kind.new(table.select { |name, _| kind.method_defined?(name) || kind.private_method_defined?(name) })
+      struct.instance_variable_get(:@table).replace(table)
+      struct
     end
 
     def self.plain

@@ -1,40 +1,58 @@
-require "erb"
-
 module Boshpack
   # Not a StandardError, so that a template's plain `rescue` does not catch it.
   class OutOfTime < Interrupt; end
 
   class Template
-    attr_reader :file, :code
+    # Outside any block of the template's own, each of these is a syntax error that the wrapping would hide.
+    JUMPS = %w[next break redo].freeze
 
-    def self.compile(source) = ERB.new(source.force_encoding(Encoding::UTF_8), trim_mode: "-").src
+    attr_reader :file, :code, :only_reads
+
+    # What is in a list is still ERB.
+    def self.compile(source)
+      return source.force_encoding(Encoding::UTF_8) if source.is_a?(String)
+
+      require "erb"
+      ERB.new(source.first.force_encoding(Encoding::UTF_8), trim_mode: "-").src
+    end
 
     # The words are those within its tags.
-    def initialize(file, source, words)
+    def initialize(file, source, words, only_reads)
       @file = file
       @source = source
       @words = words.split
-      @runs = 0
+      @only_reads = only_reads
     end
 
     def render(inputs)
       prepare unless @code
-      context = inputs.context_for_next_template
-      @runs += 1
-      # Line 0 is ERB's comment that gives the encoding.
-      return eval(@code, context.get_binding, @file, 0) if @runs == 1 || @defines
+      context = inputs.context_for_next_template(@only_reads)
+      finished = compiled(context)&.bind_call(context) if @is_sound
+      return finished.first if finished.is_a?(Array)
 
-      @block ||= eval("#{@code.sub(/\A(#.*\n)+/) { "#{_1}proc { " }}\n}", context.get_binding, @file, 0)
-      context.instance_exec(&@block)
+      # This gives a syntax error, or a stray `return`, as a director has it. Line 0 is the comment with the encoding.
+      eval(@code, context.get_binding, @file, 0).tap { @is_sound = true }
     end
 
     private
 
-    # Parsing once and running many times is quicker, but a block gives `def` another meaning.
     def prepare
       @code = Template.compile(@source)
-      @defines = @words.intersect?(%w[def alias class module yield])
+      @is_sound = !@words.intersect?(JUMPS)
       Libraries.load_for(@words)
+    end
+
+    # Parsing takes longer than running, so the code becomes a method that no class has. Unlike `instance_exec`, that
+    # leaves `def` its meaning.
+    def compiled(context)
+      @compiled ||= begin
+        block = eval("#{@code.b.sub(/\A(#.*\n)+/) { "#{_1}proc { || [(" }}\n)] }", context.get_binding, @file, 0)
+        EvaluationContext.instance_method(EvaluationContext.define_method(:boshpack_template, &block)).tap do |method|
+          EvaluationContext.remove_method(method.name)
+        end
+      end
+    rescue SyntaxError
+      nil
     end
   end
 
@@ -78,6 +96,7 @@ module Boshpack
       while (length = @socket.read(4))
         kind, *request = Marshal.load(@socket.read(length.unpack1("V")))
         kind == "render" ? render_job(*request) : request.first.each { |source| outline(source) }
+        @socket.flush
         GC.enable
       end
     end
@@ -114,10 +133,10 @@ module Boshpack
 
     def reply(kind, line, content)
       @socket.write([kind.ord, line, content.bytesize].pack("V3"), content)
-      @socket.flush
     end
 
     def outline(source)
+      @socket.flush
       %w[members outline].each { |script| Libraries.load_script(script) }
       reply("O", 0, Outline.new(Template.compile(source)).to_s)
     rescue SyntaxError, ArgumentError => e
@@ -128,12 +147,16 @@ module Boshpack
     def render_job(properties, instance, computed, links, templates)
       Libraries.load_script("links") unless links.empty?
       links = links.to_h { |name, id, *definition| [name, @links[id] ||= SharedLink.new(*definition)] }
-      inputs = Inputs.new(properties, instance, computed, links)
+      # The instances of a job come one after another, mostly with the same properties.
+      @properties = Shared.new(properties) unless @properties&.bytes == properties
+      inputs = Inputs.new(@properties, instance, computed, links)
       templates.each { |id, *definition| reply("O", 0, render(@templates[id] ||= Template.new(*definition), inputs)) }
       Leftovers.clear unless @shares_state
     end
 
     def render(template, inputs)
+      # If the process ends, the first template without a reply is blamed.
+      @socket.flush unless template.only_reads
       output = timed { template.render(inputs) }.to_s
       return report("B") if output.bytesize > @output_limit
 
