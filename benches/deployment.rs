@@ -1,17 +1,22 @@
 //! Times the `deployment` commands, beside the bosh CLI where it has the same command.
 //!
 //! `BOSH_CLI` names the bosh CLI. `CF_DEPLOYMENT` names a checkout of cloudfoundry/cf-deployment, which is measured
-//! as well as the generated manifests. The sections are `interpolate`, `store`, `render` and `diff`.
+//! as well as the generated manifests. The sections are `interpolate`, `store`, `render`, `diff` and `director`.
+//!
+//! The last checks cf-deployment. `CF_RELEASES` names a folder with a folder or tarball of each release. `CF_CLOUD_CONFIG`
+//! names a cloud config, and `CF_OPS_FILES` any ops files, such as one that drops the jobs of a release that is not there,
+//! with `:` between them. If `BOSH_ENVIRONMENT` names a director that has these releases, that cloud config and the
+//! stemcell, `bosh deploy --dry-run` is timed too, with the caller's other `BOSH_` variables.
 
 mod support;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 use support::{BOSHPACK, Table, Timing, bosh_cli, command, in_turns, median, scratch, time_of, wanted, write};
 
-const CF_OPS_FILES: [&str; 10] = [
+const TEN_OPS_FILES: [&str; 10] = [
     "use-compiled-releases",
     "scale-to-one-az",
     "use-postgres",
@@ -46,7 +51,7 @@ const TEMPLATES: [(&str, &str, &str); 5] = [
 
 fn main() {
     let folder = scratch();
-    let (folder, cf) = (folder.path(), std::env::var_os("CF_DEPLOYMENT").map(PathBuf::from));
+    let (folder, cf) = (folder.path(), env::var_os("CF_DEPLOYMENT").map(PathBuf::from));
     let cf = cf.map(|cf| fs::canonicalize(cf).expect("CF_DEPLOYMENT names a folder"));
     if wanted("interpolate") {
         interpolate(folder, cf.as_deref());
@@ -60,6 +65,9 @@ fn main() {
     }
     if wanted("diff") {
         check_and_diff(folder);
+    }
+    if let Some(cf) = cf.filter(|_| wanted("director")) {
+        beside_director(folder, &cf);
     }
 }
 
@@ -85,6 +93,10 @@ fn beside_bosh(label: &str, folder: &Path, runs: usize, arguments: &[String]) ->
         time_of(afresh(bosh))
     };
     let [ours, theirs] = in_turns(runs, [&|| time_of(afresh(boshpack(folder, arguments))), &bosh]);
+    compared(label, theirs, ours)
+}
+
+fn compared(label: &str, theirs: Option<Timing>, ours: Option<Timing>) -> [String; 4] {
     let ours = ours.expect("our own time");
     let cell = |text: &dyn Fn(&Timing) -> String| theirs.as_ref().map_or("-".to_owned(), text);
     [label.to_owned(), cell(&Timing::time), ours.time(), cell(&|theirs| ours.against(theirs))]
@@ -94,7 +106,7 @@ fn interpolate(folder: &Path, cf: Option<&Path>) {
     let table = Table::start("deployment interpolate", ["Input", "bosh", "boshpack", "Speed-up"]);
     if let Some(cf) = cf {
         let mut arguments = vec!["interpolate".to_owned(), cf.join("cf-deployment.yml").display().to_string()];
-        arguments.extend(CF_OPS_FILES.map(|name| format!("--ops-file={}/operations/{name}.yml", cf.display())));
+        arguments.extend(TEN_OPS_FILES.map(|name| format!("--ops-file={}/operations/{name}.yml", cf.display())));
         table.row(beside_bosh("cf-deployment, ten ops files", folder, 101, &arguments));
     }
     for groups in [5, 500, 5000] {
@@ -181,5 +193,48 @@ fn check_and_diff(folder: &Path) {
             let (check, diff) = (time("check ring.yml --release ring"), time("diff ring.yml more.yml --release ring"));
             table.row([instances.to_string(), language.to_owned(), check, diff]);
         }
+    }
+}
+
+/// The paths in a variable, made absolute.
+fn paths_in(variable: &str) -> Vec<PathBuf> {
+    let absolute = |path| fs::canonicalize(path).unwrap_or_else(|error| panic!("{variable}: {error}"));
+    env::var_os(variable).map(|paths| env::split_paths(&paths).map(absolute).collect()).unwrap_or_default()
+}
+
+fn flags(flag: &str, paths: &[PathBuf]) -> Vec<String> {
+    paths.iter().map(|path| format!("--{flag}={}", path.display())).collect()
+}
+
+fn beside_director(folder: &Path, cf: &Path) {
+    let Some(listing) = paths_in("CF_RELEASES").pop().and_then(|releases| fs::read_dir(releases).ok()) else { return };
+    let is_release = |path: &PathBuf| path.join("jobs").is_dir() || path.extension().is_some_and(|kind| kind == "tgz");
+    let releases: Vec<_> = listing.flatten().map(|entry| entry.path()).filter(is_release).collect();
+    let mut manifest = vec![cf.join("cf-deployment.yml").display().to_string(), "--var=system_domain=cf.test".into()];
+    manifest.extend(flags("ops-file", &paths_in("CF_OPS_FILES")));
+    let inputs = [flags("release", &releases), flags("cloud-config", &paths_in("CF_CLOUD_CONFIG"))].concat();
+    let check = |more: &str| time_of(boshpack(folder, &[words(more), manifest.clone(), inputs.clone()].concat()));
+
+    // Neither the keys of a vars store nor the CLI's look at each release's URL is a director's work.
+    let interpolate = [words("interpolate --vars-store cf-creds.yml"), manifest.clone()].concat();
+    let filled = boshpack(folder, &interpolate).output().expect("a manifest").stdout;
+    let mut filled: serde_yaml::Value = serde_yaml::from_slice(&filled).expect("a manifest in YAML");
+    for release in filled["releases"].as_sequence_mut().into_iter().flatten().filter_map(|one| one.as_mapping_mut()) {
+        release.retain(|key, _| key != "url" && key != "sha1");
+    }
+    write(folder.join("cf.yml"), serde_yaml::to_string(&filled).expect("a manifest in YAML"));
+    let dry_run = || {
+        let mut bosh = command(env::var_os("BOSH_ENVIRONMENT").and(bosh_cli())?, folder, folder);
+        bosh.envs(env::vars().filter(|(name, _)| name.starts_with("BOSH_")));
+        bosh.args(["-n", "-d", filled["name"].as_str()?, "deploy", "--dry-run", "cf.yml"]);
+        time_of(bosh)
+    };
+
+    let (with_secrets, on_one_core) = ("check --vars-store cf-creds.yml", "check --parallel 1");
+    let [theirs, ours @ ..] = in_turns(7, [&dry_run, &|| check("check"), &|| check(with_secrets), &|| check(on_one_core)]);
+    let title = format!("deployment check of cf-deployment, with {} releases", releases.len());
+    let table = Table::start(&title, ["Run", "bosh deploy --dry-run", "boshpack", "Speed-up"]);
+    for (label, ours) in ["With stand-ins", "With a vars store", "With stand-ins and --parallel 1"].into_iter().zip(ours) {
+        table.row(compared(label, theirs, ours));
     }
 }

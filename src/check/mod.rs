@@ -1,6 +1,9 @@
-//! Finding a job's mistakes before any VM is touched: lint, checks of rendered output, job tests and reference docs.
+//! Finding a job's mistakes before any VM is touched: lint, checks of rendered output and of certificates, job
+//! tests and reference docs.
 
+pub mod agreement;
 mod allowance;
+pub mod certificates;
 pub mod docs;
 pub mod explain;
 pub mod lint;

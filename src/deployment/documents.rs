@@ -8,7 +8,7 @@ use super::config::{
     CloudConfig, MOST_LISTED, Manifest, RuntimeConfig, VariableLink, check_compilation, check_double_brackets,
     is_for_create_env, read_variables,
 };
-use super::interpolate::{Declared, FilledTexts, Operations, StandIns, Variables};
+use super::interpolate::{Declared, FilledTexts, Operations, StandIns, UsedVariable, Variables};
 use super::live::{Live, LiveInstance};
 use super::plan::Plan;
 use super::releases::Releases;
@@ -64,6 +64,9 @@ pub struct Configuration {
     pub(super) deployed: Option<Box<Configuration>>,
     /// How many variables were added to the vars store.
     pub generated: usize,
+    pub(super) used_variables: Vec<UsedVariable>,
+    /// Whether the addons of its director are known.
+    pub(super) knows_addons: bool,
     pub(super) stand_ins: StandIns,
     pub(super) filled: FilledTexts,
     /// Where a variable has no value.
@@ -105,8 +108,9 @@ impl Documents {
         if faults.has_errors() && matches!(declared, Declared::Generate) {
             declared = Declared::StandIn;
         }
-        let Substituted { generated, variable_links, mut gaps } = self.substitute(&mut manifest, declared, faults);
+        let Substituted { generated, variable_links, used_variables, mut gaps } = self.substitute(&mut manifest, declared, faults);
         let mut found = Faults::new();
+        let knows_addons = !self.runtime_configs.is_empty() || self.live.is_some() || is_for_create_env(&manifest);
         let (manifest, cloud, linked) = if is_for_create_env(&manifest) {
             for config in self.cloud_configs.iter().chain(&self.runtime_configs) {
                 found.push(Fault::warning("create-env reads no configs").at(&config.at).rule(Rule::IgnoredSetting));
@@ -129,6 +133,8 @@ impl Documents {
             instances: self.live.and_then(|live| live.instances),
             deployed: deployed.map(Box::new),
             generated,
+            used_variables,
+            knows_addons,
             stand_ins: self.variables.stand_ins,
             filled: self.variables.filled,
             gaps,
@@ -150,7 +156,9 @@ impl Documents {
         let own = std::iter::once(manifest).chain(&mut self.runtime_configs).chain(&mut self.cloud_configs);
         for (place, document) in own.enumerate() {
             let others = if place == 0 { &declaring[..] } else { &[] };
+            let declarations = document.list_at("variables").unwrap_or_default().to_vec();
             let substitution = self.variables.substitute_with(document, others, declared, faults);
+            outcome.used_variables.extend(substitution.used(&self.variables, &declarations));
             if has_director {
                 check_double_brackets(document, false, faults);
             }
@@ -166,6 +174,7 @@ impl Documents {
 struct Substituted {
     generated: usize,
     variable_links: Vec<VariableLink>,
+    used_variables: Vec<UsedVariable>,
     gaps: HashSet<Position>,
 }
 

@@ -3,12 +3,12 @@
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
-use super::assemble::Deployment;
-use super::instance_check::InstanceCheck;
+use super::assemble::{Deployment, DeploymentScope};
+use super::documents::{Configuration, Documents};
+use super::instance_check::{Examined, InstanceCheck};
 use super::plan::Instance;
 use super::tally::Tally;
 use super::unit::Unit;
-use crate::check::output;
 use crate::fault::{Faults, Result};
 use crate::job::{RenderedFile, Renderer};
 
@@ -18,12 +18,27 @@ const BATCH: usize = 256;
 /// So many templates take about as long to render as another Ruby takes to get going.
 const TEMPLATES_PER_WORKER: usize = 300;
 
+/// A manifest with so many releases has enough ERB for one Ruby.
+const RELEASES_PER_WORKER: usize = 4;
+
+impl Documents {
+    /// For all of a large manifest, has Ruby start and load its usual libraries while variables and jobs are read.
+    pub fn warm_up(&self, scope: &DeploymentScope, renderer: &Renderer) {
+        let releases = self.manifest.as_ref().and_then(|manifest| manifest.list_at("releases").ok());
+        if scope.selection.instances.is_empty() && scope.selection.jobs.is_empty() {
+            let workers = releases.unwrap_or_default().len() / RELEASES_PER_WORKER;
+            renderer.ruby.warm_up(workers.min(rayon::current_num_threads()));
+        }
+    }
+}
+
 impl Deployment<'_> {
     /// The job at `place` in a group, on one of its instances, unless that job is not to be rendered.
-    pub(super) fn unit<'d>(&'d self, group: usize, instance: &'d Instance, place: usize) -> Option<Unit<'d>> {
-        let (group, jobs) = (&self.own.plan.groups[group], &self.jobs[group]);
+    pub(super) fn unit<'d>(&'d self, group_place: usize, instance: &'d Instance, place: usize) -> Option<Unit<'d>> {
+        let (group, jobs) = (&self.own.plan.groups[group_place], &self.jobs[group_place]);
         Some(Unit {
             group,
+            group_place,
             instance,
             bound: jobs.bound[place].as_ref()?,
             listing: &jobs.listing,
@@ -100,22 +115,16 @@ impl Deployment<'_> {
         tally.finish()
     }
 
-    /// The faults of every template, and of the files that they render.
-    pub fn check(&self, renderer: &Renderer) -> Faults {
-        let mut instances = InstanceCheck::default();
-        let prepare = |unit, files: Vec<RenderedFile>, faults: &mut Faults| {
-            let mut services = output::services(Unit::job(&unit), &files);
-            if faults.has_errors() {
-                services.add_unknown();
-            }
-            faults.extend(output::check(Unit::job(&unit), &files));
-            (unit, services)
-        };
-        let mut faults = self.render(renderer, prepare, |(unit, services)| {
-            instances.add(unit, services);
+    /// The faults of every template, of the files that they render, and of the certificates in `configuration`.
+    pub fn check(&self, configuration: &Configuration, renderer: &Renderer) -> Faults {
+        let mut instances = InstanceCheck::new(self, configuration.knows_addons);
+        let examine = |unit, files: Vec<RenderedFile>, faults: &mut Faults| Examined::new(unit, &files, faults);
+        let mut faults = self.render(renderer, examine, |examined| {
+            instances.add(examined);
             Ok(())
         });
         faults.extend(instances.finish());
+        faults.extend(self.check_certificates(&configuration.used_variables));
         faults.extend(renderer.ruby.notices());
         faults
     }

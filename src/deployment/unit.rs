@@ -9,6 +9,7 @@ use crate::yaml::Value;
 #[derive(Clone, Copy)]
 pub struct Unit<'d> {
     pub(super) group: &'d PlannedGroup<'d>,
+    pub(super) group_place: usize,
     pub(super) instance: &'d Instance<'d>,
     pub(super) bound: &'d BoundJob<'d>,
     /// `spec.job`.

@@ -67,6 +67,18 @@ rules! {
     ScriptSyntax = "script-syntax", "a script that bash -n refuses";
     ScriptInterpreter = "script-interpreter", "a hook in bin/ with no #! line, which the agent cannot run";
 
+    // Of the files of an instance's jobs, taken together.
+    UnlistedPackage = "unlisted-package", "a path in a package that no job on the instance lists";
+    UnwrittenPath = "unwritten-path", "a path in a job's folder that no template writes";
+    ProcessMismatch = "process-mismatch", "monit and bpm.yml naming different processes";
+    MissingBpm = "missing-bpm", "a job that runs through bpm, on an instance with no bpm job";
+    MissingDisk = "missing-disk", "a job that needs a persistent disk, in a group with none";
+
+    // Of the certificates in variables and properties.
+    ExpiredCertificate = "expired-certificate", "a certificate that has expired, or is not valid yet";
+    ExpiringCertificate = "expiring-certificate", "a certificate that expires within 30 days";
+    CertificateMismatch = "certificate-mismatch", "a certificate that does not match its key or its CA";
+
     // Of what a job is given, and of a deployment.
     Schema = "schema", "a value that its property's schema refuses";
     RequiredProperty = "required-property", "a required property with no value";

@@ -3,7 +3,9 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod agreement;
 mod authored;
+mod certificates;
 mod check;
 mod create_env;
 mod credhub;

@@ -181,7 +181,10 @@ fn every_link_leads_to_a_file_and_a_heading() {
 fn the_manual_names_every_helper_rule_and_type() {
     let lists: [(&[&str], Vec<&str>); 3] = [
         (&["templates"], boshpack::internals::helper_names().collect()),
-        (&["lint", "deployments"], boshpack::internals::Rule::ALL.iter().map(|rule| rule.name()).collect()),
+        (
+            &["lint", "instance-checks", "deployments"],
+            boshpack::internals::Rule::ALL.iter().map(|rule| rule.name()).collect(),
+        ),
         (&["specs"], boshpack::internals::SHORT_NAMES.map(|(name, _)| name).into()),
     ];
     for (pages, names) in lists {

@@ -6,7 +6,8 @@ use std::collections::{HashMap, HashSet};
 
 use super::mentions::{self, JobMentions};
 use super::stand_ins::{self, MARK};
-use crate::check::output::{self, Language};
+use crate::check::agreement::{Claims, Colocated, Disk, Machine};
+use crate::check::output::{self, Language, Origin};
 use crate::check::test::Suite;
 use crate::fault::{Fault, Faults, Kind, Position, Rule};
 use crate::job::{self, Body, Inputs, Job, Properties, RenderedFile, Renderer, Rendering};
@@ -51,6 +52,7 @@ pub(super) fn check(subject: Subject, renderer: &Renderer) -> Rendered {
         // A director renders nothing with values that it refuses.
         if !faults.iter().any(|fault| matches!(fault.kind, Kind::RefusedProperty(_))) {
             rendered.check(subject, &files, Values::Test);
+            rendered.faults.extend(disagreements(subject, &files));
         }
     }
     let mut properties = job.bind(&Node::default(), &mut Faults::new());
@@ -65,6 +67,7 @@ pub(super) fn check(subject: Subject, renderer: &Renderer) -> Rendered {
     }
     let seen: HashSet<_> = rendered.checked.iter().map(|file| file.destination.clone()).collect();
     rendered.check(subject, files.iter().filter(|file| !seen.contains(&file.destination)), Values::StandIns);
+    rendered.faults.extend(disagreements(subject, &files));
 
     let written: HashSet<_> = files.iter().map(|file| &file.destination).collect();
     let is_unrendered = |destination: &String| !seen.contains(destination) && !written.contains(destination);
@@ -82,6 +85,20 @@ pub(super) fn check(subject: Subject, renderer: &Renderer) -> Rendered {
         rendered.faults.extend(varying(subject, &files, &render(&properties).0));
     }
     rendered
+}
+
+/// Where the job's files disagree. These are warnings, since its neighbours and its real values may mend any of them.
+fn disagreements(Subject { job, release, .. }: Subject, files: &[RenderedFile]) -> Faults {
+    // A name with a stand-in in it is as little known as one with a variable.
+    let blurred = |file: &RenderedFile| match str::from_utf8(&file.content) {
+        Ok(text) => RenderedFile { content: text.replace(MARK, "$0").into_bytes(), ..file.clone() },
+        Err(_) => file.clone(),
+    };
+    let claims = Claims::of(job, &Vec::from_iter(files.iter().map(blurred)));
+    let packages = job.spec.needed_packages(&release.name);
+    let alone = Colocated { name: &job.spec.name, packages: Some(&packages), rendered: Some((job, &claims)) };
+    let machine = Machine { jobs: vec![alone], disk: Disk::Present, is_whole: false, knows_addons: false, is_started: false };
+    machine.check().into_iter().flatten().collect()
 }
 
 /// Gives a value to each declared property that the faults say is missing, and tells whether there was one.
@@ -133,7 +150,8 @@ impl Rendered {
             }
             self.faulty.extend((!found.is_empty()).then(|| file.destination.clone()));
             let graded = found.into_iter().filter_map(|fault| graded(fault, subject, file, values));
-            self.faults.extend(graded.map(|fault| output::in_template(fault, subject.job, file)));
+            let origin = Origin::of(subject.job, file);
+            self.faults.extend(graded.map(|fault| origin.place(fault)));
         }
     }
 }

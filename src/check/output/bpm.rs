@@ -4,6 +4,8 @@ use crate::fault::{Fault, Faults, Kind, Position};
 use crate::yaml::go::{self, Typed};
 use crate::yaml::{self, Dialect, Node};
 
+pub(in crate::check) const BPM_FILE: &str = "config/bpm.yml";
+
 enum Shape {
     /// Any scalar, since Go fills a string field from one.
     Text,
@@ -101,6 +103,10 @@ fn is_flag(node: &Node) -> bool {
     let is_word =
         |text: &str| matches!(go::resolve(text), Typed::Bool(_)) && !["true", "false"].contains(&&*text.to_lowercase());
     node.as_bool().is_some() || node.as_str().is_some_and(is_word)
+}
+
+pub(in crate::check) fn is_on(flag: &Node) -> bool {
+    is_flag(flag) && flag.text().is_some_and(|text| go::resolve(text) == Typed::Bool(true))
 }
 
 fn is_memory(text: &str) -> bool {

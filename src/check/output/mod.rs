@@ -2,8 +2,12 @@
 
 mod bpm;
 mod monit;
+mod origin;
 
+pub(super) use bpm::{BPM_FILE, is_on};
 pub use monit::Services;
+pub(super) use monit::{Program, Supervised, supervised};
+pub(super) use origin::Origin;
 
 use std::io::Write;
 use std::process::{Command, Stdio};
@@ -42,26 +46,24 @@ impl Language {
 
 /// Checks YAML, JSON, `bpm.yml`, `hooks.yml` and monit files. Each fault is placed in the template that wrote the file.
 pub fn check(job: &Job, files: &[RenderedFile]) -> Faults {
-    files
-        .iter()
-        .flat_map(|file| check_data(job, file).into_iter().map(move |fault| in_template(fault, job, file)))
-        .collect()
+    let of_file = |file| {
+        let origin = Origin::of(job, file);
+        check_data(job, file).map(|fault| origin.place(fault))
+    };
+    files.iter().flat_map(of_file).collect()
 }
 
-/// The monit services of a job, each placed at the template that wrote it. [`check`] reports what is wrong with them
+/// The monit services of a job, each placed in the template that wrote it. [`check`] reports what is wrong with them
 /// alone, and [`Services::check_together`] what is wrong with those of a whole instance.
 pub fn services(job: &Job, files: &[RenderedFile]) -> Services {
     let mut services = Services::default();
     for file in files.iter().filter(|file| Language::of(&file.destination, b"") == Language::Monit) {
         let text = String::from_utf8_lossy(&file.content);
-        services.add(monit::read(&text, template_of(job, file), &mut Faults::new()));
+        let found = monit::read(&text, &Position::file(&file.destination), &mut Faults::new());
+        let origin = Origin::of(job, file);
+        services.add(found.moved(|at| origin.position(at.line)));
     }
     services
-}
-
-fn template_of<'a>(job: &'a Job, file: &RenderedFile) -> &'a Position {
-    let template = job.templates.iter().rfind(|template| template.destination == file.destination);
-    template.map_or(&job.spec.source.file, |template| &template.source.file)
 }
 
 /// The faults of one file, placed at its own lines.
@@ -91,12 +93,18 @@ pub(super) fn check_data(job: &Job, file: &RenderedFile) -> Faults {
     }
 }
 
-/// Moves a fault from a rendered file, which the user does not have, to its template.
-pub(super) fn in_template(fault: Fault, job: &Job, file: &RenderedFile) -> Fault {
-    let line = fault.position.as_ref().map_or(0, |at| at.line);
-    let fault = Fault { message: format!("rendered {}: {}", file.destination, fault.message), ..fault };
-    let fault = if line == 0 { fault } else { fault.note(format!("at line {line} of the rendered file")) };
-    fault.at(template_of(job, file))
+/// Whether a template is one tag that raises errors and makes no data, and no other template names its file. It is
+/// there to refuse bad properties, and writes whatever its last statement gave.
+fn only_validates(job: &Job, file: &RenderedFile) -> bool {
+    let name = file.destination.rsplit('/').next().unwrap_or_default();
+    job.templates.iter().all(|template| {
+        let source = String::from_utf8_lossy(&template.source.content);
+        if template.destination != file.destination {
+            return !source.contains(name);
+        }
+        let code = source.trim().strip_prefix("<%=").and_then(|tag| tag.strip_suffix("%>")).unwrap_or_default();
+        code.contains("raise") && !["%>", "json", "JSON", "yaml", "YAML"].iter().any(|mark| code.contains(mark))
+    })
 }
 
 fn check_yaml(job: &Job, file: &RenderedFile, at: &Position) -> Faults {
@@ -108,10 +116,16 @@ fn check_yaml(job: &Job, file: &RenderedFile, at: &Position) -> Faults {
             .into();
     }
     match yaml::parse_all(&file.content, at) {
-        Ok(_) if file.destination == "config/bpm.yml" => {
+        Ok(_) if file.destination == BPM_FILE => {
             bpm::check(&job.spec.name, &file.content, at).map(|fault| fault.rule(Rule::Bpm))
         }
         Ok(_) => Faults::new(),
+        Err(faults) if only_validates(job, file) => faults.map(|fault| {
+            fault
+                .rule(Rule::InvalidYaml)
+                .into_warning()
+                .note("the template only checks properties, and nothing reads it")
+        }),
         Err(faults) => faults.map(|fault| fault.rule(Rule::InvalidYaml)),
     }
 }

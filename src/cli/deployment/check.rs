@@ -39,10 +39,12 @@ pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<Outcome> {
     if faults.has_errors() {
         return Err(faults);
     }
+    let renderer = Renderer::new(arguments.as_director);
+    documents.warm_up(&scope, &renderer);
     let Some(configuration) = documents.configure(Declared::StandIn, &mut faults) else { return Err(faults) };
     let deployment = Deployment::new(&configuration, &releases, &scope, None, &mut faults);
     faults.extend(deployment.unmatched_filters(None));
-    faults.extend(deployment.check(&Renderer::new(arguments.as_director)));
+    faults.extend(deployment.check(&configuration, &renderer));
     let is_allowed = |fault: &Fault| allowances.iter().any(|allowance| allowance.covers(fault));
     let faults: Faults = faults.into_iter().filter(|fault| !is_allowed(fault)).collect();
     let faults = if arguments.strict { faults.strict() } else { faults.map(as_check_counts) }.distinct();

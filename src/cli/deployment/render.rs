@@ -71,6 +71,8 @@ pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<Outcome> {
     if arguments.strict {
         faults = faults.strict();
     }
+    let renderer = Renderer::new(arguments.as_director);
+    documents.warm_up(&scope, &renderer);
     let declared = if arguments.stand_ins { Declared::StandIn } else { Declared::Generate };
     let Some(configuration) = documents.configure(declared, &mut faults) else { return Err(faults) };
     super::interpolate::report_generated(configuration.generated, output);
@@ -92,7 +94,7 @@ pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<Outcome> {
             UnitOutput::default()
         }
     };
-    let (renderer, mut count, mut listing) = (Renderer::new(arguments.as_director), 0, Vec::new());
+    let (mut count, mut listing) = (0, Vec::new());
     faults.extend(deployment.render(&renderer, prepare, |rendered| {
         count += rendered.files;
         listing.extend(rendered.json);

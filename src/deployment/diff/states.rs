@@ -26,6 +26,7 @@ pub fn compare(
     options: &DiffOptions,
     faults: &mut Faults,
 ) -> Option<Difference> {
+    new.documents.warm_up(&options.scope, options.renderer);
     let mut old_faults = Faults::new();
     let difference = compare_apart(old, new, options, &mut old_faults, faults);
     faults.extend(options.renderer.ruby.notices());

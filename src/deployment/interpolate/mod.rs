@@ -16,7 +16,9 @@ pub mod unknown;
 mod variables;
 
 pub use filled::FilledTexts;
+pub use generate::stand_in_key;
 pub use ops::Operations;
+pub use report::UsedVariable;
 pub use stand_ins::StandIns;
 pub use substitute::Declared;
 pub use variables::Variables;

@@ -1,9 +1,11 @@
 //! Which variables a document used, and which it lacked.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
+use super::substituter::name_of;
 use super::variables::Variables;
 use crate::fault::{Fault, Faults, Kind, Position};
+use crate::yaml::Node;
 
 /// How many names a missing one is compared with, in search of a misspelling.
 pub(super) const MOST_SUGGESTIONS_TRIED: usize = 300;
@@ -26,7 +28,31 @@ pub struct Substitution {
     pub generated: usize,
 }
 
+/// A variable that was given, and that a document declares or uses.
+pub struct UsedVariable {
+    pub name: String,
+    pub value: Node,
+    /// The variable that its declaration names as its CA.
+    pub authority: Option<String>,
+}
+
 impl Substitution {
+    /// `declarations` are the document's, from before the substitution.
+    pub fn used(&self, variables: &Variables, declarations: &[Node]) -> Vec<UsedVariable> {
+        let authority = |one| Some((name_of(one)?, Node::get(one, "options")?.get("ca")?.text()?));
+        let authorities: HashMap<_, _> = declarations.iter().filter_map(authority).collect();
+        // Of two values with one name, the first is the one that counts.
+        let mut seen = HashSet::new();
+        let given = variables.iter().filter(|(name, _)| !variables.stand_ins.0.contains_key(*name));
+        let used = given.filter(|(name, _)| self.used.contains(*name) && seen.insert(*name));
+        used.map(|(name, value)| UsedVariable {
+            name: name.to_owned(),
+            value: value.clone(),
+            authority: authorities.get(name).map(|authority| (*authority).to_owned()),
+        })
+        .collect()
+    }
+
     /// An error for each variable that the document uses and that has no value, or a warning if it got a stand-in.
     pub fn unresolved(&self, variables: &Variables) -> Faults {
         let assumed = self.assumed.iter().filter(|(name, _)| !self.structural.contains(name));

@@ -49,6 +49,11 @@ impl Pool {
         }
     }
 
+    /// A worker for which `action` fails is dropped.
+    pub fn each_idle(&self, action: impl Fn(&mut Worker) -> Result<(), Fault>) {
+        self.stock().idle.retain_mut(|worker| action(worker).is_ok());
+    }
+
     /// Waits for a worker. Of those that are idle, it takes one that `suits`, or else the last to be returned.
     pub fn lease(&self, suits: impl Fn(&Worker) -> bool) -> Lease<'_> {
         let mut stock = self.stock();

@@ -59,6 +59,16 @@ impl Ruby {
         self.pool.grow_to(workers);
     }
 
+    /// As [`Self::start_early`], for so many templates that some are sure to need the commonest libraries.
+    pub fn warm_up(&self, workers: usize) {
+        self.start_early(workers);
+        self.pool.each_idle(|worker| {
+            let mut request = Marshal::new();
+            request.array(2).text("load").array(2).text("json").text("yaml");
+            worker.process.send(request)
+        });
+    }
+
     /// Renders the templates of one job in order, as a director does.
     pub fn render(&self, templates: &[&Arc<Template>], context: Context, spec: JobSpec) -> Vec<Result<Vec<u8>>> {
         let computed = Value::list(spec.computed.iter().map(|name| (*name).into()));

@@ -36,11 +36,9 @@ pub fn read(text: &str, file: &Position, faults: &mut Faults) -> Services {
         let unclosed = Fault::warning("this command's quote is never closed, so it takes in the rest of the file");
         faults.push(unclosed.at(&file.moved(line, 0)));
     }
-    let starts_statement =
-        |token: &Token| matches!(token.lexeme, Keyword(word) if word == "set" || word.starts_with("check-"));
     let mut found =
         Services { is_partial: tokens.iter().any(|token| token.lexeme == Keyword("include")), ..Services::default() };
-    for statement in tokens.chunk_by(|_, next| !starts_statement(next)) {
+    for statement in tokens::statements(&tokens) {
         match statement[0].lexeme {
             // These are for monit itself, and most depend on what else is on the VM.
             Keyword("set" | "include") => {}
@@ -137,6 +135,15 @@ impl Services {
         self.is_partial |= more.is_partial;
     }
 
+    pub(in crate::check) fn moved(mut self, place: impl Fn(&Position) -> Position) -> Self {
+        for service in &mut self.services {
+            for at in service.dependencies.iter_mut().map(|(_, at)| at).chain([&mut service.at]) {
+                *at = place(at);
+            }
+        }
+        self
+    }
+
     /// Says that the VM has other jobs, whose services are not known.
     pub fn add_unknown(&mut self) {
         self.is_partial = true;
@@ -148,8 +155,7 @@ impl Services {
         self.check()
     }
 
-    /// What monit refuses in the services of a whole VM, less what each file shows alone. A position is a template's,
-    /// with a line of what it rendered.
+    /// What monit refuses in the services of a whole VM, less what each file shows alone.
     pub fn check_together(&self) -> Faults {
         let mut found = Vec::from_iter(self.check());
         for of_one_file in self.services.chunk_by(|one, next| one.at.file == next.at.file) {
@@ -159,11 +165,7 @@ impl Services {
             let alone = Services { services: of_one_file.to_vec(), is_partial: true }.check();
             found.retain(|fault| !alone.contains(fault));
         }
-        let in_template = |fault: Fault| {
-            let at = fault.position.clone().unwrap_or_default();
-            fault.at(&at.moved(0, 0)).note(format!("at line {} of the rendered file", at.line)).rule(Rule::Monit)
-        };
-        found.into_iter().map(in_template).collect()
+        found.into_iter().map(|fault| fault.rule(Rule::Monit)).collect()
     }
 
     fn check(&self) -> Faults {

@@ -60,6 +60,15 @@ pub(super) enum Lexeme<'a> {
 pub(super) struct Token<'a> {
     pub lexeme: Lexeme<'a>,
     pub line: usize,
+    /// As written, with any quotes.
+    pub text: &'a str,
+}
+
+/// Each service, and each setting of monit's own.
+pub(super) fn statements<'t, 'a>(tokens: &'t [Token<'a>]) -> impl Iterator<Item = &'t [Token<'a>]> {
+    tokens.chunk_by(
+        |_, next| !matches!(next.lexeme, Lexeme::Keyword(word) if word == "set" || word.starts_with("check-")),
+    )
 }
 
 pub(super) struct Split<'a> {
@@ -131,7 +140,7 @@ impl<'a> Lexer<'a> {
 
     /// Adds a token that ends where `rest` starts.
     fn push(&mut self, lexeme: Lexeme<'a>, rest: &'a str) {
-        self.tokens.push(Token { lexeme, line: self.line });
+        self.tokens.push(Token { lexeme, line: self.line, text: &self.rest[..self.rest.len() - rest.len()] });
         self.skip_to(rest);
     }
 

@@ -95,6 +95,8 @@ module Boshpack
       watch
       while (length = @socket.read(4))
         kind, *request = Marshal.load(@socket.read(length.unpack1("V")))
+        next Libraries.load_each(*request) if kind == "load"
+
         kind == "render" ? render_job(*request) : request.first.each { |source| outline(source) }
         @socket.flush
         GC.enable

@@ -1,0 +1,99 @@
+//! Paths that will not be on the VM: in a package that no job brings, or in a job's folder where nothing writes.
+
+use indexmap::IndexMap;
+
+use super::claims::{Claims, Mention, Role};
+use super::finding::{Findings, Subject};
+use super::instance::{Instance, with_folders};
+use super::paths::Place;
+use crate::fault::{Fault, Rule};
+use crate::job::Job;
+
+/// How far above a path a folder that a script makes is looked for.
+const MOST_LEVELS: usize = 16;
+
+pub(super) fn check(job: &Job, claims: &Claims, instance: &Instance, findings: &mut Findings) {
+    // Each place is told once, where it matters most.
+    let mut absent = IndexMap::<_, (&Mention, bool)>::new();
+    for mention in claims.mentions.iter().filter(|mention| is_absent(job, mention, instance)) {
+        let is_sure = instance.is_sure_to_run(job, &mention.role);
+        let key = if lacks_bpm(&mention.place, instance) { None } else { Some(&mention.place) };
+        let known = absent.entry(key).or_insert((mention, is_sure));
+        if is_sure && !known.1 {
+            *known = (mention, is_sure);
+        }
+    }
+    for (Mention { place, at, .. }, is_sure) in absent.into_values() {
+        match place {
+            _ if lacks_bpm(place, instance) => {
+                let is_sure = is_sure && instance.machine.knows_addons;
+                findings.add(Rule::MissingBpm, is_sure, at, Subject { name: "bpm", otherwise: "bpm" }, |_| {
+                    Fault::new("the job runs through bpm, and the instance has no job 'bpm'")
+                        .help("add that job to the group, or give the runtime config whose addon adds it")
+                });
+            }
+            Place::Package(name) => {
+                findings.add(Rule::UnlistedPackage, is_sure, at, Subject { name, otherwise: "named here" }, |shown| {
+                    let lister = if instance.machine.is_whole {
+                        "no job on the instance lists"
+                    } else {
+                        "the job does not list"
+                    };
+                    let fault = Fault::new(format!("{lister} the package {shown}, which this needs"));
+                    let fault = fault
+                        .help("add it to 'packages' in the spec, since a package's dependencies are not installed");
+                    fault.suggesting(name, job.spec.packages.iter().map(|package| &package.name))
+                });
+            }
+            Place::Job(name, _) if instance.lacks_job(name) => {
+                findings.add(Rule::UnwrittenPath, is_sure, at, Subject { name, otherwise: "named here" }, |shown| {
+                    Fault::new(format!("this runs a file of the job {shown}, which is not on the instance"))
+                });
+            }
+            Place::Job(owner, path) => {
+                let subject = Subject { name: path, otherwise: "the path that is named here" };
+                findings.add(Rule::UnwrittenPath, is_sure, at, subject, |shown| {
+                    let written = instance.jobs[&**owner].rendered.iter().flat_map(|(_, claims)| &claims.destinations);
+                    Fault::new(format!("no template of job '{owner}' writes {shown}")).suggesting(path, written)
+                });
+            }
+            Place::Store => {}
+        }
+    }
+}
+
+fn lacks_bpm(place: &Place, instance: &Instance) -> bool {
+    place.is_bpm() && instance.lacks_job("bpm")
+}
+
+fn is_absent(job: &Job, Mention { place, role, .. }: &Mention, instance: &Instance) -> bool {
+    if instance.optional.contains(place) {
+        return false;
+    }
+    match place {
+        Place::Package(name) if instance.packages.contains(&**name) => false,
+        // Alone, a job may well name a neighbour's package, but seldom takes its own program from there.
+        Place::Package(_) if !instance.machine.is_whole => *role != Role::Named && !place.is_bpm(),
+        // bpm's job is known to bring only the package of its own name.
+        Place::Package(name) => {
+            instance.machine.jobs.iter().all(|job| job.packages.is_some() || (job.name == "bpm" && name != "bpm"))
+        }
+        // Scripts and settings often provide for a neighbour that may not be there.
+        Place::Job(name, _) if instance.lacks_job(name) => {
+            instance.is_sure_to_run(job, role) || (place.is_bpm() && *role != Role::Named)
+        }
+        Place::Job(name, path) => {
+            let is_rendered = instance.jobs.get(&**name).is_some_and(|owner| owner.rendered.is_some());
+            let is_written = |path| instance.written.contains(&(&**name, path));
+            // A script that makes a folder may fill it, but `config` and the like are the templates'.
+            let may_be_made = |folder| {
+                !is_written(folder) && instance.optional.contains(&Place::Job(name.clone(), folder.to_owned()))
+            };
+            is_rendered
+                && !path.is_empty()
+                && !is_written(path)
+                && !with_folders(path).take(MOST_LEVELS).any(may_be_made)
+        }
+        Place::Store => false,
+    }
+}
