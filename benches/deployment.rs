@@ -231,10 +231,13 @@ fn beside_director(folder: &Path, cf: &Path) {
     };
 
     let (with_secrets, on_one_core) = ("check --vars-store cf-creds.yml", "check --parallel 1");
-    let [theirs, ours @ ..] = in_turns(7, [&dry_run, &|| check("check"), &|| check(with_secrets), &|| check(on_one_core)]);
+    let [theirs, ours @ ..] =
+        in_turns(7, [&dry_run, &|| check("check"), &|| check(with_secrets), &|| check(on_one_core)]);
     let title = format!("deployment check of cf-deployment, with {} releases", releases.len());
     let table = Table::start(&title, ["Run", "bosh deploy --dry-run", "boshpack", "Speed-up"]);
-    for (label, ours) in ["With stand-ins", "With a vars store", "With stand-ins and --parallel 1"].into_iter().zip(ours) {
+    for (label, ours) in
+        ["With stand-ins", "With a vars store", "With stand-ins and --parallel 1"].into_iter().zip(ours)
+    {
         table.row(compared(label, theirs, ours));
     }
 }

@@ -108,7 +108,8 @@ impl Documents {
         if faults.has_errors() && matches!(declared, Declared::Generate) {
             declared = Declared::StandIn;
         }
-        let Substituted { generated, variable_links, used_variables, mut gaps } = self.substitute(&mut manifest, declared, faults);
+        let Substituted { generated, variable_links, used_variables, mut gaps } =
+            self.substitute(&mut manifest, declared, faults);
         let mut found = Faults::new();
         let knows_addons = !self.runtime_configs.is_empty() || self.live.is_some() || is_for_create_env(&manifest);
         let (manifest, cloud, linked) = if is_for_create_env(&manifest) {

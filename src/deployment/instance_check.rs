@@ -87,7 +87,12 @@ impl<'d> InstanceCheck<'d> {
 }
 
 /// The instance of `units`, of which there is at least one.
-fn machine<'a>(deployment: &'a Deployment, knows_addons: bool, units: &[Unit<'a>], claims: &'a [Claims]) -> Machine<'a> {
+fn machine<'a>(
+    deployment: &'a Deployment,
+    knows_addons: bool,
+    units: &[Unit<'a>],
+    claims: &'a [Claims],
+) -> Machine<'a> {
     let Unit { group, group_place, .. } = units[0];
     let mut rendered = units.iter().zip(claims).peekable();
     let listed = group.config.jobs.values().zip(&deployment.own.released[group_place]);

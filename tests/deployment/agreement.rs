@@ -182,7 +182,10 @@ fn a_job_that_runs_through_bpm_needs_it_on_the_instance() {
     ]);
     let project = edited(&[WITHOUT_BPM]);
     project.file("runtime.yml", "addons: []");
-    assert_eq!(found(&project, "deployment check m.yml --release . --runtime-config runtime.yml"), ["error missing-bpm monit:3"]);
+    assert_eq!(
+        found(&project, "deployment check m.yml --release . --runtime-config runtime.yml"),
+        ["error missing-bpm monit:3"]
+    );
 }
 
 #[test]

@@ -97,7 +97,8 @@ fn disagreements(Subject { job, release, .. }: Subject, files: &[RenderedFile]) 
     let claims = Claims::of(job, &Vec::from_iter(files.iter().map(blurred)));
     let packages = job.spec.needed_packages(&release.name);
     let alone = Colocated { name: &job.spec.name, packages: Some(&packages), rendered: Some((job, &claims)) };
-    let machine = Machine { jobs: vec![alone], disk: Disk::Present, is_whole: false, knows_addons: false, is_started: false };
+    let machine =
+        Machine { jobs: vec![alone], disk: Disk::Present, is_whole: false, knows_addons: false, is_started: false };
     machine.check().into_iter().flatten().collect()
 }
 
