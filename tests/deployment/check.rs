@@ -56,7 +56,7 @@ fn a_misspelt_instance_groups_is_an_error_and_an_empty_one_is_not() {
             "delete every VM",
         ]);
     }
-    project.file("shop.yml", "name: shop\ninstance_groups: []\n");
+    project.file("shop.yml", format!("{}instance_groups: []\n", MANIFEST.split_once("instance_groups").unwrap().0));
     changed(&project, "check --strict", &[]).succeeds();
 }
 

@@ -42,7 +42,7 @@ fn environment(template: &str, text: &str) -> Project {
     project.file("env.yml", MANIFEST).file("demo/config/final.yml", "name: demo\n");
     let guard = if template.ends_with(".hbs") { "packages: [boshpack]\n" } else { "" };
     job(&project, "demo", "app", &format!("{APP_SPEC}{guard}"), template, text);
-    let properties = "{given: {}, a.symbol: {default: :s}, a.float: {default: 1e3}}";
+    let properties = "\n  given: {}\n  a.symbol:\n    default: :s\n  a.float: {default: 1e3}";
     project.file("demo/jobs/cpi/spec", format!("name: cpi\ntemplates: {{cpi: bin/cpi}}\nproperties: {properties}\n"));
     project.file("demo/jobs/cpi/monit", "").file("demo/jobs/cpi/templates/cpi", CPI);
     project
@@ -117,11 +117,11 @@ fn check_refuses_what_create_env_refuses() {
         (("/instance_groups/0/networks/0/static_ips", "[10.0.1.6]"), "10.0.1.6 is outside 10.0.0.0/24"),
         (("/instance_groups/0/networks/0/static_ips", "[]"), "no static IP on its default network"),
         (("/networks/0/subnets/0/gateway", "10.0.0.255"), "the first or last address"),
-        (("/networks/0/type", "null"), "a network has no 'type'"),
+        (("/networks/0", "{name: default}"), "a network has no 'type'"),
         (("/releases/0/url", "'https://example.com/demo.tgz'"), "has no 'sha1'"),
         (("/resource_pools/0/stemcell", "{}"), "stemcell has no 'url'"),
         (("/disk_pools/0/disk_size", "0"), "no 'disk_size' above 0"),
-        (("/cloud_provider/template", "null"), "has no 'template'"),
+        (("/cloud_provider", "{mbus: m}"), "has no 'template'"),
     ] {
         changed(&project, "check --job app", &[change]).fails_with(&[message]).never_shows("director");
     }

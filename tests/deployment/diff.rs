@@ -248,5 +248,5 @@ fn a_deploy_leaves_errands_alone() {
         changed(&project, "diff -o errand.yml --exit-code", &[("/web/jobs/0/properties/title", "New")]).succeeds();
     assert_eq!(verdicts(&run), ["web/0-2: changes when the errand next runs"]);
     let run = changed(&project, "diff --exit-code", &[("/web/lifecycle?", "errand")]).exits(1);
-    assert!(verdicts(&run).contains(&"web/0-2: delete"), "{run:?}");
+    assert!(verdicts(&run).contains(&"web/0-2: restart"), "a director leaves a new errand its VMs: {run:?}");
 }

@@ -12,7 +12,7 @@ fn a_refused_setting_fails_check_and_diff_and_not_render() {
         (("/db/instance_states?", "{'0': asleep}"), "this state is not started"),
         (("/db/migrated_from?", "[{name: old, az: z3}]"), "AZ 'z3' is not among the group's"),
         (("/db/migrated_from?", "[{name: web}]"), "is still in the manifest"),
-        (("/db/lifecycle?", "errand"), "link 'store' comes from errand 'db'"),
+        (("/db/lifecycle?", "errand"), "link 'conn' comes from errand 'db'"),
     ] {
         changed(&project, "check", &[change]).fails_with(&["error[refused-setting]", message]);
         changed(&project, "diff", &[change]).fails_with(&[message]);
@@ -90,7 +90,7 @@ fn an_optional_link_that_fails_to_resolve_is_not_blamed_on_the_template() {
 #[test]
 fn a_diff_fails_on_a_key_that_only_the_new_state_lacks_and_on_a_count_that_is_read() {
     let project = shop();
-    changed(&project, "diff", &[("/db/vm_extensions?", "null")]).fails_with(&["'vm_extensions' is null"]);
+    changed(&project, "diff", &[("/update", "{canaries: 1}")]).fails_with(&["'update' has no 'max_in_flight'"]);
     let count = ("/update/max_in_flight", "all");
     changed(&project, "diff", &[count]).succeeds().says(&["warning[invalid-count]"]);
     changed(&project, "diff", &[count, ("/db/instances", "3")]).fails_with(&["error[invalid-count]"]);

@@ -99,7 +99,7 @@ impl<'p, 'a> Provider<'p, 'a> {
         let has_links = !providers.is_empty() || !job.spec.consumes.is_empty();
         if has_links && group.merged_jobs.iter().any(|name| name.is(&usage.name.text)) {
             let problem = format!("job '{}' has links, and both groups that 'migrated_from' joins have it", usage.name);
-            faults.push(refused(problem, &usage.name.at).help("take the job out of one group in an earlier deploy"));
+            faults.push(refused(problem, &usage.name.at).help("list the group itself first under 'migrated_from'"));
         }
         faults.extend(unknown_links(&usage.provides, job, "provides", providers.iter().map(|one| &*one.name)));
         for provider in &mut providers {

@@ -70,15 +70,17 @@ impl<'p> Inheritance<'p> {
         existing
     }
 
-    /// The jobs of `heir` that both its namesake and another group which it takes over had.
+    /// A job takes over the links of the first group under `migrated_from` that had it. These are the jobs of `heir` for
+    /// which that is another group, though they have links of their own.
     pub fn merged_jobs<'a>(&self, heir: &'a Group) -> Vec<&'a Name> {
         let had = |group: &Name, job: &Name| {
             self.groups.get(group.as_ref()).is_some_and(|old| old.config.jobs.contains_key(&job.text))
         };
-        let sources =
-            || heir.migrated_from.iter().map(|migration| &migration.group).filter(|source| !source.is(&heir.name.text));
-        let own_jobs = heir.jobs.values().filter(|job| !job.is_from_addon).map(|job| &job.name);
-        own_jobs.filter(|job| sources().any(|source| had(source, job)) && had(&heir.name, job)).collect()
+        let is_merged = |job: &&Name| {
+            let source = heir.migrated_from.iter().map(|migration| &migration.group).find(|source| had(source, job));
+            source.is_some_and(|source| !source.is(&heir.name.text)) && had(&heir.name, job)
+        };
+        heir.jobs.values().filter(|job| !job.is_from_addon).map(|job| &job.name).filter(is_merged).collect()
     }
 
     /// What a director refuses about the instances that `group` now has.

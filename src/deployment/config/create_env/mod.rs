@@ -44,7 +44,9 @@ impl Manifest {
         {
             fields.faults.push(refused("'update_watch_time' is not a rising range, such as 1000-30000", &time.at));
         }
-        fields.map("tags");
+        let tags = fields.map("tags").and_then(Node::as_map).into_iter().flat_map(|tags| tags.iter());
+        let nested = tags.map(|(_, value)| value).filter(|value| value.scalar().is_none());
+        fields.faults.extend(nested.map(|value| refused("this tag is not a string", &value.at)));
         let groups = [read_vm(&mut fields), read_cpi(&mut fields)].into_iter().flatten().collect();
         Some(Self { name, releases, groups, create_env: Some(document.clone()), ..Self::default() })
     }
