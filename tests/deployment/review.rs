@@ -170,7 +170,9 @@ fn parsing_a_file_does_not_uncover_a_secret() {
     }
     let project = with_template("{title: {}}", "a.json.hbs", "{\"key\": {{json (p \"title\")}} }");
     let shown = lines(&project, "", &json!({"MARKER": "a\"b"}), &json!({"MARKER": "key"}));
-    assert_eq!(shown, ["-<redacted>.<redacted>: <redacted>", "+<redacted>.<redacted>: <redacted>"]);
+    assert_eq!(shown, ["-key.<redacted>: <redacted>", "+key.<redacted>: <redacted>"]);
+    let shown = lines(&project, "", &json!({"key": "key"}), &json!({"key": "other"}));
+    assert_eq!(shown, ["-key.<redacted>: <redacted>", "+key.<redacted>: <redacted>"]);
 }
 
 #[test]
@@ -247,6 +249,18 @@ proptest! {
         let shown = lines(&project, "--no-redact", &old, &new);
         prop_assert_eq!(shown.is_empty(), old == new);
         prop_assert!(shown.iter().all(|line| line.starts_with(['+', '-']) && line.chars().count() < 165), "{shown:#?}");
+    }
+
+    #[test]
+    fn masks_do_not_tell_which_public_word_a_secret_is(
+        old in "admin|user|password|10|wait|true1",
+        new in "(admin|user|10)[ /:](password|10)",
+        name in r"conf\.hbs|a\.yml\.hbs",
+    ) {
+        let template = "user: {{p \"user\"}} {{p \"wait\"}} wait {{json (p \"title\")}} password\n";
+        let project = with_template("{title: {}, user: {default: admin}, wait: {default: 10}}", &name, template);
+        let expected = lines(&project, "", &json!("first"), &json!("second"));
+        prop_assert_eq!(lines(&project, "", &json!(old), &json!(new)), expected);
     }
 
     #[test]

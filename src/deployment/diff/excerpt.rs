@@ -1,13 +1,14 @@
 //! What a reader is shown of each changed file of one job.
 
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use super::defaults::DefaultFinder;
 use super::keys::{self, Step};
 use super::layout::{self, MaskedLine};
 use super::lines::{self, Form, Line, Part};
 use super::mask::{InstanceWords, Mask};
 use super::pair::{ChangedFile, ChangedJob};
+use super::provenance::Provenance;
 use super::secrets::{Redaction, Secrecy};
 use crate::job::Renderer;
 
@@ -20,7 +21,7 @@ const OLD: usize = 0;
 const NEW: usize = 1;
 
 /// With nothing to hide, it has no mask.
-pub(super) struct Excerpts<'d>(Option<(Mask<'d>, [DefaultFinder<'d>; 2])>);
+pub(super) struct Excerpts<'d>(Option<(Mask<'d>, [Provenance<'d>; 2])>);
 
 impl<'d> Excerpts<'d> {
     pub fn new(job: &ChangedJob<'d>, words: &'d InstanceWords, secrecy: Secrecy, renderer: &'d Renderer) -> Self {
@@ -30,7 +31,7 @@ impl<'d> Excerpts<'d> {
         let inputs = [secrecy.sort(job.old), secrecy.sort(job.new)];
         let mask = Mask::new([job.old, job.new], &inputs, words);
         let [old, new] = inputs;
-        Self(Some((mask, [DefaultFinder::new(job.old, old, renderer), DefaultFinder::new(job.new, new, renderer)])))
+        Self(Some((mask, [Provenance::new(job.old, old, renderer), Provenance::new(job.new, new, renderer)])))
     }
 
     pub fn of(&mut self, file: &ChangedFile) -> Vec<String> {
@@ -80,14 +81,15 @@ impl<'d> Excerpts<'d> {
 
     fn masked(&mut self, path: &str, state: usize, line: Line) -> MaskedLine {
         let mut hidden = vec![false; line.text.len()];
-        if let Some((mask, defaults)) = self.0.as_mut().filter(|_| line.form != Form::Empty) {
-            hidden = mask.hidden_bytes(&line.text, &[]);
-            let proven = defaults[state].find(path, &line, &hidden);
-            if !proven.is_empty() {
-                hidden = mask.hidden_bytes(&line.text, &proven);
+        if let Some((mask, provenance)) = self.0.as_mut().filter(|_| line.form != Form::Empty) {
+            let secrets = mask.secrets_in(&line.text, |range| provenance[state].is_unsupplied(path, &line, range));
+            hidden = mask.hidden_bytes(&line.text, &secrets, &[]);
+            let defaults = provenance[state].defaults_in(path, &line, &hidden);
+            if !defaults.is_empty() {
+                hidden = mask.hidden_bytes(&line.text, &secrets, &defaults);
             }
         }
-        let mut label = self.label(&line.path);
+        let mut label = self.label(path, state, &line);
         if !line.path.is_empty() {
             label += if line.form == Form::Continued { " | " } else { ": " };
         }
@@ -99,19 +101,24 @@ impl<'d> Excerpts<'d> {
     }
 
     /// Such as `processes[0].env.PORT`. A key may be a secret too.
-    fn label(&self, path: &[Step]) -> String {
+    fn label(&mut self, path: &str, state: usize, line: &Line) -> String {
         let mut label = String::new();
-        for step in path {
-            match step {
-                Step::Index(index) => label += &format!("[{index}]"),
-                Step::Key(key) => {
-                    let text = key.key_text().to_owned();
-                    let hidden =
-                        self.0.as_ref().map_or(vec![false; text.len()], |(mask, _)| mask.hidden_bytes(&text, &[]));
-                    let separator = if label.is_empty() { "" } else { "." };
-                    label += &MaskedLine { label: separator.to_owned(), text, hidden }.shown();
+        for (depth, step) in line.path.iter().enumerate() {
+            let text = match step {
+                Step::Key(key) => key.key_text().to_owned(),
+                Step::Index(index) => {
+                    label += &format!("[{index}]");
+                    continue;
                 }
+            };
+            let mut hidden = vec![false; text.len()];
+            if let Some((mask, provenance)) = &mut self.0 {
+                let is_unsupplied =
+                    |at: &Range<usize>| provenance[state].is_unsupplied_key(path, line, depth, &text[at.clone()]);
+                hidden = mask.hidden_bytes(&text, &mask.secrets_in(&text, is_unsupplied), &[]);
             }
+            let separator = if depth == 0 { "" } else { "." };
+            label += &MaskedLine { label: separator.to_owned(), text, hidden }.shown();
         }
         label
     }

@@ -103,18 +103,20 @@ impl Walk {
     }
 
     fn compare_texts(&mut self, old: &str, new: &str) {
-        let placed = |lines: Vec<Line>, path: &[Step]| {
-            lines.into_iter().map(|line| Line { path: path.to_vec(), form: Form::Continued, ..line }).collect()
-        };
         for part in lines::changed(old, new, 0, self.deadline) {
             if let Part::Edit { removed, added } = part {
                 self.parts.push(Part::Edit {
-                    removed: placed(removed, &self.old_path),
-                    added: placed(added, &self.new_path),
+                    removed: within(removed, &self.old_path),
+                    added: within(added, &self.new_path),
                 });
             }
         }
     }
+}
+
+/// The lines of the value at `path`.
+fn within(lines: Vec<Line>, path: &[Step]) -> Vec<Line> {
+    lines.into_iter().map(|line| Line { path: path.to_vec(), form: Form::Continued, ..line }).collect()
 }
 
 /// A scalar's text, and whether it is a string. Numbers go by their text, since programs read them in many ways.
@@ -143,18 +145,14 @@ fn flatten(node: &Node, quotes_strings: bool, path: &mut Vec<Step>, lines: &mut 
         Data::Map(entries) => entries.iter().map(|(key, value)| (Step::Key(key.clone()), value)).collect(),
         Data::Scalar(_) => Vec::new(),
     };
-    let line = |number, text: &str, form| Line { path: path.clone(), number, text: text.to_owned(), form };
+    let line = |text: &str, form| Line { path: path.clone(), offset: 0, text: text.to_owned(), form };
     match written(node) {
-        Some(("", _)) => lines.push(line(0, "\"\"", Form::Empty)),
-        Some(("null", false)) => lines.push(line(0, "null", Form::Empty)),
-        Some((text, _)) if text.contains('\n') => {
-            lines.extend(text.lines().enumerate().map(|(number, text)| line(number, text, Form::Continued)));
-        }
-        Some((text, true)) if quotes_strings => lines.push(line(0, text, Form::Quoted)),
-        Some((text, _)) => lines.push(line(0, text, Form::Plain)),
-        None if children.is_empty() => {
-            lines.push(line(0, if node.as_map().is_some() { "{}" } else { "[]" }, Form::Empty))
-        }
+        Some(("", _)) => lines.push(line("\"\"", Form::Empty)),
+        Some(("null", false)) => lines.push(line("null", Form::Empty)),
+        Some((text, _)) if text.contains('\n') => lines.extend(within(lines::split(text), path)),
+        Some((text, true)) if quotes_strings => lines.push(line(text, Form::Quoted)),
+        Some((text, _)) => lines.push(line(text, Form::Plain)),
+        None if children.is_empty() => lines.push(line(if node.as_map().is_some() { "{}" } else { "[]" }, Form::Empty)),
         None => {}
     }
     for (step, child) in children {

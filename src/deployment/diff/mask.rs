@@ -79,7 +79,8 @@ impl<'w> Mask<'w> {
                 public.push(text(&provider.released.job.spec.source.content));
             }
         }
-        let values = || inputs.iter().flat_map(|sorted| &sorted.public).chain(&templates);
+        let values =
+            || inputs.iter().flat_map(|sorted| sorted.public.iter().chain(&sorted.default_texts)).chain(&templates);
         Self {
             instance_words,
             job_words: distinct(public.iter().chain(values()), char::is_alphanumeric),
@@ -114,21 +115,36 @@ impl<'w> Mask<'w> {
         self.template_names.contains(name) && words(name).count() > words(text).count()
     }
 
-    /// Whether each byte of `line` is to be hidden. The `proven` parts are known to come from no secret.
-    pub fn hidden_bytes(&self, line: &str, proven: &[Range<usize>]) -> Vec<bool> {
-        let Some(supplied) = &self.supplied else { return vec![true; line.len()] };
-        let (mut hidden, mut is_proven) = (vec![false; line.len()], vec![false; line.len()]);
-        proven.iter().for_each(|range| is_proven[range.clone()].fill(true));
-        for piece in supplied.find_overlapping_iter(line).filter(|piece| !self.is_chance(line, piece.range())) {
-            piece.range().for_each(|at| hidden[at] = !is_proven[at]);
+    fn is_public(&self, word: &str) -> bool {
+        self.job_words.contains(word) || self.instance_words.0.contains(word)
+    }
+
+    /// Where `line` has a secret. One that is all public words may be there by chance, so `is_unsupplied` is asked.
+    pub fn secrets_in(&self, line: &str, mut is_unsupplied: impl FnMut(&Range<usize>) -> bool) -> Vec<Range<usize>> {
+        let Some(supplied) = &self.supplied else { return Vec::from_iter(Some(0..line.len())) };
+        let mut found: Vec<_> = supplied.find_overlapping_iter(line).map(|piece| piece.range()).collect();
+        found.retain(|piece| !self.is_chance(line, piece.clone()));
+        found.retain(|piece| {
+            let text = &line[piece.clone()];
+            !(words(text).all(|word| self.is_public(&text[word])) && is_unsupplied(piece))
+        });
+        found
+    }
+
+    /// Whether each byte of `line` is to be hidden: its `secrets` and all that is not public, but for its `defaults`.
+    pub fn hidden_bytes(&self, line: &str, secrets: &[Range<usize>], defaults: &[Range<usize>]) -> Vec<bool> {
+        let (mut hidden, mut is_default) = (vec![false; line.len()], vec![false; line.len()]);
+        secrets.iter().for_each(|range| hidden[range.clone()].fill(true));
+        for range in defaults {
+            hidden[range.clone()].fill(false);
+            is_default[range.clone()].fill(true);
         }
-        for word in runs(line, |at, c| !is_proven[at] && c.is_alphanumeric()) {
-            let text = &line[word.clone()];
-            if !self.job_words.contains(text) && !self.instance_words.0.contains(text) {
+        for word in runs(line, |at, c| !is_default[at] && c.is_alphanumeric()) {
+            if !self.is_public(&line[word.clone()]) {
                 hidden[word].fill(true);
             }
         }
-        for run in runs(line, |at, c| !hidden[at] && !is_proven[at] && is_punctuation(c)).collect::<Vec<_>>() {
+        for run in runs(line, |at, c| !hidden[at] && !is_default[at] && is_punctuation(c)).collect::<Vec<_>>() {
             let text = &line[run.clone()];
             let is_structure = text.len() <= LONGEST_STRUCTURE && text.chars().all(|c| STRUCTURE.contains(c));
             if !is_structure && !self.public_punctuation.contains(text) {
@@ -140,7 +156,7 @@ impl<'w> Mask<'w> {
             let is_between = shown.start > 0 && shown.end < line.len();
             let has_separator = text.contains([' ', '=', '"']);
             let has_word = words(text).any(|word| word.len() >= SHORTEST_WORD || has_separator);
-            if is_between && !has_word && !is_proven[shown.clone()].contains(&true) {
+            if is_between && !has_word && !is_default[shown.clone()].contains(&true) {
                 hidden[shown].fill(true);
             }
         }

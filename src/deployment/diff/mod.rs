@@ -5,14 +5,13 @@
 //! was not. `doubt` does the same for variables with no value.
 //!
 //! `causes` and `excerpt` then explain one instance of each change. `lines` or `keys` finds what differs in a file,
-//! `mask` hides what `secrets` says may be one, unless `defaults` proves that it is none, and `layout` fits the rest
+//! `mask` hides what `secrets` says may be one, unless `provenance` proves that it is none, and `layout` fits the rest
 //! on a page.
 
 mod assumptions;
 mod causes;
 mod change;
 mod create_env;
-mod defaults;
 mod doubt;
 mod excerpt;
 mod instances;
@@ -25,6 +24,7 @@ mod machine;
 mod mask;
 mod offers;
 mod pair;
+mod provenance;
 mod secrets;
 mod states;
 mod supplied;

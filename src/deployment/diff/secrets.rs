@@ -1,12 +1,11 @@
 //! Sorts what one job is given into what is to be hidden and what anybody may read.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 use super::supplied::{PropertySet, Supplied};
 use crate::deployment::interpolate::FilledTexts;
 use crate::deployment::unit::Unit;
 use crate::fault::Faults;
-use crate::job::Property;
 use crate::yaml::{Data, Node, route};
 
 /// How much of what an operator supplied is hidden in changed lines.
@@ -25,13 +24,18 @@ pub(super) struct Secrecy<'a> {
     pub filled: [&'a FilledTexts; 2],
 }
 
+/// The link that carries a property, if any, and its dotted name.
+type PropertyName<'d> = (Option<&'d str>, String);
+
 /// What a job is given in one state, as text.
 #[derive(Default)]
 pub(super) struct SortedInputs<'d> {
     pub secret: Vec<String>,
     pub public: Vec<String>,
-    /// The properties whose value is their spec's default, each with the link that carries it, if any.
-    pub defaults: Vec<(Option<&'d str>, &'d Property)>,
+    /// The properties whose value is their spec's default, and the others that have a value.
+    pub defaults: Vec<PropertyName<'d>>,
+    pub supplied: Vec<PropertyName<'d>>,
+    pub default_texts: Vec<String>,
 }
 
 impl Secrecy<'_> {
@@ -39,7 +43,7 @@ impl Secrecy<'_> {
         let mut sorted = SortedInputs::default();
         for set in PropertySet::all_of(unit) {
             let marked: Vec<_> = set.spec.properties.values().filter(|property| property.secret).collect();
-            let mut hidden = HashSet::new();
+            let mut hidden = BTreeSet::new();
             for Supplied { name, node, property } in set.supplied() {
                 let is_marked = marked.iter().any(|property| property.overlaps(&name));
                 // Writing a default out does not make it a secret, but a variable that happens to equal it is one.
@@ -53,9 +57,10 @@ impl Secrecy<'_> {
                 hidden.contains(name) || name.match_indices('.').any(|(dot, _)| hidden.contains(&name[..dot]))
             };
             for property in set.at_default().filter(|property| !is_hidden(&property.name)) {
-                sorted.public.extend(property.default.texts());
-                sorted.defaults.push((set.link, property));
+                sorted.default_texts.extend(property.default.texts());
+                sorted.defaults.push((set.link, property.name.clone()));
             }
+            sorted.supplied.extend(hidden.into_iter().map(|name| (set.link, name)));
         }
         unit.bound.resolved.manual.iter().for_each(|link| self.add(link, false, &mut sorted));
         sorted
