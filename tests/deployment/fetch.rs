@@ -229,6 +229,28 @@ fn an_addon_that_applies_is_fetched_beside_the_rest() {
     let run = project.run("deployment render shop.yml --fetch --runtime-config runtime.yml --parallel 2");
     run.succeeds().prints(&["watching"]);
     assert_eq!(server.requests().len(), 2);
+    project
+        .file("shop.yml", project.read("shop.yml").replace("releases: [", "releases: [{name: agent, version: '3'}, "));
+    project.run("deployment render shop.yml --fetch --runtime-config runtime.yml").succeeds().prints(&["watching"]);
+}
+
+#[test]
+fn a_linked_deployment_needs_only_the_releases_that_share_a_link() {
+    let (project, server, entry) = published();
+    let (head, web) = MANIFEST.split_once("- name: web").unwrap();
+    let shares = head.replace("    properties: {port", "    provides: {conn: {shared: true}}\n    properties: {port");
+    let releases = format!("{entry}, {}", entry.replace("demo", "unused"));
+    let other = shares.replace("name: shop", "name: data").replace("{name: demo, version: latest}", &releases);
+    project.file("data.yml", other + "  - {name: x, release: unused}\n");
+    shop::release(&project, "front");
+    let own = format!(
+        "{}- name: web{web}    consumes: {{store: {{deployment: data, from: conn}}}}\n",
+        head.split("- name: db").next().unwrap()
+    );
+    project.file("shop.yml", own.replace("demo", "front"));
+    let run = project.run("deployment render shop.yml --fetch --release front=front --linked data.yml");
+    run.succeeds().prints(&["port=5432"]);
+    assert_eq!(server.requests().len(), 1);
 }
 
 #[test]

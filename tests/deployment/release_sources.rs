@@ -115,6 +115,34 @@ fn a_revision_has_its_submodules_and_leaves_nothing_behind() {
 
 #[test]
 #[ignore = "needs git"]
+fn a_partial_clone_downloads_nothing_and_its_absent_sources_are_not_taken_for_unchanged() {
+    let project = shop();
+    project
+        .file("demo/src/extra.c", "only in the first")
+        .file("demo/packages/library/spec", "name: library\nfiles: ['*.c']");
+    commit(&project, "demo", "v1");
+    project.file("demo/src/extra.c", "2");
+    commit(&project, "demo", "v2");
+    git(&project, "demo", "config uploadpack.allowFilter true");
+    git(&project, ".", &format!("clone --filter=blob:none file://{} partial", project.path("demo").display()));
+    let run = project.run("deployment diff shop.yml --old-release partial@v1 --new-release partial").succeeds();
+    assert_eq!(verdicts(&run.prints(&["cannot be compared: partial@v1/packages/"])), ["db/0-1: may change"]);
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_revision_has_the_blobs_of_the_work_tree() {
+    let project = shop();
+    let digest = hex::encode(<sha1::Sha1 as sha1::Digest>::digest("big"));
+    project.file("demo/config/blobs.yml", format!("big.tgz: {{size: 3, sha: {digest}}}"));
+    project.file("demo/blobs/big.tgz", "big").file("demo/.gitignore", "blobs");
+    project.file("demo/packages/library/spec", "name: library\nfiles: [big.tgz]");
+    commit(&project, "demo", "v1");
+    project.run("deployment diff shop.yml --old-release demo@v1 --new-release demo --exit-code").succeeds();
+}
+
+#[test]
+#[ignore = "needs git"]
 fn a_recorded_version_comes_from_the_blobstore_or_from_its_commit() {
     let project = with_final_versions();
     let versions = "--old-release demo/releases/demo/demo-1.yml --new-release demo/releases/demo/demo-2.yml";
@@ -129,4 +157,18 @@ fn a_recorded_version_comes_from_the_blobstore_or_from_its_commit() {
 
     project.file("copy.yml", project.read("demo/releases/demo/demo-1.yml"));
     render(&project, "--release copy.yml").fails_with(&["copy.yml is in no release folder"]);
+}
+
+#[test]
+fn a_job_that_was_recorded_with_sha1_is_found_in_the_folder() {
+    let project = shop();
+    project.file("demo/jobs/db/spec", "name: db\ntemplates: {a: a}\n").file("demo/jobs/db/templates/a", "plain");
+    let sha1 = |text: &str| hex::encode(<sha1::Sha1 as sha1::Digest>::digest(text));
+    let files = [("job.MF", &*project.read("demo/jobs/db/spec")), ("monit", ""), ("templates/a", "plain")]
+        .map(|(path, content)| format!("{path}{}100644", sha1(content)));
+    let job = format!("{{name: db, version: {}, sha1: {}}}", sha1(&format!("v2{}", files.concat())), sha1(""));
+    project.file("demo/releases/demo-1.yml", format!("name: demo\nversion: '1'\njobs: [{job}]"));
+    render(&project, "--release demo/releases/demo-1.yml").succeeds().prints(&["plain"]);
+    project.file("demo/jobs/db/templates/a", "edited");
+    render(&project, "--release demo/releases/demo-1.yml").fails_with(&["job 'db'", "in no final index"]);
 }

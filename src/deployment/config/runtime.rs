@@ -52,6 +52,9 @@ impl RuntimeConfig {
             }
             for release in addon.jobs.iter().filter_map(|job| self.releases.get(&job.release.text)) {
                 let own = manifest.releases.entry(release.name.text.clone()).or_insert_with(|| release.clone());
+                if own.url.is_none() && own.version.is(&release.version.text) {
+                    (own.url, own.sha1) = (release.url.clone(), release.sha1.clone());
+                }
                 if let (Some(theirs), Some(ours)) = (release.pinned_version(), own.pinned_version())
                     && theirs.text != ours.text
                 {

@@ -4,6 +4,8 @@ use std::cmp::Ordering;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use sha1::Digest;
+
 use super::digest::{Hasher, Sha256, sha256};
 use crate::job::BundleFiles;
 
@@ -76,4 +78,13 @@ pub fn job_members(files: &BundleFiles) -> Vec<FingerprintedFile> {
 /// The fingerprint of the job whose bundle holds `files`.
 pub fn job_fingerprint(files: &BundleFiles) -> String {
     fingerprint(&job_members(files), &[])
+}
+
+/// Whether `files` give a recorded fingerprint, which older versions of bosh made with SHA-1 throughout.
+pub fn job_has_fingerprint(files: &BundleFiles, recorded: &str) -> bool {
+    let sha1 = |bytes: &[u8]| hex::encode(sha1::Sha1::digest(bytes));
+    let members = files
+        .iter()
+        .map(|(path, file)| format!("{path}{}{}", sha1(&file.content), FileMode::of_file(file.executable).text()));
+    recorded == job_fingerprint(files) || recorded == sha1(format!("v2{}", members.collect::<String>()).as_bytes())
 }

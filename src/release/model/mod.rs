@@ -14,7 +14,9 @@ mod version;
 pub use artifact::{Artifact, ArtifactKind};
 pub use blob::Blob;
 pub use digest::{Digest, Hashed, Hasher, Sha256, Tap, sha256};
-pub use fingerprint::{FileMode, FingerprintedFile, fingerprint, job_fingerprint, job_members, path_order};
+pub use fingerprint::{
+    FileMode, FingerprintedFile, fingerprint, job_fingerprint, job_has_fingerprint, job_members, path_order,
+};
 pub use manifest::{RELEASE_MANIFEST, ReleaseManifest};
 pub use name::check_name;
 pub use package::{

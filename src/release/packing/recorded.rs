@@ -9,7 +9,7 @@ use super::pack::PackedArtifact;
 use crate::fault::{Fault, OrCannot, Result};
 use crate::files;
 use crate::job::Job;
-use crate::release::model::{Artifact, ArtifactKind, ReleaseManifest, job_fingerprint};
+use crate::release::model::{Artifact, ArtifactKind, ReleaseManifest, job_has_fingerprint};
 use crate::release::storage::{
     Invocation, JobArchives, Revision, Workspace, in_parallel, is_release, jobs_budget, pack_job,
 };
@@ -59,7 +59,7 @@ impl RecordedRelease {
     /// The archive of the job in `dir`, if it is the recorded one.
     fn packed_from(&self, dir: &Path, job: &Artifact) -> Option<Vec<u8>> {
         let files = Job::read(dir, &job.name).ok()?.bundle(&self.manifest.name).ok()?.files;
-        if job_fingerprint(&files) == job.fingerprint { pack_job(&files).ok() } else { None }
+        if job_has_fingerprint(&files, &job.fingerprint) { pack_job(&files).ok() } else { None }
     }
 }
 
