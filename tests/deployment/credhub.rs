@@ -95,7 +95,7 @@ fn an_export_that_is_ambiguous_or_incomplete_says_so() {
     changed(&project, "check -l none.yml", &uses).succeeds().says(&["has none of the variables of 'shop'"]);
     project.file("lone.yml", EXPORT.replace("- name: /shared/ca", "- name: /elsewhere"));
     let run = changed(&project, "diff -l lone.yml", &[(TITLE, "((tls.ca))")]);
-    run.succeeds().says(&["the export lacks '/shared/ca'", "lone.yml:25:"]);
+    run.succeeds().says(&["the export lacks '/shared/ca'", "lone.yml:24:"]);
     project.file("cut.yml", EXPORT.replace("      value: ours\n", ""));
     changed(&project, "check -l cut.yml", &uses).fails_with(&["'/main/shop/password' has no 'value'", "cut.yml:5:"]);
 }

@@ -228,6 +228,20 @@ fn the_middle_level_hides_only_variables_and_secret_properties() {
     run.prints(&["+db://me:<redacted>@host3?a=b | key <redacted> | {\"of\":{\"<redacted>", "size\":30} | <redacted>"]);
 }
 
+#[test]
+fn the_middle_level_hides_what_was_interpolated_beforehand() {
+    let project = shop();
+    shop::ops(&project, "deployed.yml", &[(TITLE, "MARKER")]);
+    let run = changed(&project, "diff --redact secrets --old-ops-file deployed.yml -v t=new", &[(TITLE, "((t))")]);
+    run.succeeds().prints(&["-title=<redacted>"]).never_shows("MARKER");
+
+    let shared = MANIFEST.replace("{port: 5432}", "{port: MARKER}\n    provides: {conn: {shared: true}}");
+    project.file("data.yml", shared.replace("name: shop", "name: data"));
+    let consumes = ("/web/jobs/0/consumes?/store", "{from: conn, deployment: data}");
+    let run = changed(&project, "diff --redact secrets --linked data.yml", &[consumes]);
+    run.succeeds().prints(&["-port=5432", "+port=<redacted>"]).never_shows("MARKER");
+}
+
 fn documents() -> impl Strategy<Value = Json> {
     let leaf =
         prop_oneof![(0..3).prop_map(Json::from), "[a-c]{0,2}|[a-z ]{400}".prop_map(Json::from), Just(Json::Null)];

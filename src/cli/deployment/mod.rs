@@ -16,13 +16,13 @@ pub(super) enum Command {
     /// Apply ops files and variables to a manifest, as `bosh interpolate` does
     #[command(visible_alias = "int")]
     #[command(after_help = "Example:\n  boshpack deployment interpolate shop.yml -o scale.yml --vars-store creds.yml")]
-    Interpolate(interpolate::Arguments),
+    Interpolate(Box<interpolate::Arguments>),
     /// Render every job of every instance, as a director would
     #[command(after_help = "Example:\n  boshpack deployment render shop.yml --release . -l creds.yml --out rendered")]
-    Render(render::Arguments),
+    Render(Box<render::Arguments>),
     /// Report every fault that would fail a deploy, writing nothing
     #[command(after_help = "Example:\n  boshpack deployment check shop.yml --release . --cloud-config cloud.yml")]
-    Check(check::Arguments),
+    Check(Box<check::Arguments>),
     /// Show which instances a change restarts or recreates, and why
     #[command(after_help = "Example:\n  boshpack deployment diff shop.yml --release . --new-ops-file scale.yml")]
     Diff(Box<diff::Arguments>),

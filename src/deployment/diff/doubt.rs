@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::change::{Aspect, Reason};
 use super::pair::Pair;
-use super::supplied::PropertySet;
+use super::supplied::{PropertyName, by_name};
 use crate::deployment::interpolate::unknown::untyped_in;
 use crate::deployment::unit::Unit;
 use crate::fault::{Fault, Faults, Kind};
@@ -30,9 +30,6 @@ pub(super) enum Likeness {
     Unknown,
     Different,
 }
-
-/// By link, if any, and name.
-type Inputs<'d> = BTreeMap<(Option<&'d str>, String), &'d Node>;
 
 impl<'d> Doubts<'d> {
     pub fn of(pair: Pair<'d>) -> Self {
@@ -100,11 +97,9 @@ fn excused(fault: Fault) -> Fault {
     fault.into_warning().note("the job reads a variable that has no value, whose stand-in may be the cause")
 }
 
-fn inputs(unit: Unit) -> Inputs {
-    let mut inputs = Inputs::new();
-    for set in PropertySet::all_of(unit) {
-        inputs.extend(set.supplied().into_iter().map(|supplied| ((set.link, supplied.name), supplied.node)));
-    }
+/// A manual link counts as one property, of a link with no name.
+fn inputs(unit: Unit<'_>) -> BTreeMap<PropertyName<'_>, &Node> {
+    let mut inputs = by_name(unit);
     let manual = unit.bound.resolved.manual.iter().enumerate();
     inputs.extend(manual.map(|(place, link)| ((Some(""), place.to_string()), *link)));
     inputs

@@ -28,7 +28,7 @@ impl<'d> Excerpts<'d> {
         if secrecy.redaction == Redaction::Nothing {
             return Self(None);
         }
-        let inputs = [secrecy.sort(job.old), secrecy.sort(job.new)];
+        let inputs = secrecy.sort(job.old, job.new);
         let mask = Mask::new([job.old, job.new], &inputs, words);
         let [old, new] = inputs;
         Self(Some((mask, [Provenance::new(job.old, old, renderer), Provenance::new(job.new, new, renderer)])))

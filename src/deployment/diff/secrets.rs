@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::supplied::{PropertySet, Supplied};
+use super::supplied::{PropertyName, PropertySet, Supplied, by_name};
 use crate::deployment::interpolate::FilledTexts;
 use crate::deployment::unit::Unit;
 use crate::fault::Faults;
@@ -22,10 +22,9 @@ pub(super) struct Secrecy<'a> {
     pub redaction: Redaction,
     /// What variables put into each state.
     pub filled: [&'a FilledTexts; 2],
+    /// Whether the old manifest comes from a director, so that variables may have been filled in already.
+    pub is_old_interpolated: bool,
 }
-
-/// The link that carries a property, if any, and its dotted name.
-type PropertyName<'d> = (Option<&'d str>, String);
 
 /// What a job is given in one state, as text.
 #[derive(Default)]
@@ -39,7 +38,12 @@ pub(super) struct SortedInputs<'d> {
 }
 
 impl Secrecy<'_> {
-    pub fn sort<'d>(&self, unit: Unit<'d>) -> SortedInputs<'d> {
+    pub fn sort<'d>(&self, old: Unit<'d>, new: Unit<'d>) -> [SortedInputs<'d>; 2] {
+        [self.sort_one(old, new, self.is_old_interpolated), self.sort_one(new, old, false)]
+    }
+
+    fn sort_one<'d>(&self, unit: Unit<'d>, other: Unit, is_interpolated: bool) -> SortedInputs<'d> {
+        let others = by_name(other);
         let mut sorted = SortedInputs::default();
         for set in PropertySet::all_of(unit) {
             let marked: Vec<_> = set.spec.properties.values().filter(|property| property.secret).collect();
@@ -49,7 +53,13 @@ impl Secrecy<'_> {
                 // Writing a default out does not make it a secret, but a variable that happens to equal it is one.
                 let is_default = property.is_some_and(|property| set.values.lookup(&name) == Some(&property.default));
                 if is_marked || !is_default || self.has_variable(node) {
-                    self.add(node, is_marked, &mut sorted);
+                    // What reads as a literal may be a variable that was filled in before it came here.
+                    let counterpart = others.get(&(set.link, name.clone())).copied();
+                    let is_variable_there = counterpart.is_some_and(|node| self.has_variable(node));
+                    let may_be_filled_in = set.is_from_another_deployment
+                        || (is_interpolated && counterpart != Some(node))
+                        || (is_variable_there && !self.has_variable(node));
+                    self.add(node, is_marked || may_be_filled_in, &mut sorted);
                     hidden.insert(name);
                 }
             }
@@ -62,7 +72,7 @@ impl Secrecy<'_> {
             }
             sorted.supplied.extend(hidden.into_iter().map(|name| (set.link, name)));
         }
-        unit.bound.resolved.manual.iter().for_each(|link| self.add(link, false, &mut sorted));
+        unit.bound.resolved.manual.iter().for_each(|link| self.add(link, is_interpolated, &mut sorted));
         sorted
     }
 
@@ -80,16 +90,16 @@ impl Secrecy<'_> {
         found
     }
 
-    fn add(&self, node: &Node, is_marked: bool, sorted: &mut SortedInputs) {
-        let shows_literals = self.redaction == Redaction::Secrets && !is_marked;
+    fn add(&self, node: &Node, is_all_secret: bool, sorted: &mut SortedInputs) {
+        let shows_literals = self.redaction == Redaction::Secrets && !is_all_secret;
         match &node.data {
-            Data::List(items) => items.iter().for_each(|item| self.add(item, is_marked, sorted)),
+            Data::List(items) => items.iter().for_each(|item| self.add(item, is_all_secret, sorted)),
             Data::Map(entries) => {
                 for (key, value) in entries.iter() {
                     if shows_literals && !self.has_variable(key) {
                         sorted.public.push(key.key_text().to_owned());
                     }
-                    self.add(value, is_marked, sorted);
+                    self.add(value, is_all_secret, sorted);
                 }
             }
             Data::Scalar(scalar) => {

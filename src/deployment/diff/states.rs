@@ -77,7 +77,8 @@ fn compare_apart(
     }
     faults.extend(assumptions::of_stemcells(&before.manifest, &after.manifest));
     faults.extend(assumptions::of_placement(&old_deployment.own.plan, &new_deployment.own.plan));
-    let secrecy = Secrecy { redaction: *redaction, filled: [&before.filled, &after.filled] };
+    let (filled, is_old_interpolated) = ([&before.filled, &after.filled], before.instances.is_some());
+    let secrecy = Secrecy { redaction: *redaction, filled, is_old_interpolated };
     let difference = instances::compare(&old_deployment, &new_deployment, &for_all, renderer, secrecy, faults);
     Some(if after.manifest.create_env.is_some() { create_env::for_its_vm(difference) } else { difference })
 }

@@ -1,12 +1,27 @@
 //! What an operator supplied to one job, directly or through its links, and what its specs' defaults gave it.
 
+use std::collections::BTreeMap;
+
 use crate::deployment::unit::Unit;
 use crate::job::{Property, Spec};
 use crate::yaml::{Node, Value};
 
+/// The link that carries a property, if any, and its dotted name.
+pub(super) type PropertyName<'d> = (Option<&'d str>, String);
+
+/// All that was supplied to a job, but for its manual links.
+pub(super) fn by_name(unit: Unit<'_>) -> BTreeMap<PropertyName<'_>, &Node> {
+    let mut all = BTreeMap::new();
+    for set in PropertySet::all_of(unit) {
+        all.extend(set.supplied().into_iter().map(|supplied| ((set.link, supplied.name), supplied.node)));
+    }
+    all
+}
+
 /// The properties of the job, or those that one of its links carries.
 pub(super) struct PropertySet<'d> {
     pub link: Option<&'d str>,
+    pub is_from_another_deployment: bool,
     /// That of the job which declares them.
     pub spec: &'d Spec,
     /// As the job's templates see them.
@@ -27,12 +42,14 @@ impl<'d> PropertySet<'d> {
     /// A manual link is not among them, since it has no spec.
     pub fn all_of(unit: Unit<'d>) -> Vec<Self> {
         let (bound, spec) = (unit.bound, &unit.bound.released.job.spec);
-        let mut sets =
-            vec![Self { link: None, spec, values: &bound.properties.values, written: &bound.usage.properties }];
+        let (values, written) = (&bound.properties.values, &*bound.usage.properties);
+        let mut sets = vec![Self { link: None, is_from_another_deployment: false, spec, values, written }];
         for (name, provider) in &bound.resolved.providers {
             let Some(link) = bound.resolved.links.get(name) else { continue };
             let (spec, written) = (&provider.released.job.spec, &*provider.usage.properties);
-            sets.push(Self { link: Some(name), spec, values: &link.properties, written });
+            let is_from_another_deployment =
+                link.dns.as_ref().is_some_and(|dns| !unit.group.manifest.name.is(&dns.deployment));
+            sets.push(Self { link: Some(name), is_from_another_deployment, spec, values: &link.properties, written });
         }
         sets
     }

@@ -47,7 +47,7 @@ pub struct Declarations {
 
 impl Declarations {
     /// A compiled bundle keeps the author's files beside those that it gives the director.
-    pub fn in_bundle(file: impl Fn(&str) -> Option<Vec<u8>>) -> Self {
+    pub fn in_bundle(mut file: impl FnMut(&str) -> Option<Vec<u8>>) -> Self {
         match file("source/spec") {
             Some(spec) => Self { spec: Some(spec), schema: file("source/properties_schema.json") },
             None => Self { spec: file(JOB_MANIFEST), schema: file("properties_schema.json") },

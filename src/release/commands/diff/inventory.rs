@@ -171,12 +171,13 @@ fn list_recorded(
 }
 
 fn list_job(job: &Artifact, packed: impl Read, origin: &str, budget: &Budget) -> Result<ListedArtifact> {
-    let (files, mut artifact) = (unpack(packed, origin, budget)?, job.clone());
+    let (mut files, mut artifact) = (unpack(packed, origin, budget)?, job.clone());
     if let Some(spec) = files.get(JOB_MANIFEST) {
         artifact.needs = packages_of_job(&spec.content, origin)?;
     }
-    let declarations = Declarations::in_bundle(|path| files.get(path).map(|file| file.content.clone()));
-    Ok(ListedArtifact { artifact, files: job_members(&files), unseen: None, declarations })
+    let members = job_members(&files);
+    let declarations = Declarations::in_bundle(|path| files.remove(path).map(|file| file.content));
+    Ok(ListedArtifact { artifact, files: members, unseen: None, declarations })
 }
 
 fn list_other(artifact: &Artifact, packed: impl Read, origin: &str, budget: &Budget) -> Result<ListedArtifact> {
