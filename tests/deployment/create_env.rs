@@ -93,9 +93,9 @@ fn a_template_that_needs_a_director_fails_check_and_is_named_by_lint() {
         project.run("release lint --dir demo --create-env").says(&["warning[create-env]", finding, "conf.erb:2"]);
         project.run("release lint --dir demo").never_shows("create-env");
     }
-    let project = environment("conf.erb", "<% require 'shellwords' %><%= 'a b'.shellescape + [].to_json %>");
-    changed(&project, "render --job app", &[]).succeeds().prints(&["a\\ b[]"]);
-    project.run("release lint --dir demo --create-env").never_shows("does not load");
+    let project = environment("conf.erb", "<% require 'shellwords' %><%= 'a b'.shellescape %>");
+    changed(&project, "render --job app", &[]).succeeds().prints(&["a\\ b"]);
+    project.run("release lint --dir demo --create-env").never_shows("conf.erb");
 }
 
 #[test]

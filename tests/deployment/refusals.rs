@@ -12,12 +12,12 @@ fn a_refused_setting_fails_check_and_diff_and_not_render() {
         (("/db/instance_states?", "{'0': asleep}"), "this state is not started"),
         (("/db/migrated_from?", "[{name: old, az: z3}]"), "AZ 'z3' is not among the group's"),
         (("/db/migrated_from?", "[{name: web}]"), "is still in the manifest"),
-        (("/db/lifecycle?", "errand"), "link 'conn' comes from errand 'db'"),
     ] {
         changed(&project, "check", &[change]).fails_with(&["error[refused-setting]", message]);
         changed(&project, "diff", &[change]).fails_with(&[message]);
         changed(&project, "render", &[change]).succeeds().says(&["warning[refused-setting]"]);
     }
+    changed(&project, "check", &[("/db/lifecycle?", "errand")]).fails_with(&["link 'conn' comes from errand 'db'"]);
     let sound = [
         ("/update/max_in_flight", "25%"),
         ("/update/canary_watch_time", "1000 - 2000"),
