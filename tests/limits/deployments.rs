@@ -36,7 +36,7 @@ fn interpolation_is_refused(manifest: &str, other: &str, arguments: &str, messag
 #[test]
 fn instances() {
     let (plain, fixed) =
-        ("jobs: [], networks: [{name: n}]", "jobs: [], networks: [{name: n, static_ips: 10.0.0.0/16}]");
+        ("jobs: [], networks: [{name: net}]", "jobs: [], networks: [{name: net, static_ips: 10.0.0.0/16}]");
     for groups in [
         group(0, 100_001, plain),
         group(0, u64::MAX, plain),
@@ -48,7 +48,7 @@ fn instances() {
             project.run_capped(&format!("deployment {command} m.yml")).fails_with(&["limit of 100000 instances"]);
         }
     }
-    deployment(&group(0, 100_000, "jobs: [{name: db, release: r}], networks: [{name: n}]"))
+    deployment(&group(0, 100_000, "jobs: [{name: db, release: r}], networks: [{name: net}]"))
         .run_capped(CHECK)
         .succeeds();
 }
@@ -62,18 +62,18 @@ fn addresses() {
 
 #[test]
 fn jobs_of_groups_and_addons() {
-    let groups = lines(3000, |number| group(number, 1, "jobs: [], networks: [{name: n}]"));
+    let groups = lines(3000, |number| group(number, 1, "jobs: [], networks: [{name: net}]"));
     let addons = lines(3000, |number| format!("- {{name: a{number}, jobs: [{{name: j{number}, release: r}}]}}"));
     deployment(&format!("{groups}addons:\n{addons}")).run_capped(CHECK).fails_with(&["limit of 100000 jobs"]);
     let jobs = lines(101, |number| format!("{{name: j{number}, release: r}},"));
-    let first = group(0, 1, &format!("networks: [{{name: n}}], jobs: &jobs [{jobs}]"));
-    let others = lines(1000, |number| group(number + 1, 1, "networks: [{name: n}], jobs: *jobs"));
+    let first = group(0, 1, &format!("networks: [{{name: net}}], jobs: &jobs [{jobs}]"));
+    let others = lines(1000, |number| group(number + 1, 1, "networks: [{name: net}], jobs: *jobs"));
     deployment(&format!("{first}\n{others}")).run_capped(CHECK).fails_with(&["limit of 100000 jobs"]);
 }
 
 #[test]
 fn an_ambiguous_link_lists_only_some_candidates() {
-    let rest = "networks: [{name: n}], jobs: [{name: db, release: r}, {name: app, release: r}]";
+    let rest = "networks: [{name: net}], jobs: [{name: db, release: r}, {name: app, release: r}]";
     let project = deployment(&lines(3000, |number| group(number, 1, rest)));
     project.run_capped(CHECK).fails_with(&["ambiguous-link", "3000 providers match", "and 2988 more"]);
 }
@@ -126,7 +126,7 @@ fn generated_passwords_and_certificates() {
 
 #[test]
 fn the_search_for_the_shortest_diff() {
-    let project = deployment(&group(0, 1, "networks: [{name: n}], jobs: [{name: db, release: r}]"));
+    let project = deployment(&group(0, 1, "networks: [{name: net}], jobs: [{name: db, release: r}]"));
     for (release, step) in [("old", 7919), ("new", 104_729)] {
         let shuffled = lines(50_000, |number| (number * number * step % 1009).to_string());
         project.file(&format!("{release}/config/final.yml"), "name: r").file(&format!("{release}/jobs/db/monit"), "");
