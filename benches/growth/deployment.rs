@@ -54,6 +54,7 @@ pub const CASES: &[Case] = &[
     failing(CHECK, "unknown names", 500, unknown_names),
     failing(CHECK, "failing instances", 2000, failing_instances),
     case(CHECK, "undeclared properties", 1000, undeclared_properties),
+    case(CHECK, "paths that nothing writes", 5000, unwritten_paths),
 ];
 
 const NETWORK: &str = "networks: [{name: net}]";
@@ -222,4 +223,10 @@ fn unknown_names(folder: &Path, size: usize) {
 fn failing_instances(folder: &Path, size: usize) {
     deployment(folder, &lines(size / 2, |n| group(n, 2, DB)));
     job(folder, "db", "properties: {port: {}}", "{{fail 'not here'}}");
+}
+
+fn unwritten_paths(folder: &Path, size: usize) {
+    deployment(folder, &group(0, 1, DB));
+    let command = |n| format!("d{n}=/var/vcap/jobs/db/x{n}; /var/vcap/packages/p{n}/run $d{n}/{{{{p 'port'}}}}");
+    job(folder, "db", "properties: {port: {}}", &format!("#!/bin/sh\n{}", lines(size, command)));
 }

@@ -11,3 +11,6 @@ pub mod output;
 pub mod test;
 
 pub use allowance::Allowance;
+
+/// Every made-up string holds this, so that a fault which one of them caused can be told from a template's own.
+pub const STAND_IN: &str = "stand-in";

@@ -216,6 +216,19 @@ fn a_name_that_a_property_supplied_is_not_shown() {
 }
 
 #[test]
+fn a_name_with_a_stand_in_is_not_known() {
+    let project = edited(&[
+        ("/var/vcap/packages/server/", "/var/vcap/packages/{{p \"extra\"}}/"),
+        ("{name: web, release: demo}", "{name: web, release: demo, properties: {extra: ((package))}}"),
+    ]);
+    assert_eq!(found(&project, "deployment check m.yml --release . --stand-in package"), [""; 0]);
+    assert_eq!(
+        found(&project, "deployment check m.yml --release . -v package=other"),
+        ["error unlisted-package bpm.yml.hbs:4"]
+    );
+}
+
+#[test]
 fn lint_warns_of_what_one_job_shows() {
     let project = edited(&[
         OTHER_PACKAGE,

@@ -7,6 +7,7 @@ use memchr::memmem;
 use super::paths::{Place, place_at_start, places};
 use super::shell;
 use super::usage::{Usage, usage};
+use crate::check::STAND_IN;
 use crate::check::output::{self, BPM_FILE, Language, Origin, Program, Supervised};
 use crate::fault::Position;
 use crate::job::{Job, RenderedFile};
@@ -83,6 +84,8 @@ impl Claims {
         };
         for file in files.iter().filter(|file| file.destination == BPM_FILE || may_claim(&file.content)) {
             let Ok(text) = str::from_utf8(&file.content) else { continue };
+            // A name with a stand-in in it is as little known as one with a variable.
+            let text = &text.replace(STAND_IN, "$0");
             let mut reader = Reader { claims: &mut claims, origin: Origin::of(job, file), is_own: &is_own };
             match Language::of(&file.destination, &file.content) {
                 _ if file.destination == BPM_FILE => reader.bpm(text),

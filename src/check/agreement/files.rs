@@ -8,6 +8,7 @@ use super::instance::{Instance, with_folders};
 use super::paths::Place;
 use crate::fault::{Fault, Rule};
 use crate::job::Job;
+use crate::suggest::MOST_SUGGESTIONS;
 
 /// How far above a path a folder that a script makes is looked for.
 const MOST_LEVELS: usize = 16;
@@ -54,7 +55,8 @@ pub(super) fn check(job: &Job, claims: &Claims, instance: &Instance, findings: &
                 let subject = Subject { name: path, otherwise: "the path that is named here" };
                 findings.add(Rule::UnwrittenPath, is_sure, at, subject, |shown| {
                     let written = instance.jobs[&**owner].rendered.iter().flat_map(|(_, claims)| &claims.destinations);
-                    Fault::new(format!("no template of job '{owner}' writes {shown}")).suggesting(path, written)
+                    Fault::new(format!("no template of job '{owner}' writes {shown}"))
+                        .suggesting(path, written.take(MOST_SUGGESTIONS))
                 });
             }
             Place::Store => {}
@@ -74,10 +76,7 @@ fn is_absent(job: &Job, Mention { place, role, .. }: &Mention, instance: &Instan
         Place::Package(name) if instance.packages.contains(&**name) => false,
         // Alone, a job may well name a neighbour's package, but seldom takes its own program from there.
         Place::Package(_) if !instance.machine.is_whole => *role != Role::Named && !place.is_bpm(),
-        // bpm's job is known to bring only the package of its own name.
-        Place::Package(name) => {
-            instance.machine.jobs.iter().all(|job| job.packages.is_some() || (job.name == "bpm" && name != "bpm"))
-        }
+        Place::Package(_) => instance.knows_packages,
         // Scripts and settings often provide for a neighbour that may not be there.
         Place::Job(name, _) if instance.lacks_job(name) => {
             instance.is_sure_to_run(job, role) || (place.is_bpm() && *role != Role::Named)

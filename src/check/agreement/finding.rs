@@ -42,19 +42,27 @@ impl<'a> Findings<'a> {
         if told.len() == MOST_TOLD {
             return;
         }
-        let sources = || self.job.templates.iter().map(|template| &template.source).chain(self.job.partials.values());
+        let source = self.job.templates.iter().map(|template| &template.source).find(|one| one.file.file == at.file);
         let has_name = |text: &[u8]| memchr::memmem::find(text, subject.name.as_bytes()).is_some();
-        let is_public = sources().chain([&self.job.spec.source]).any(|source| has_name(&source.content));
-        let fault = fault(&if is_public { format!("'{}'", subject.name) } else { subject.otherwise.to_owned() });
-        let mut fault = if is_error { fault } else { fault.into_warning() }.rule(rule).at(at);
-        if let Some(source) = sources().find(|source| source.file.file == at.file) {
+        let mut public = source.into_iter().chain(self.job.partials.values()).chain([&self.job.spec.source]);
+        let shown = if public.any(|source| has_name(&source.content)) {
+            format!("'{}'", subject.name)
+        } else {
+            subject.otherwise.to_owned()
+        };
+        let mut fault = fault(&shown).rule(rule).at(at);
+        if !is_error {
+            fault = fault.into_warning();
+        }
+        if let Some(source) = source {
+            fault = source.quote(fault);
             // One tag may write a whole file, from code that is elsewhere in the template.
-            let lines = (1..).zip(source.content.split(|byte| *byte == b'\n'));
-            let naming = lines.filter(|(_, text)| has_name(text)).map(|(line, _)| line);
-            let line = naming.min_by_key(|line: &u32| line.abs_diff(at.line));
-            let is_one_tag =
-                source.quote(fault.clone()).excerpt.is_some_and(|text| text.trim_start().starts_with("<%="));
-            fault = source.locate_at_line(fault, line.filter(|_| is_one_tag).unwrap_or(at.line) as usize);
+            if fault.excerpt.as_ref().is_some_and(|text| text.trim_start().starts_with("<%=")) {
+                let lines = (1..).zip(source.content.split(|byte| *byte == b'\n'));
+                let naming = lines.filter(|(_, text)| has_name(text)).map(|(line, _)| line);
+                let nearest = naming.min_by_key(|line: &u32| line.abs_diff(at.line));
+                fault = source.locate_at_line(fault, nearest.unwrap_or(at.line) as usize);
+            }
         }
         told.push(fault);
     }

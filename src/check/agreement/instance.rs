@@ -57,6 +57,8 @@ pub(super) struct Instance<'a> {
     pub machine: &'a Machine<'a>,
     pub jobs: HashMap<&'a str, &'a Colocated<'a>>,
     pub packages: HashSet<&'a str>,
+    /// Whether there are no others.
+    pub knows_packages: bool,
     /// Each a job, and a file that it writes or a folder above one.
     pub written: HashSet<(&'a str, &'a str)>,
     pub optional: HashSet<&'a Place>,
@@ -68,8 +70,11 @@ pub(super) struct Instance<'a> {
 
 impl<'a> Instance<'a> {
     fn of(machine: &'a Machine<'a>) -> Self {
-        let jobs = machine.jobs.iter().map(|job| (job.name, job)).collect();
-        let packages = machine.jobs.iter().flat_map(|job| job.packages).flatten().map(String::as_str).collect();
+        let jobs: HashMap<_, _> = machine.jobs.iter().map(|job| (job.name, job)).collect();
+        let listed = machine.jobs.iter().flat_map(|job| job.packages).flatten().map(String::as_str);
+        // Even without its release, bpm's job is known to bring just the package of its own name.
+        let packages = listed.chain(jobs.contains_key("bpm").then_some("bpm")).collect();
+        let knows_packages = machine.jobs.iter().all(|job| job.packages.is_some() || job.name == "bpm");
         let (mut written, mut optional, mut processes) = (HashSet::new(), HashSet::new(), HashSet::new());
         let mut called = HashMap::<_, bool>::new();
         for (name, (_, claims)) in machine.jobs.iter().filter_map(|job| Some((job.name, job.rendered?))) {
@@ -80,7 +85,7 @@ impl<'a> Instance<'a> {
                 *called.entry((&*call.job, &*call.process)).or_default() |= call.caller == Caller::Deploy;
             }
         }
-        Self { machine, jobs, packages, written, optional, processes, called }
+        Self { machine, jobs, packages, knows_packages, written, optional, processes, called }
     }
 
     pub fn lacks_job(&self, name: &str) -> bool {

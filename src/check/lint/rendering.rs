@@ -5,7 +5,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::mentions::{self, JobMentions};
-use super::stand_ins::{self, MARK};
+use super::stand_ins;
+use crate::check::STAND_IN;
 use crate::check::agreement::{Claims, Colocated, Disk, Machine};
 use crate::check::output::{self, Language, Origin};
 use crate::check::test::Suite;
@@ -89,12 +90,7 @@ pub(super) fn check(subject: Subject, renderer: &Renderer) -> Rendered {
 
 /// Where the job's files disagree. These are warnings, since its neighbours and its real values may mend any of them.
 fn disagreements(Subject { job, release, .. }: Subject, files: &[RenderedFile]) -> Faults {
-    // A name with a stand-in in it is as little known as one with a variable.
-    let blurred = |file: &RenderedFile| match str::from_utf8(&file.content) {
-        Ok(text) => RenderedFile { content: text.replace(MARK, "$0").into_bytes(), ..file.clone() },
-        Err(_) => file.clone(),
-    };
-    let claims = Claims::of(job, &Vec::from_iter(files.iter().map(blurred)));
+    let claims = Claims::of(job, files);
     let packages = job.spec.needed_packages(&release.name);
     let alone = Colocated { name: &job.spec.name, packages: Some(&packages), rendered: Some((job, &claims)) };
     let machine =
@@ -116,10 +112,10 @@ fn add_stand_ins(job: &Job, faults: &Faults, properties: &mut Properties) -> boo
         }
         if properties.values.lookup(name).is_none() {
             // The template wants a map where the stand-in is a string.
-            if properties.values.lookup(&property.name).is_some_and(|value| value.as_str() == Some(MARK)) {
+            if properties.values.lookup(&property.name).is_some_and(|value| value.as_str() == Some(STAND_IN)) {
                 added |= properties.values.store(&property.name, false.into()).is_ok();
             }
-            added |= properties.values.store(name, MARK.into()).is_ok();
+            added |= properties.values.store(name, STAND_IN.into()).is_ok();
         }
     }
     added
@@ -178,10 +174,10 @@ fn graded(fault: Fault, subject: Subject, file: &RenderedFile, values: Values) -
         }
         _ => false,
     };
-    let is_guessed = values == Values::StandIns || content.contains(MARK);
+    let is_guessed = values == Values::StandIns || content.contains(STAND_IN);
     let doubt = match values {
         _ if values == Values::Test || (is_about_shape && source.contains(line)) => return Some(fault),
-        _ if line.contains(MARK) || (is_guessed && is_about_shape) => return None,
+        _ if line.contains(STAND_IN) || (is_guessed && is_about_shape) => return None,
         _ if is_guessed => "made-up values stood in for those with no default",
         _ if mentions.iter().flatten().any(is_absent) => "this is with no optional property or link given",
         _ => return Some(fault),

@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
+use crate::check::STAND_IN;
 use crate::job::{Job, Property};
 use crate::template::{Link, Links};
 use crate::yaml::{Node, Value, route};
-
-/// Every made-up string holds this, so that a fault which one of them caused can be told from a template's own.
-pub(super) const MARK: &str = "stand-in";
 
 /// A value of the kind that the property's example, schema or name suggests.
 pub(super) fn value_for(property: &Property) -> Value {
@@ -17,16 +15,16 @@ pub(super) fn value_for(property: &Property) -> Value {
     let leaf = property.name.rsplit(['.', '_', '-']).next().unwrap_or_default();
     example.or_else(|| property.schema.as_ref().map(from_schema)).unwrap_or_else(|| match leaf {
         "port" | "count" | "timeout" | "seconds" | "size" => Value::Int(8080),
-        "path" | "file" | "dir" | "directory" => format!("/var/vcap/data/{MARK}/{MARK}").into(),
-        "configuration" | "config" | "args" | "env" | "options" => Value::map([("key", MARK.into())]),
+        "path" | "file" | "dir" | "directory" => format!("/var/vcap/data/{STAND_IN}/{STAND_IN}").into(),
+        "configuration" | "config" | "args" | "env" | "options" => Value::map([("key", STAND_IN.into())]),
         "enabled" | "enable" => Value::Bool(true),
         "tls" | "cert" | "ssl" if property.description().is_some_and(|text| text.contains("private")) => key_pair(),
-        _ => MARK.into(),
+        _ => STAND_IN.into(),
     })
 }
 
 fn key_pair() -> Value {
-    Value::map(["ca", "certificate", "private_key"].map(|key| (key, MARK.into())))
+    Value::map(["ca", "certificate", "private_key"].map(|key| (key, STAND_IN.into())))
 }
 
 fn from_schema(schema: &Node) -> Value {
@@ -51,9 +49,9 @@ fn from_schema(schema: &Node) -> Value {
             "quantity" => "1Gi".into(),
             "ip" => "192.0.2.1".into(),
             "cidr" => "192.0.2.0/24".into(),
-            "url" => format!("https://{MARK}").into(),
+            "url" => format!("https://{STAND_IN}").into(),
             "certificate-with-key" => key_pair(),
-            _ => MARK.into(),
+            _ => STAND_IN.into(),
         },
     }
 }
@@ -72,7 +70,7 @@ pub(super) fn required_links(job: &Job, jobs: &[Job]) -> Links {
                 let _ = properties.store(&property.name, value);
             }
         }
-        let text = |key| (key, Value::from(MARK));
+        let text = |key| (key, Value::from(STAND_IN));
         let instance = Value::map([
             text("name"),
             text("id"),
@@ -81,7 +79,7 @@ pub(super) fn required_links(job: &Job, jobs: &[Job]) -> Links {
             ("index", 0.into()),
             ("bootstrap", true.into()),
         ]);
-        (wanted.name.clone(), Arc::new(Link::new(&[instance], &properties, &MARK.into())))
+        (wanted.name.clone(), Arc::new(Link::new(&[instance], &properties, &STAND_IN.into())))
     });
     links.collect()
 }

@@ -13,7 +13,7 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use crate::fault::{Fault, Faults, Position, Rule};
-use crate::job::{Job, RenderedFile, STEPS_FILE};
+use crate::job::{Job, JobTemplate, RenderedFile, STEPS_FILE};
 use crate::yaml;
 
 /// A file's language, as far as its name and first line tell.
@@ -96,15 +96,14 @@ pub(super) fn check_data(job: &Job, file: &RenderedFile) -> Faults {
 /// Whether a template is one tag that raises errors and makes no data, and no other template names its file. It is
 /// there to refuse bad properties, and writes whatever its last statement gave.
 fn only_validates(job: &Job, file: &RenderedFile) -> bool {
+    let source = |template: &JobTemplate| String::from_utf8_lossy(&template.source.content).into_owned();
+    let (own, others): (Vec<_>, Vec<_>) = job.templates.iter().partition(|one| one.destination == file.destination);
+    let own = own.last().map(|template| source(template)).unwrap_or_default();
+    let code = own.trim().strip_prefix("<%=").and_then(|tag| tag.strip_suffix("%>")).unwrap_or_default();
     let name = file.destination.rsplit('/').next().unwrap_or_default();
-    job.templates.iter().all(|template| {
-        let source = String::from_utf8_lossy(&template.source.content);
-        if template.destination != file.destination {
-            return !source.contains(name);
-        }
-        let code = source.trim().strip_prefix("<%=").and_then(|tag| tag.strip_suffix("%>")).unwrap_or_default();
-        code.contains("raise") && !["%>", "json", "JSON", "yaml", "YAML"].iter().any(|mark| code.contains(mark))
-    })
+    code.contains("raise")
+        && !["%>", "json", "JSON", "yaml", "YAML"].iter().any(|mark| code.contains(mark))
+        && !others.into_iter().any(|template| source(template).contains(name))
 }
 
 fn check_yaml(job: &Job, file: &RenderedFile, at: &Position) -> Faults {

@@ -13,19 +13,19 @@ const LONGEST_START: usize = 48;
 pub(in crate::check) struct Origin<'a> {
     job: &'a Job,
     file: &'a RenderedFile,
-    template: Option<&'a JobTemplate>,
+    template: OnceCell<Option<&'a JobTemplate>>,
     lines: OnceCell<Vec<usize>>,
 }
 
 impl<'a> Origin<'a> {
     pub fn of(job: &'a Job, file: &'a RenderedFile) -> Self {
-        let template = job.templates.iter().rfind(|template| template.destination == file.destination);
-        Self { job, file, template, lines: OnceCell::new() }
+        Self { job, file, template: OnceCell::new(), lines: OnceCell::new() }
     }
 
     /// The template's line for a line of the file, or else the whole template.
     pub fn position(&self, rendered_line: u32) -> Position {
-        let Some(template) = self.template else { return self.job.spec.source.file.clone() };
+        let find = || self.job.templates.iter().rfind(|template| template.destination == self.file.destination);
+        let Some(template) = self.template.get_or_init(find) else { return self.job.spec.source.file.clone() };
         let lines = self.lines.get_or_init(|| template_lines(template, &String::from_utf8_lossy(&self.file.content)));
         // A parser that runs out of text names the line after the last.
         let line = (rendered_line as usize).checked_sub(1).and_then(|index| lines.get(index).or(lines.last()));

@@ -77,6 +77,13 @@ impl Pool {
     }
 }
 
+/// Each worker is waited for in turn, so all are told to end first.
+impl Drop for Stock {
+    fn drop(&mut self) {
+        self.idle.iter_mut().for_each(|worker| worker.process.kill());
+    }
+}
+
 impl Lease<'_> {
     /// Does something with the worker. A fault means that the worker is lost, and the next call starts another.
     pub fn with<T>(&mut self, action: impl FnOnce(&mut Worker) -> Result<T, Fault>) -> Result<T, Fault> {

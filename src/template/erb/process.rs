@@ -45,7 +45,7 @@ pub(super) enum Mode {
 }
 
 const BOOTSTRAP: &str = r#"abort "this is Ruby #{RUBY_VERSION}" if (RUBY_VERSION.split(".").map(&:to_i) <=> [3, 1]) < 0
-GC.disable # until the first job is done, which is all of most runs
+GC.disable # until there is much to collect, which most runs never reach
 socket = IO.for_fd(STDIN.fcntl(0, 3), "r+b") # F_DUPFD, so that standard input can be closed to templates
 scripts, *settings = Marshal.load(socket)
 scripts.each { |name, code| eval(code, TOPLEVEL_BINDING.dup, "(boshpack)/#{name}") }
@@ -135,8 +135,13 @@ impl Process {
         Ok(reply)
     }
 
-    fn lost(&mut self, error: &io::Error) -> Fault {
+    /// Does not wait for it to end.
+    pub fn kill(&mut self) {
         let _ = self.child.kill();
+    }
+
+    fn lost(&mut self, error: &io::Error) -> Fault {
+        self.kill();
         let ended = self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
         if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) {
             return out_of_time();
@@ -157,7 +162,7 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        let _ = self.child.kill();
+        self.kill();
         let _ = self.child.wait();
     }
 }

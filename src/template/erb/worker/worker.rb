@@ -99,7 +99,7 @@ module Boshpack
 
         kind == "render" ? render_job(*request) : request.first.each { |source| outline(source) }
         @socket.flush
-        GC.enable
+        collect_if_grown
       end
     end
 
@@ -121,7 +121,7 @@ module Boshpack
       Thread.new do
         while Process.ppid == parent
           sleep 0.1
-          GC.enable
+          collect_if_grown
           next unless @deadline && now > @deadline
 
           @deadline = nil
@@ -129,6 +129,10 @@ module Boshpack
         end
         exit!
       end
+    end
+
+    def collect_if_grown
+      GC.enable if GC.stat(:total_allocated_objects) > 600_000 || GC.stat(:malloc_increase_bytes) > 48 << 20
     end
 
     def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
