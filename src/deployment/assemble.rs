@@ -32,7 +32,7 @@ pub struct Deployment<'a> {
     pub(super) jobs: Vec<GroupJobs<'a>>,
     pub(super) selection: &'a Selection,
     /// A renderer of its own, if its jobs turn out to need one.
-    pub(super) in_order: OnceLock<Renderer>,
+    pub(super) own_renderer: OnceLock<Renderer>,
 }
 
 /// A plan, with its jobs found in their releases.
@@ -81,7 +81,7 @@ impl<'a> Deployment<'a> {
         }
         let jobs = assembly.bind(&own, &linked, &configuration.variable_links);
         faults.extend(configuration.without_echoes(assembly.faults));
-        Self { own, linked, jobs, selection: &scope.selection, in_order: OnceLock::new() }
+        Self { own, linked, jobs, selection: &scope.selection, own_renderer: OnceLock::new() }
     }
 
     /// An error for each filter that picks nothing, here or in `other`.

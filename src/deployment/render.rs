@@ -42,7 +42,7 @@ impl Deployment<'_> {
             instance,
             bound: jobs.bound[place].as_ref()?,
             listing: &jobs.listing,
-            in_order: self.in_order.get(),
+            own_renderer: self.own_renderer.get(),
         })
     }
 
@@ -70,13 +70,13 @@ impl Deployment<'_> {
     /// see what an earlier one left in Ruby.
     pub(super) fn prepare_ruby(&self, renderer: &Renderer) -> usize {
         if self.own.plan.manifest.create_env.is_some() {
-            self.in_order.get_or_init(|| renderer.for_create_env());
+            self.own_renderer.get_or_init(|| renderer.for_create_env());
             return usize::MAX;
         }
         let work: usize = self.units().map(|unit| renderer.ruby_work(unit.job())).sum();
         let jobs: IndexMap<_, _> = self.units().map(|unit| (std::ptr::from_ref(unit.job()), unit.job())).collect();
         if let Some(own) = renderer.for_shared_state(&Vec::from_iter(jobs.into_values())) {
-            self.in_order.get_or_init(|| own);
+            self.own_renderer.get_or_init(|| own);
             return usize::MAX;
         }
         renderer.ruby.start_early(work.div_ceil(TEMPLATES_PER_WORKER).min(rayon::current_num_threads()));
@@ -99,7 +99,7 @@ impl Deployment<'_> {
         let (mut units, mut tally) = (self.units().peekable(), Tally::default());
         while units.peek().is_some() {
             let mut batch: Vec<_> = units.by_ref().take(BATCH * rayon::current_num_threads()).enumerate().collect();
-            if self.in_order.get().is_none() {
+            if self.own_renderer.get().is_none() {
                 // A job's instances then mostly go to one worker, which compiles its templates once.
                 batch.sort_by_key(|(_, unit)| &unit.job().spec.name);
             }

@@ -14,8 +14,8 @@ pub struct Unit<'d> {
     pub(super) bound: &'d BoundJob<'d>,
     /// `spec.job`.
     pub(super) listing: &'d Value,
-    /// The renderer that it must have, since its deployment's jobs share state.
-    pub(super) in_order: Option<&'d Renderer>,
+    /// The renderer that it must have: create-env's, or one that keeps the state which its deployment's jobs share.
+    pub(super) own_renderer: Option<&'d Renderer>,
 }
 
 impl<'d> Unit<'d> {
@@ -48,7 +48,7 @@ impl<'d> Unit<'d> {
     pub(super) fn render(&self, renderer: &Renderer) -> (Vec<RenderedFile>, Faults) {
         let BoundJob { properties, resolved, lacks_links, may_lack_links, links_file, .. } = self.bound;
         let inputs = Inputs { properties, links: &resolved.links, spec: &self.spec() };
-        let (mut files, faults) = self.in_order.unwrap_or(renderer).render_what_it_can(self.job(), &inputs);
+        let (mut files, faults) = self.own_renderer.unwrap_or(renderer).render_what_it_can(self.job(), &inputs);
         files.extend(self.group.manifest.create_env.is_none().then(|| links_file.clone()));
         // A template that finds an optional link absent can fail in any way.
         let lacks_optional =

@@ -18,18 +18,72 @@ use instances::read_instances;
 /// A cloud or runtime config that the director holds.
 struct Config {
     id: String,
-    is_cloud: bool,
+    kind: ConfigKind,
     name: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum ConfigKind {
+    Cloud,
+    Runtime,
+}
+
+/// What a director answered about itself and one deployment.
+struct Answers {
+    /// The deployment's row. It is empty, like its manifest and instances, if there is no such deployment.
+    summary: Row,
+    manifest: String,
+    instances: Vec<Row>,
+    configs: Vec<Row>,
+    uploads: Live,
 }
 
 /// Adds to `documents` what the director knows: its configs where none were given, its releases and stemcells, and the
 /// state that it has deployed under the manifest's name.
 pub fn complete(documents: &mut Documents) -> Result<()> {
     let name = documents.deployment_name()?;
+    let Answers { summary, manifest, instances, configs, uploads } = ask_about(&name)?;
+    if documents.teams.is_empty() {
+        documents.teams = summary.cell("team_s").lines().map(str::to_owned).collect();
+    }
+    let is_visible =
+        |row: &&Row| row.cell("team").is_empty() || documents.teams.iter().any(|team| team == row.cell("team"));
+    let current: Vec<_> = configs.iter().filter(is_visible).filter_map(Config::from_row).collect();
+    let used: Vec<_> = summary.cell("config_s").lines().filter_map(Config::from_line).collect();
+    let contents = read_configs(current.iter().chain(&used))?;
+    let of_kind = |configs: &[Config], kind: ConfigKind| -> Vec<Node> {
+        configs.iter().filter(|config| config.kind == kind).map(|config| contents[&config.id].clone()).collect()
+    };
+
+    documents.deployed = Some(Box::new(Documents {
+        manifest: Some(read_manifest(&name, &manifest)?),
+        variables: documents.variables.clone(),
+        cloud_configs: of_kind(if used.is_empty() { &current } else { &used }, ConfigKind::Cloud),
+        runtime_configs: of_kind(&used, ConfigKind::Runtime),
+        linked: documents.linked.clone(),
+        teams: documents.teams.clone(),
+        live: Some(Live { instances: Some(read_instances(&instances)?), ..in_use(&uploads, &summary) }),
+        ..Documents::default()
+    }));
+    documents.live = Some(uploads);
+    if documents.runtime_configs.is_empty() {
+        documents.runtime_configs = of_kind(&current, ConfigKind::Runtime);
+    }
+    if documents.cloud_configs.is_empty() {
+        documents.cloud_configs = of_kind(&current, ConfigKind::Cloud);
+    }
+    if documents.cloud_configs.is_empty() {
+        return Err(Fault::new("the director has no cloud config, so it refuses every deploy").into());
+    }
+    Ok(())
+}
+
+fn ask_about(deployment: &str) -> Result<Answers> {
     // The first answer comes alone, so that a login which must be renewed is renewed once.
-    let is_deployed = rows(&["deployments"])?.iter().any(|row| row.cell("name") == name);
+    let is_deployed = rows(&["deployments"])?.iter().any(|row| row.cell("name") == deployment);
+    let choice = format!("--deployment={deployment}");
     let about_it = |command: &'static [&'static str]| match is_deployed {
-        true => ask(&[&[format!("--deployment={name}").as_str()], command].concat()),
+        true => ask(&[&[choice.as_str()], command].concat()),
         false => Ok(Reply::default()),
     };
     let [summary, manifest, instances, configs, stemcells, releases] = together([
@@ -40,52 +94,28 @@ pub fn complete(documents: &mut Documents) -> Result<()> {
         &|| ask(&["stemcells"]),
         &|| ask(&["releases"]),
     ])?;
-    let summary = summary.into_rows().pop().unwrap_or_default();
-    if documents.teams.is_empty() {
-        documents.teams = summary.cell("team_s").lines().map(str::to_owned).collect();
-    }
-    let is_visible =
-        |row: &&Row| row.cell("team").is_empty() || documents.teams.iter().any(|team| team == row.cell("team"));
-    let current: Vec<_> = configs.into_rows().iter().filter(is_visible).filter_map(Config::from_row).collect();
-    let used: Vec<_> = summary.cell("config_s").lines().filter_map(Config::from_line).collect();
-    let contents = read_configs(current.iter().chain(&used))?;
-    let of_kind = |configs: &[Config], is_cloud: bool| -> Vec<Node> {
-        configs.iter().filter(|config| config.is_cloud == is_cloud).map(|config| contents[&config.id].clone()).collect()
-    };
-
-    let uploads = Live {
-        stemcells: stemcells.into_rows().iter().map(stemcell).collect(),
-        releases: releases.into_rows().iter().map(release).collect(),
-        instances: None,
-    };
-    let instances = Some(read_instances(&instances.into_rows())?);
-    documents.deployed = Some(Box::new(Documents {
-        manifest: Some(read_manifest(&name, &manifest.into_text())?),
-        variables: documents.variables.clone(),
-        cloud_configs: of_kind(if used.is_empty() { &current } else { &used }, true),
-        runtime_configs: of_kind(&used, false),
-        linked: documents.linked.clone(),
-        teams: documents.teams.clone(),
-        live: Some(Live { instances, ..in_use(&uploads, &summary) }),
-        ..Documents::default()
-    }));
-    for (given, is_cloud) in [(&mut documents.cloud_configs, true), (&mut documents.runtime_configs, false)] {
-        if given.is_empty() {
-            *given = of_kind(&current, is_cloud);
-        }
-    }
-    documents.live = Some(uploads);
-    match documents.cloud_configs.is_empty() {
-        true => Err(Fault::new("the director has no cloud config, so it refuses every deploy").into()),
-        false => Ok(()),
-    }
+    Ok(Answers {
+        summary: summary.into_rows().pop().unwrap_or_default(),
+        manifest: manifest.into_text(),
+        instances: instances.into_rows(),
+        configs: configs.into_rows(),
+        uploads: Live {
+            stemcells: stemcells.into_rows().iter().map(stemcell).collect(),
+            releases: releases.into_rows().iter().map(release).collect(),
+            instances: None,
+        },
+    })
 }
 
 impl Config {
     fn new(id: &str, kind: &str, name: &str) -> Option<Self> {
-        let config =
-            Self { id: id.to_owned(), is_cloud: kind == "cloud", name: format!("{kind} config '{name}' (id {id})") };
-        matches!(kind, "cloud" | "runtime").then_some(config)
+        let name = format!("{kind} config '{name}' (id {id})");
+        let kind = match kind {
+            "cloud" => ConfigKind::Cloud,
+            "runtime" => ConfigKind::Runtime,
+            _ => return None,
+        };
+        Some(Self { id: id.to_owned(), kind, name })
     }
 
     fn from_row(row: &Row) -> Option<Self> {

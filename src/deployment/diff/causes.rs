@@ -45,7 +45,7 @@ fn render_undoing(cause: Option<&Reason>, job: &ChangedJob, renderer: &Renderer)
         Some(_) => spec = job.old.spec(),
     }
     job.new
-        .in_order
+        .own_renderer
         .unwrap_or(renderer)
         .render(job.new.job(), &Inputs { properties: &properties, links: &links, spec: &spec })
         .ok()
