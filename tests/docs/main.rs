@@ -182,7 +182,7 @@ fn the_manual_names_every_helper_rule_and_type() {
     let lists: [(&[&str], Vec<&str>); 3] = [
         (&["templates"], boshpack::internals::helper_names().collect()),
         (
-            &["lint", "instance-checks", "deployments"],
+            &["lint", "instance-checks", "deployments", "deployment-inputs", "director"],
             boshpack::internals::Rule::ALL.iter().map(|rule| rule.name()).collect(),
         ),
         (&["specs"], boshpack::internals::SHORT_NAMES.map(|(name, _)| name).into()),
