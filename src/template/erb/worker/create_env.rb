@@ -1,5 +1,5 @@
-# Makes a worker render as `bosh create-env` does: each template in a process of its own, with no links, plainer structs,
-# and no library that the template does not require, other than these.
+# Makes a worker render as `bosh create-env` does: each template in a process of its own, with no links, plainer
+# structs, and no library that the template does not require, other than these.
 
 require "rubygems"
 require "erb"
