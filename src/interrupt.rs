@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 /// The shell's code for "ended by SIGINT".
@@ -19,7 +20,23 @@ fn temporary() -> MutexGuard<'static, HashSet<PathBuf>> {
     TEMPORARY.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+static DEFERS: AtomicBool = AtomicBool::new(false);
+static DEFERRED: AtomicBool = AtomicBool::new(false);
+
+/// Has the next signal only be noted, for a command that must tidy up itself. A second one ends it.
+pub fn defer_next() {
+    DEFERS.store(true, SeqCst);
+    LazyLock::force(&TEMPORARY);
+}
+
+pub fn was_deferred() -> bool {
+    DEFERRED.load(SeqCst)
+}
+
 fn remove_and_exit() {
+    if DEFERS.swap(false, SeqCst) {
+        return DEFERRED.store(true, SeqCst);
+    }
     // The lock is never released, which stops other threads from adding more.
     let paths = temporary();
     for path in paths.iter() {

@@ -13,6 +13,7 @@ mod fault;
 mod files;
 mod interrupt;
 mod job;
+mod local;
 mod paths;
 mod release;
 // The hooks program shares these files, and reads fields that the tool only has to parse.

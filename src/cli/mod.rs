@@ -5,6 +5,7 @@ mod blob;
 mod deployment;
 mod job;
 mod lint;
+mod local;
 mod output;
 mod package;
 mod release;
@@ -75,6 +76,8 @@ enum Command {
     /// Interpolate, render, check and compare deployments
     #[command(subcommand)]
     Deployment(deployment::Command),
+    /// Run a deployment in containers on this machine, for development and CI
+    Local(local::Arguments),
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  boshpack completion bash")]
     Completion {
@@ -99,6 +102,7 @@ enum ReleaseCommand {
     #[command(flatten)]
     Authoring(release::Command),
     Lint(lint::Arguments),
+    Compile(local::compile::Arguments),
 }
 
 /// How a command that ran to its end turned out.
@@ -132,6 +136,8 @@ fn run(command: Command, options: &GlobalOptions, output: &Output) -> Result<Out
     match command {
         Command::Release(ReleaseCommand::Authoring(command)) => release::run(command, output),
         Command::Release(ReleaseCommand::Lint(arguments)) => lint::run(arguments, output),
+        Command::Release(ReleaseCommand::Compile(arguments)) => local::compile::run(&arguments, output),
+        Command::Local(arguments) => local::run(arguments, output),
         Command::Job(command) => job::run(command, output),
         Command::Package(command) => package::run(command, output),
         Command::Blob(command) => blob::run(command, output),

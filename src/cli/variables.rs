@@ -32,6 +32,12 @@ pub(super) struct VariableArgs {
 }
 
 impl VariableArgs {
+    /// The files that values come from.
+    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
+        let texts = self.var_file.iter().filter_map(|pair| Some(pair.split_once('=')?.1.into()));
+        self.vars_file.iter().chain(&self.vars_store).cloned().chain(texts)
+    }
+
     /// Reads every source, the weakest first. `faults` gets their errors and warnings.
     pub fn load(&self, faults: &mut Faults) -> Variables {
         let (mut variables, mut steps) = (Variables::default(), Vec::new());

@@ -77,7 +77,9 @@ impl<'a> Deployment<'a> {
         let mut linked = Vec::<ReleasedPlan>::new();
         for other in configuration.linked.iter().filter(|other| !other.name.is(&manifest.name.text)) {
             let neighbours = linked.iter().chain([&own]).map(|neighbour| &neighbour.plan);
-            linked.push(assembly.find_jobs(Plan::beside(other, cloud.as_ref(), neighbours), false));
+            let running = configuration.running.as_ref().and_then(|running| running.as_it_is(other, cloud.as_ref()));
+            let plan = running.unwrap_or_else(|| Plan::beside(other, cloud.as_ref(), neighbours));
+            linked.push(assembly.find_jobs(plan, false));
         }
         let jobs = assembly.bind(&own, &linked, &configuration.variable_links);
         faults.extend(configuration.without_echoes(assembly.faults));

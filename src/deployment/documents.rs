@@ -10,7 +10,7 @@ use super::config::{
 };
 use super::interpolate::{Declared, FilledTexts, Operations, StandIns, UsedVariable, Variables};
 use super::live::{Live, LiveInstance};
-use super::plan::Plan;
+use super::plan::{Plan, Running};
 use super::releases::Releases;
 use crate::fault::{Fault, Faults, Position, Result, Rule};
 use crate::yaml::Node;
@@ -62,6 +62,8 @@ pub struct Configuration {
     /// For a state that is deployed, the instances that its director has.
     pub(super) instances: Option<Vec<LiveInstance>>,
     pub(super) deployed: Option<Box<Configuration>>,
+    /// What is on this machine, for a deployment that is to run on it.
+    pub running: Option<Running>,
     /// How many variables were added to the vars store.
     pub generated: usize,
     pub(super) used_variables: Vec<UsedVariable>,
@@ -133,6 +135,7 @@ impl Documents {
             variable_links,
             instances: self.live.and_then(|live| live.instances),
             deployed: deployed.map(Box::new),
+            running: None,
             generated,
             used_variables,
             knows_addons,
@@ -224,6 +227,9 @@ fn read_linked(
 impl Configuration {
     /// Plans an update of `earlier`, or else of what is deployed, or else a first deploy.
     pub(super) fn plan(&self, earlier: Option<&Plan>, faults: &mut Faults) -> Plan<'_> {
+        if let Some(running) = &self.running {
+            return running.plan(&self.manifest, self.cloud.as_ref(), faults);
+        }
         if let Some(instances) = &self.instances {
             return Plan::of_live(&self.manifest, self.cloud.as_ref(), instances, faults);
         }

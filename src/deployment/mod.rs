@@ -5,10 +5,12 @@
 
 mod assemble;
 mod certificates;
+mod blueprint;
 mod config;
 pub mod diff;
 mod dns;
 mod documents;
+mod hosts;
 mod instance_check;
 pub mod interpolate;
 mod links;
@@ -24,9 +26,12 @@ mod tally;
 mod unit;
 
 pub use assemble::{Deployment, DeploymentScope};
-pub use config::{InstanceState, as_check_counts};
+pub use blueprint::{Blueprint, RenderedJob};
+pub use config::{InstanceState, Rollout, WatchTime, as_check_counts};
 pub use documents::{DeploymentState, Documents};
+pub use hosts::Hosts;
 pub use output_folder::OutputFolder;
+pub use plan::Running;
 pub use releases::Releases;
 pub use selection::Selection;
 pub use unit::Unit;

@@ -1,5 +1,7 @@
 //! The jobs and packages of a release, wherever it is, or of one job's bundle, behind one interface.
 
+mod archives;
+
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -17,6 +19,7 @@ use super::storage::{
 use crate::archive::Budget;
 use crate::fault::{Fault, Faults, Kind, Result};
 use crate::job::{self, BundleFiles, Job};
+pub(super) use archives::copy_out;
 
 /// Once it is open, reading it builds nothing, writes nothing and uses no network.
 pub struct Contents {

@@ -19,7 +19,7 @@ mod storage;
 
 pub use commands::{
     ArtifactDifference, BuildOptions, Built, Comparison, FileDifference, Naming, OldAndNew, PropertyDifference,
-    Uncompared, blob, build, build_recorded, diff, finalize, inspect, list, scaffold, vendor, verify,
+    Uncompared, blob, build, build_recorded, diff, export, finalize, inspect, list, scaffold, vendor, verify,
 };
 pub use contents::Contents;
 pub use model::{
@@ -28,4 +28,4 @@ pub use model::{
 };
 pub use packing::{HOOKS_BINARY, ListedArtifact, PackageOptions, Unseen, unlistable_packages};
 pub use report::{Meter, Reporter, Silent};
-pub use storage::{Invocation, Location, RemoteRelease, dropped_from_config, pack_job};
+pub use storage::{Cache, CachedArchive, Invocation, Location, RemoteRelease, dropped_from_config, pack_job};

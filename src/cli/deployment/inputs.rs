@@ -19,7 +19,7 @@ use crate::yaml::{self, Node};
 /// The files that describe one state of a deployment, besides its manifest.
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Inputs")]
-pub(super) struct StateArgs {
+pub(in crate::cli) struct StateArgs {
     /// A release's folder, tarball, DIR@REVISION or releases/NAME/NAME-N.yml; NAME=PATH renames it; repeats
     #[arg(long, value_name = "PATH")]
     pub release: Vec<PathBuf>,

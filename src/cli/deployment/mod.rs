@@ -3,7 +3,7 @@
 mod check;
 mod diff;
 mod difference;
-mod inputs;
+pub(super) mod inputs;
 mod interpolate;
 mod render;
 mod review;

@@ -3,7 +3,7 @@
 mod docs;
 mod render;
 mod test;
-mod watch;
+pub(super) mod watch;
 
 use std::path::PathBuf;
 
@@ -24,6 +24,9 @@ pub(super) enum Command {
         after_help = "Example:\n  boshpack job render kubelet --props examples/kubelet.yml --file config/kubeconfig"
     )]
     Render(Box<render::Arguments>),
+    /// Run one job in a container, with its logs, until Ctrl-C removes it with its disk
+    #[command(after_help = "Example:\n  boshpack job run app --stemcell host")]
+    Run(Box<super::local::run::Arguments>),
     /// List a release's jobs with their fingerprints
     #[command(after_help = "Example:\n  boshpack job list --json")]
     List(Source),
@@ -76,6 +79,7 @@ pub(super) fn run(command: Command, output: &Output) -> Result<Outcome> {
     match command {
         Command::Render(arguments) if arguments.watch => watch::run(&arguments, output)?,
         Command::Render(arguments) => render::run(&arguments, output)?,
+        Command::Run(arguments) => super::local::run::run(&arguments, output)?,
         Command::List(source) => list(&source.open()?, output)?,
         Command::Bundle { job, out, source } => {
             let (release, path) = (source.open()?, out.unwrap_or_else(|| format!("{job}.tgz").into()));

@@ -14,19 +14,20 @@ use crate::job;
 
 const PAUSE: Duration = Duration::from_millis(100);
 
-/// Each input file, with its inode, its size and the time of its last change.
-fn state(arguments: &Arguments) -> Vec<(PathBuf, [i128; 4])> {
+fn inputs(arguments: &Arguments) -> Vec<PathBuf> {
     let Arguments { source, variables, .. } = arguments;
     let partials = job::partial_names(&source.dir).unwrap_or_default().into_iter().map(|(_, path)| path);
-    let sources = source
+    let sources: Vec<_> = source
         .from
         .clone()
         .map_or_else(|| partials.chain([source.dir.join("jobs").join(&arguments.job)]).collect(), |from| vec![from]);
-    let variable_files: Vec<PathBuf> =
-        variables.var_file.iter().filter_map(|pair| Some(pair.split_once('=')?.1.into())).collect();
-    let lists = [&sources, &arguments.props, &variables.vars_file, &variable_files].into_iter().flatten();
-    let roots = lists.chain(&arguments.links).chain(&arguments.instance).chain(&variables.vars_store);
-    let entries = roots.flat_map(|root| WalkDir::new(root).follow_links(true).sort_by_file_name()).flatten();
+    let documents = arguments.props.iter().chain(&arguments.links).chain(&arguments.instance).cloned();
+    sources.into_iter().chain(documents).chain(variables.files()).collect()
+}
+
+/// Each file in `roots`, with its inode, its size and the time of its last change.
+fn state(roots: Vec<PathBuf>) -> Vec<(PathBuf, [i128; 4])> {
+    let entries = roots.into_iter().flat_map(|root| WalkDir::new(root).follow_links(true).sort_by_file_name()).flatten();
     let files =
         entries.filter_map(|entry| Some((entry.metadata().ok().filter(|found| found.is_file())?, entry.into_path())));
     files
@@ -40,9 +41,14 @@ pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<()> {
     if arguments.props.iter().any(|path| path == Path::new("-")) {
         return Err(Fault::new("standard input cannot be watched").help("put the properties in a file").into());
     }
+    repeat(|| inputs(arguments), || render::run(arguments, output), output)
+}
+
+/// Does `work` now, and again whenever a file in `inputs` has been saved.
+pub(in crate::cli) fn repeat(inputs: impl Fn() -> Vec<PathBuf>, work: impl Fn() -> Result<()>, output: &Output) -> ! {
     loop {
-        let rendered = state(arguments);
-        if let Err(faults) = render::run(arguments, output) {
+        let rendered = state(inputs());
+        if let Err(faults) = work() {
             output.failure(&faults);
         }
         output.status("Watching for changes; Ctrl-C stops.");
@@ -50,7 +56,7 @@ pub(super) fn run(arguments: &Arguments, output: &Output) -> Result<()> {
         let mut latest = rendered.clone();
         loop {
             std::thread::sleep(PAUSE);
-            let previous = std::mem::replace(&mut latest, state(arguments));
+            let previous = std::mem::replace(&mut latest, state(inputs()));
             if latest != rendered && latest == previous {
                 break;
             }

@@ -1,6 +1,7 @@
 //! The `update` block of a manifest or an instance group.
 
 use super::fields::Fields;
+use super::rollout::{Rollout, WatchTime};
 use crate::fault::{Fault, Rule};
 use crate::yaml::Node;
 
@@ -15,6 +16,7 @@ const WATCH_TIMES: [&str; 2] = ["canary_watch_time", "update_watch_time"];
 pub struct Update {
     /// Whether a new VM is made before the old one goes, as under `create-swap-delete`.
     pub swaps_vms: bool,
+    pub rollout: Rollout,
 }
 
 impl Update {
@@ -47,10 +49,9 @@ impl Update {
                 value.text().is_some_and(|text| choices.contains(&text))
             });
         }
-        match block.get("vm_strategy").and_then(Node::text) {
-            Some(strategy) => Self { swaps_vms: strategy == "create-swap-delete" },
-            None => inherited,
-        }
+        let strategy = block.get("vm_strategy").and_then(Node::text);
+        let swaps_vms = strategy.map_or(inherited.swaps_vms, |strategy| strategy == "create-swap-delete");
+        Self { swaps_vms, rollout: inherited.rollout.overlaid(block) }
     }
 }
 
@@ -63,10 +64,8 @@ fn is_count(value: &Node) -> bool {
 }
 
 pub(super) fn is_watch_time(value: &Node) -> bool {
-    let text = value.text().unwrap_or_default();
-    let (least, most) = text.split_once('-').unwrap_or((text, text));
-    match (least.trim().parse::<u64>(), most.trim().parse::<u64>()) {
-        (Ok(least), Ok(most)) => least <= most,
-        _ => value.as_int().is_some_and(|number| number >= 0),
+    match value.text().and_then(WatchTime::parse) {
+        Some(time) => time.least <= time.most,
+        None => value.as_int().is_some_and(|number| number >= 0),
     }
 }

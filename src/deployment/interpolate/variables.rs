@@ -38,6 +38,10 @@ pub struct Variables {
 }
 
 impl Variables {
+    pub fn has_store(&self) -> bool {
+        self.store.is_some()
+    }
+
     /// Takes every environment variable named `PREFIX_name`, read as YAML.
     pub fn set_from_environment(&mut self, prefix: &str, dropped: &mut Faults) -> Result<()> {
         for (key, value) in std::env::vars_os() {

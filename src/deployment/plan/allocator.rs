@@ -47,6 +47,10 @@ impl<'a> Allocator<'a> {
         Self { taken: taken.collect(), ..Self::default() }
     }
 
+    pub fn set_aside(&mut self, ips: impl Iterator<Item = IpAddr>) {
+        self.taken.extend(ips);
+    }
+
     /// Sets aside the addresses of another plan's groups.
     pub fn avoid(&mut self, groups: &[PlannedGroup]) {
         let instances = groups.iter().filter(|group| group.has_vms).flat_map(|group| &group.instances);

@@ -23,7 +23,7 @@ pub struct Machine<'a> {
 #[derive(PartialEq)]
 pub struct Disk {
     pub megabytes: usize,
-    cloud_properties: Node,
+    pub cloud_properties: Node,
 }
 
 impl<'a> Machine<'a> {

@@ -8,6 +8,7 @@ mod live;
 mod machine;
 mod networks;
 mod placement;
+mod running;
 mod spec;
 mod spread;
 mod static_ips;
@@ -23,6 +24,7 @@ use allocator::Allocator;
 pub use group::{Instance, PlannedGroup};
 use inheritance::Inheritance;
 pub use machine::Machine;
+pub use running::{BLOCK_PREFIX, Running};
 
 pub struct Plan<'a> {
     pub manifest: &'a Manifest,

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use super::given::GivenRelease;
 use crate::deployment::config::ReleaseUse;
+use crate::deployment::documents::Configuration;
 use crate::fault::{Faults, Result};
 use crate::release::{Contents, Digest, Invocation, Location, Reporter, Version};
 
@@ -47,6 +48,13 @@ impl Releases {
         found.sort_by(|left, right| by_version(left, right).then(right.is_folder().cmp(&left.is_folder())));
         let found = found.into_iter().map(|contents| (Standing::Found, GivenRelease::new(contents, None)));
         faults.or(Self { given: found.chain(named.into_iter().flatten()).collect(), fetched: None })
+    }
+
+    /// Has `stand_in` serve as the release of its name, unless the manifest or the user gives that.
+    pub fn fall_back_on(&mut self, stand_in: Contents, configuration: &Configuration) {
+        if self.choose(&stand_in.name, configuration.manifest.releases.get(&*stand_in.name)).is_none() {
+            self.given.push((Standing::Found, GivenRelease::new(stand_in, None)));
+        }
     }
 
     /// Each of `own` takes the place of any here that has its name.

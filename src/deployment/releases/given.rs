@@ -15,7 +15,7 @@ pub(in crate::deployment) struct GivenRelease {
     pub is_folder: bool,
     /// For a folder, the newest that it has built, if any.
     pub version: Option<String>,
-    pub(super) contents: Contents,
+    pub contents: Contents,
     packages: OnceLock<Result<HashMap<String, Result<Artifact>>>>,
 }
 

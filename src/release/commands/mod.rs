@@ -3,6 +3,7 @@
 pub mod blob;
 mod build;
 mod diff;
+mod export;
 mod finalize;
 mod inspect;
 mod list;
@@ -13,6 +14,7 @@ mod verify;
 
 pub use build::{BuildOptions, Built, build, build_recorded};
 pub use diff::{ArtifactDifference, Comparison, FileDifference, OldAndNew, PropertyDifference, Uncompared, diff};
+pub use export::export;
 pub use finalize::finalize;
 pub use inspect::inspect;
 pub use list::list;

@@ -23,7 +23,7 @@ pub use hooks::{HOOKS_BINARY, check_hooks_package};
 pub use listing::{Declarations, ListedArtifact, Survey, Unseen, list_folder, survey_folder};
 pub use pack::PackedArtifact;
 pub use pin::Pin;
-pub use plan::{PackageOptions, UnplannedPackage, plan_release, unlistable_packages};
+pub use plan::{PackageOptions, UnplannedPackage, plan_or_set_aside, plan_release, unlistable_packages};
 pub use planned::PlannedArtifact;
 pub use recorded::RecordedRelease;
 pub use reuse::{ReusePolicy, pack_or_reuse};

@@ -41,7 +41,7 @@ pub fn plan_release(
 }
 
 /// As [`plan_release`]. Given `set_aside`, a package whose files are not at hand goes there, and is no fault.
-pub(super) fn plan_or_set_aside(
+pub fn plan_or_set_aside(
     workspace: &Workspace,
     release_name: &str,
     options: &PackageOptions,

@@ -71,6 +71,24 @@ impl RemoteRelease {
         self.release_in(entries)
     }
 
+    /// Where the whole tarball is in the cache, once it has been downloaded.
+    pub(in crate::release) fn fetch_whole(&self, cache: &Cache, report: &dyn Reporter) -> Result<PathBuf> {
+        if let Some(archive) = cache.find(&self.digest) {
+            return Ok(archive.path);
+        }
+        let what = format!("{} from {}", self.label(), self.url.host_str().unwrap_or_default());
+        let fetched = Transfer::run(report, Direction::Download, &what, None, |transfer| {
+            let (mut body, mut new) = (BodyReader::open(transfer, &self.url)?, cache.start(Some(&self.digest))?);
+            let metered = Tap(&mut new, |bytes: &[u8]| (transfer.meter)(bytes.len() as u64));
+            let copied = digest::copy(&mut body, MAX_TARBALL_BYTES, metered);
+            body.failure.map_or(Ok(()), Err)?;
+            copied?;
+            let (archive, found) = cache.keep(new)?;
+            if found == self.digest { Ok(archive.path) } else { Err(TransferFailure::wrong_bytes(&found, &self.digest)) }
+        });
+        fetched.map_err(|faults| faults.map(|fault| fault.at(&self.at)))
+    }
+
     /// Refuses a tarball that a director would upload, only to find that it still lacks this release.
     pub fn check_is(&self, name: &str, version: &str) -> Result<()> {
         let is_version = |wanted: &String| match (wanted.parse::<Version>(), version.parse()) {
