@@ -12,7 +12,8 @@ use super::config::{InstanceState, NetworkKind, Rollout};
 use super::plan::{BLOCK_PREFIX, Instance, PlannedGroup};
 use super::releases::ReleasedJob;
 use super::unit::Unit;
-use crate::fault::{Faults, Position};
+use crate::check::output;
+use crate::fault::{Fault, Faults, Position, Rule};
 use crate::job::{Job, RenderedFile, Renderer};
 use crate::release::Contents;
 use crate::template::handlebars::json;
@@ -83,12 +84,21 @@ impl Deployment<'_> {
     /// In the manifest's order. They are whole only if `faults` gets no error.
     pub fn blueprints(&self, renderer: &Renderer, faults: &mut Faults) -> Vec<Blueprint> {
         let mut jobs = HashMap::<_, Vec<_>>::new();
-        faults.extend(self.check_with(renderer, std::convert::identity, |unit: Unit, files| {
+        let check = |unit, files: Vec<RenderedFile>, faults: &mut Faults| {
+            // A director deploys a file of any form, unless monit or bpm refuses it.
+            let is_fatal = |fault: &Fault| matches!(fault.rule, Some(Rule::Monit | Rule::Bpm));
+            let found = output::check(Unit::job(&unit), &files);
+            faults.extend(found.map(|fault| if is_fatal(&fault) { fault } else { fault.into_warning() }));
+            (unit, files)
+        };
+        faults.extend(self.render(renderer, check, |(unit, files)| {
             let links = unit.bound.resolved.links.values().map(|link| link.properties.clone());
             let values = links.chain([unit.bound.properties.values.clone()]).collect();
             let job = RenderedJob { released: unit.bound.released.clone(), files, values };
             jobs.entry((unit.group().to_owned(), unit.index())).or_default().push(job);
+            Ok(())
         }));
+        faults.extend(renderer.ruby.notices());
         let mut blueprints = Vec::new();
         for group in &self.own.plan.groups {
             for instance in &group.instances {
@@ -104,7 +114,8 @@ impl Blueprint {
     fn new(group: &PlannedGroup, instance: &Instance, jobs: Vec<RenderedJob>) -> Self {
         let (config, machine) = (group.config, &group.machine);
         let networks = config.networks.keys().enumerate();
-        let networks = networks.map(|(place, name)| (name.clone(), Value::map(group.network_settings(instance, place))));
+        let networks =
+            networks.map(|(place, name)| (name.clone(), Value::map(group.network_settings(instance, place))));
         let vm = Value::list([
             route::as_written(&machine.cloud_properties(instance.az.as_deref())),
             machine.env.clone(),

@@ -4,8 +4,8 @@
 //! whose instances are planned and whose jobs have their properties and links, ready to render or to compare.
 
 mod assemble;
-mod certificates;
 mod blueprint;
+mod certificates;
 mod config;
 pub mod diff;
 mod dns;

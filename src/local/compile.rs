@@ -45,7 +45,13 @@ pub struct Compiler<'a> {
 
 impl<'a> Packages<'a> {
     /// Gives the package's key.
-    pub fn want(&mut self, release: &'a Contents, name: &str, stemcell: &Stemcell, report: &dyn Reporter) -> Result<String> {
+    pub fn want(
+        &mut self,
+        release: &'a Contents,
+        name: &str,
+        stemcell: &Stemcell,
+        report: &dyn Reporter,
+    ) -> Result<String> {
         self.want_for(&mut Vec::new(), release, name, stemcell, report)
     }
 
@@ -69,7 +75,9 @@ impl<'a> Packages<'a> {
         dependants.pop();
         let key = match (artifact.kind, stemcell) {
             (ArtifactKind::CompiledPackage, _) => digest(&artifact.digest),
-            (_, Stemcell::Host(id) | Stemcell::Image(id)) => digest(format!("{name} {} {id} {needs:?}", artifact.fingerprint)),
+            (_, Stemcell::Host(id) | Stemcell::Image(id)) => {
+                digest(format!("{name} {} {id} {needs:?}", artifact.fingerprint))
+            }
         };
         self.wanted.entry(key.clone()).or_insert(Package { release, artifact, stemcell: stemcell.clone(), needs });
         Ok(key)
@@ -115,7 +123,8 @@ impl Compiler<'_> {
         let sources = self.sources(&lacking)?;
         // A package waits for those that it needs, which were taken up before it.
         lacking.sort_by_key(|(key, _)| depth(packages, key));
-        let made: HashMap<_, _> = lacking.iter().map(|(key, _)| (*key, OnceLock::<Option<CachedArchive>>::new())).collect();
+        let made: HashMap<_, _> =
+            lacking.iter().map(|(key, _)| (*key, OnceLock::<Option<CachedArchive>>::new())).collect();
         let compile = |(key, package): &(&String, &Package)| {
             let archive_of = |key: &String| ready.get(key).or_else(|| made[key].wait().as_ref());
             let needs: Option<Vec<_>> =
@@ -140,7 +149,8 @@ impl Compiler<'_> {
             for (key, Package { artifact, .. }) in packages {
                 let mut same = packed.iter().filter(|packed| packed.artifact.name == artifact.name);
                 let changed = || Fault::new(format!("{artifact} changed while it was being read")).help("try again");
-                let found = same.find(|packed| packed.artifact.fingerprint == artifact.fingerprint).ok_or_else(changed)?;
+                let found =
+                    same.find(|packed| packed.artifact.fingerprint == artifact.fingerprint).ok_or_else(changed)?;
                 sources.insert((*key).clone(), found.archive.clone());
             }
         }
@@ -182,8 +192,14 @@ impl Compiler<'_> {
     }
 
     /// The container ends when its stdin closes, also if this command is killed.
-    pub fn in_container<T>(&self, stemcell: &Stemcell, name: &str, work: impl FnOnce(&mut Agent) -> Result<T>) -> Result<T> {
-        let mut command = self.engine.command(["run", "--rm", "--interactive", "--log-driver=none", "--label", self.label]);
+    pub fn in_container<T>(
+        &self,
+        stemcell: &Stemcell,
+        name: &str,
+        work: impl FnOnce(&mut Agent) -> Result<T>,
+    ) -> Result<T> {
+        let mut command =
+            self.engine.command(["run", "--rm", "--interactive", "--log-driver=none", "--label", self.label]);
         let mut agent = Agent::start(name, command.args(stemcell.arguments()?).args(PROGRAM))?;
         let result = work(&mut agent);
         let _: thread::Result<()> = agent.close().join();

@@ -1,9 +1,9 @@
 //! Runs a job's `bin/run`, on instances that are up or on ones that are made for it.
 
+use super::lifecycle::{Deletion, Stop};
 use super::record::{Instance, Spec};
 use super::rollout::Pace;
 use super::side_by_side;
-use super::lifecycle::{Deletion, Stop};
 use super::site::Site;
 use crate::fault::{Fault, Result};
 
@@ -49,7 +49,8 @@ impl Site<'_> {
         }
         let container = self.only_container(&spec.name())?;
         self.report.status(format!("Running {job} on {}", spec.name()));
-        let reply = self.with_agent(&container, |agent| self.step(spec, "the errand", || agent.call(&["errand", job])))?;
+        let reply =
+            self.with_agent(&container, |agent| self.step(spec, "the errand", || agent.call(&["errand", job])))?;
         if spec.is_errand && !keeps_alive {
             self.destroy(&spec.id)?;
         }

@@ -38,7 +38,8 @@ impl Sources {
         let job = rendered.job();
         let text = |content: &[u8]| String::from_utf8_lossy(content).into_owned();
         let templates = job.templates.iter();
-        let templates = templates.map(|one| (one.destination.clone(), (one.source.file.file.to_string(), text(&one.source.content))));
+        let templates = templates
+            .map(|one| (one.destination.clone(), (one.source.file.file.to_string(), text(&one.source.content))));
         let spec = text(&job.spec.source.content);
         let values: Vec<_> = rendered.values.iter().flat_map(Value::texts).collect();
         let lines = values.iter().flat_map(|value| value.lines()).map(str::trim);
@@ -58,7 +59,9 @@ impl Site<'_> {
             let template = self.template(spec, job, &format!("bin/{hook}"));
             let fault = template.into_iter().fold(fault, |fault, (file, _)| fault.or_at(&Position::file(file)));
             match hook {
-                "pre-stop" | "drain" => fault.help("this is the script that was deployed before; --skip-drain passes over it"),
+                "pre-stop" | "drain" => {
+                    fault.help("this is the script that was deployed before; --skip-drain passes over it")
+                }
                 _ => fault,
             }
         };
@@ -79,7 +82,9 @@ impl Site<'_> {
         }
         let enter = format!("the instance is still up: `boshpack local exec {}` enters it", spec.name());
         if !spec.machine.is_privileged && lines.any(|line| REFUSALS.iter().any(|refusal| line.contains(refusal))) {
-            return fault.note(enter).help("if the job mounts, or changes the kernel's settings, it needs --privileged");
+            return fault
+                .note(enter)
+                .help("if the job mounts, or changes the kernel's settings, it needs --privileged");
         }
         fault.help(enter)
     }
@@ -126,7 +131,10 @@ impl Site<'_> {
         let mut archive = tar::Archive::new(self.home.open(&job.files).ok()?.0);
         let mut entries = archive.entries().ok()?.flatten();
         let mut text = String::new();
-        entries.find(|entry| entry.path().is_ok_and(|path| path == Path::new(destination)))?.read_to_string(&mut text).ok()?;
+        entries
+            .find(|entry| entry.path().is_ok_and(|path| path == Path::new(destination)))?
+            .read_to_string(&mut text)
+            .ok()?;
         Some(text)
     }
 }

@@ -22,7 +22,8 @@ pub fn export(
         return Err(fault.help("give a stemcell's image, or a warden stemcell's tarball").into());
     }
     let (engine, source) = (Engine::find()?, source()?);
-    let (release, compiler) = (Contents::open(&source)?, Compiler { engine: &engine, report, label: "boshpack=export" });
+    let (release, compiler) =
+        (Contents::open(&source)?, Compiler { engine: &engine, report, label: "boshpack=export" });
     if release.packages()?.values().flatten().any(|package| package.kind == ArtifactKind::CompiledPackage) {
         return Err(Fault::new(format!("{} is compiled already", source.display())).help("give its sources").into());
     }

@@ -90,7 +90,8 @@ impl Home {
 
     /// Keeps other commands from changing the deployment until the result is dropped.
     pub fn lock(&self, report: &dyn Reporter) -> Result<File> {
-        let create = || DirBuilder::new().recursive(true).mode(0o700).create(&self.folder).or_cannot("create", &self.folder);
+        let create =
+            || DirBuilder::new().recursive(true).mode(0o700).create(&self.folder).or_cannot("create", &self.folder);
         create()?;
         // It is beside the folder, since `down` removes that.
         let lock = lock_file(&self.folder.with_added_extension("lock"), || {

@@ -126,7 +126,9 @@ impl Logs {
             site.with_agent(container, |agent| {
                 let listing = String::from_utf8_lossy(&agent.call(&["list_logs"])?).into_owned();
                 let mut files: Vec<_> = listing.split('\0').filter_map(|entry| entry.split_once(' ')).collect();
-                files.retain(|(_, file)| self.jobs.is_empty() || self.jobs.iter().any(|job| file.split('/').next() == Some(job)));
+                files.retain(|(_, file)| {
+                    self.jobs.is_empty() || self.jobs.iter().any(|job| file.split('/').next() == Some(job))
+                });
                 files.sort_by_key(|(_, file)| *file);
                 for (size, file) in files {
                     let size: u64 = size.parse().unwrap_or_default();
@@ -142,7 +144,11 @@ impl Logs {
                     }
                     *read = start + bytes.len() as u64;
                     let text = String::from_utf8_lossy(&bytes);
-                    let line = |text: &str| LogLine { instance: container.spec.name(), file: file.to_owned(), text: text.to_owned() };
+                    let line = |text: &str| LogLine {
+                        instance: container.spec.name(),
+                        file: file.to_owned(),
+                        text: text.to_owned(),
+                    };
                     lines.extend(text.lines().skip(text.lines().count().saturating_sub(most)).map(line));
                 }
                 Ok(())

@@ -1,6 +1,5 @@
 //! Takes one instance through the steps that a director and its agent would.
 
-use std::fmt::Write;
 use std::time::Duration;
 
 use super::agent::{Agent, Excerpt};
@@ -17,6 +16,8 @@ const INIT: [&str; 3] = ["/bin/bash", "-c", "trap exit TERM; while :; do sleep 8
 
 /// A busy machine needs this long, whatever the manifest's watch time.
 const LEAST_PATIENCE: Duration = Duration::from_secs(10);
+
+const PAST_A_BROKEN_STOP: &str = "`local stop --hard --skip-drain` and `local down --skip-drain` get past this";
 
 /// The most that goes with a stop, as `pre-stop` is told.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,7 +58,8 @@ impl Site<'_> {
             self.engine.run(&purpose, &arguments)?;
         }
         for (ip, subnet) in &spec.machine.addresses[1..] {
-            self.engine.run(&purpose, ["network", "connect", "--ip", &ip.to_string(), &subnet.name(), &container.name])?;
+            self.engine
+                .run(&purpose, ["network", "connect", "--ip", &ip.to_string(), &subnet.name(), &container.name])?;
         }
         self.with_agent(&container, |agent| agent.call(&["boot"]))?;
         self.note_of_container(&spec.id, |container| container.phase = Phase::Idle)?;
@@ -96,7 +98,7 @@ impl Site<'_> {
         let others = all_records()?.into_iter().filter(|record| record.is_up && record.name != self.name());
         let own = self.record().hosts.clone();
         for (name, ips) in own.into_iter().chain(others.flat_map(|record| record.hosts)) {
-            ips.iter().for_each(|ip| drop(writeln!(text, "{ip} {name}")));
+            text.extend(ips.iter().map(|ip| format!("{ip} {name}\n")));
         }
         let hosts = digest(&text);
         if hosts != container.hosts {
@@ -114,21 +116,33 @@ impl Site<'_> {
         let spec = &container.spec;
         self.with_agent(&container, |agent| {
             if !pace.skips_drain {
-                let states = [("VM", Deletion::Vm), ("INSTANCE", Deletion::Instance), ("DEPLOYMENT", Deletion::Deployment)];
+                let states =
+                    [("VM", Deletion::Vm), ("INSTANCE", Deletion::Instance), ("DEPLOYMENT", Deletion::Deployment)];
                 let variables = states.map(|(name, deletion)| {
                     format!("BOSH_{name}_NEXT_STATE={}", if stop.deletion >= deletion { "delete" } else { "keep" })
                 });
                 self.hook(agent, spec, "pre-stop", &variables.each_ref().map(String::as_str))?;
                 self.drain(agent, spec, stop)?;
             }
-            self.tell_monit(agent, spec, "stop")?;
-            self.hook(agent, spec, "post-stop", &[])
+            agent.unmonitor()?;
+            let failure = self.step(spec, "monit stop", || agent.attempt(&["stop_processes"]))?;
+            let stopped = self.blame(spec, "monit cannot stop a process", &failure);
+            let stopped = stopped.and_then(|()| self.hook(agent, spec, "post-stop", &[]));
+            // Otherwise nothing could get rid of a container whose stop program or `post-stop` is broken.
+            match stopped {
+                Err(faults) if pace.skips_drain && stop.deletion >= Deletion::Vm => {
+                    self.report.warn_of_all(faults.map(|fault| Fault { help: None, ..fault.into_warning() }));
+                    Ok(())
+                }
+                Err(faults) => Err(faults.map(|fault| fault.note(PAST_A_BROKEN_STOP))),
+                Ok(()) => Ok(()),
+            }
         })?;
         self.note_of_container(id, |container| container.phase = Phase::Idle)
     }
 
     fn drain(&self, agent: &mut Agent, spec: &Spec, stop: &Stop) -> Result<()> {
-        self.tell_monit(agent, spec, "unmonitor")?;
+        agent.unmonitor()?;
         let [state, next_state] =
             [Some(spec), stop.next].map(|spec| format!(r#"{{"persistent_disk":{}}}"#, spec.map_or(0, Spec::disk_size)));
         let mut words = vec!["drain", &state, &next_state];
@@ -143,11 +157,6 @@ impl Site<'_> {
         self.explain_hook(spec, "drain", &failure).or(())
     }
 
-    fn tell_monit(&self, agent: &mut Agent, spec: &Spec, action: &str) -> Result<()> {
-        let left = self.step(spec, &format!("monit {action}"), || agent.tell_monit(action))?;
-        self.blame_processes(agent, spec, &left, &format!("monit cannot {action}"))
-    }
-
     /// Installs the jobs and packages, and runs `pre-start`, monit's start and `post-start`.
     pub(super) fn start_jobs(&self, spec: &Spec, watch: WatchTime, pace: Pace) -> Result<()> {
         let Some(container) = self.container(&spec.id) else { return Ok(()) };
@@ -157,14 +166,11 @@ impl Site<'_> {
             self.hook(agent, spec, "pre-start", &[])?;
 
             let words = Vec::from_iter(["start_monit"].into_iter().chain(spec.jobs.keys().map(String::as_str)));
-            let refusal = agent.attempt(&words)?;
-            if !refusal.is_empty() {
-                return self.blame(spec, "monit refuses the jobs' files", &refusal);
-            }
+            self.blame(spec, "monit refuses the jobs' files", &agent.attempt(&words)?)?;
             let least = Duration::from_millis(if pace.watches_in_full { watch.least } else { 0 });
             let limit = Duration::from_millis(watch.most.min(u32::MAX.into())).max(LEAST_PATIENCE);
             let failed = self.step(spec, "monit start", || agent.await_processes(least, limit))?;
-            self.blame_processes(agent, spec, &failed, "monit cannot start")?;
+            self.blame_processes(agent, spec, &failed)?;
             self.hook(agent, spec, "post-start", &[])
         })?;
         self.note_of_container(&spec.id, |container| container.phase = Phase::Running)
@@ -192,16 +198,24 @@ impl Site<'_> {
         patiently(self.report, &format!("at {step} on {}", spec.name()), work)
     }
 
-    fn blame_processes(&self, agent: &mut Agent, spec: &Spec, processes: &[String], problem: &str) -> Result<()> {
+    fn blame_processes(&self, agent: &mut Agent, spec: &Spec, processes: &[String]) -> Result<()> {
         if processes.is_empty() {
             return Ok(());
         }
         let jobs = self.jobs_with(spec, processes);
         let excerpts = agent.attempt(&[&["explain_processes"], &jobs[..]].concat())?;
-        self.blame(spec, &format!("{problem} '{}' of job '{}'", processes.join("', '"), jobs.join("', '")), &excerpts)
+        self.blame(
+            spec,
+            &format!("monit cannot start '{}' of job '{}'", processes.join("', '"), jobs.join("', '")),
+            &excerpts,
+        )
     }
 
+    /// Fails if the agent gave an account of a failure.
     fn blame(&self, spec: &Spec, problem: &str, excerpts: &[Excerpt]) -> Result<()> {
+        if excerpts.is_empty() {
+            return Ok(());
+        }
         Err(self.explain(spec, Fault::new(format!("{}: {problem}", spec.name())), &Vec::from_iter(excerpts)).into())
     }
 }

@@ -81,7 +81,10 @@ fn side_by_side<I: Sync, T: Send>(limit: usize, items: &[I], work: impl Fn(&I) -
     };
     let mut results: Vec<_> = thread::scope(|scope| {
         let threads: Vec<_> = (0..limit.min(items.len())).map(|_| scope.spawn(take_turns)).collect();
-        threads.into_iter().flat_map(|one| one.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+        threads
+            .into_iter()
+            .flat_map(|one| one.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
     });
     results.sort_by_key(|(place, _)| *place);
     Faults::gather(results.into_iter().map(|(_, result)| result)).map_err(Faults::distinct)

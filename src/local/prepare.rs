@@ -39,7 +39,8 @@ pub fn check(blueprints: &[Blueprint], settings: &Settings) -> Faults {
             let fault = Fault::new("the real bpm makes containers of its own, and needs a privileged one to do so");
             faults.push(fault.help("pass --privileged, or leave the bpm release out and a stand-in takes its place"));
         } else if bpm::has_privileged_process(job) {
-            faults.push(Fault::new(format!("job '{name}' asks bpm for a privileged process")).help("pass --privileged"));
+            faults
+                .push(Fault::new(format!("job '{name}' asks bpm for a privileged process")).help("pass --privileged"));
         }
     }
     faults.distinct()
@@ -87,7 +88,9 @@ impl<'a> Preparation<'a> {
     }
 
     fn warn(&self, blueprint: &Blueprint, problem: &str) {
-        self.site.report.warn(Fault::warning(format!("instance group '{}' {problem}", blueprint.group)).at(&blueprint.at));
+        self.site
+            .report
+            .warn(Fault::warning(format!("instance group '{}' {problem}", blueprint.group)).at(&blueprint.at));
     }
 
     fn stemcell(&mut self, blueprint: &Blueprint) -> Result<Stemcell> {
@@ -110,7 +113,9 @@ impl<'a> Preparation<'a> {
             let range = interface.range.filter(|_| interface.ip.is_ipv4()).map(|range| range.trunc().to_string());
             match range.filter(|range| addresses.iter().all(|(_, subnet)| subnet.range != *range)) {
                 Some(range) => addresses.push((interface.ip, Subnet { range, gateway: interface.gateway })),
-                None => self.warn(blueprint, "has a VIP, an IPv6 address or a second one in a subnet, which is left out"),
+                None => {
+                    self.warn(blueprint, "has a VIP, an IPv6 address or a second one in a subnet, which is left out")
+                }
             }
         }
         if addresses.is_empty() {
@@ -130,7 +135,9 @@ impl<'a> Preparation<'a> {
             jobs.insert(job.job().spec.name.to_string(), JobSpec { fingerprint, files, sources, is_errand });
         }
         let bpm = blueprint.jobs.iter().find(|job| job.job().spec.name == BPM);
-        if blueprint.jobs.iter().any(bpm::is_used_by) && bpm.is_none_or(|bpm| bpm.job().templates.iter().all(|one| one.destination == "monit")) {
+        if blueprint.jobs.iter().any(bpm::is_used_by)
+            && bpm.is_none_or(|bpm| bpm.job().templates.iter().all(|one| one.destination == "monit"))
+        {
             if bpm.is_none() {
                 self.warn(blueprint, "uses bpm and lacks the job 'bpm', which a director would need");
             }

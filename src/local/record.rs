@@ -150,7 +150,8 @@ impl Spec {
     }
 
     pub fn has_files_of(&self, other: &Self) -> bool {
-        let is_shared = |(name, job): (&String, &JobSpec)| other.jobs.get(name).is_some_and(|own| own.files == job.files);
+        let is_shared =
+            |(name, job): (&String, &JobSpec)| other.jobs.get(name).is_some_and(|own| own.files == job.files);
         self.jobs.len() == other.jobs.len() && self.jobs.iter().all(is_shared)
     }
 
@@ -168,7 +169,9 @@ impl Spec {
                 changes.push(format!("job {name}"));
             }
         }
-        changes.extend(earlier.jobs.keys().filter(|name| !self.jobs.contains_key(*name)).map(|name| format!("job {name}")));
+        changes.extend(
+            earlier.jobs.keys().filter(|name| !self.jobs.contains_key(*name)).map(|name| format!("job {name}")),
+        );
         changes.extend(self.new_packages(earlier).into_iter().map(|name| format!("package {name}")));
         for (differs, what) in [(self.disk != earlier.disk, "disk"), (self.group != earlier.group, "group")] {
             if differs {
@@ -223,7 +226,8 @@ impl Record {
     /// In the manifest's order, all instances or those of `GROUP`, `GROUP/INDEX` or `GROUP/ID`.
     pub fn chosen(&self, target: Option<&str>) -> Result<Vec<Instance>> {
         let names = |spec: &Spec| [spec.group.clone(), spec.name(), format!("{}/{}", spec.group, spec.id)];
-        let is_chosen = |one: &&Instance| target.is_none_or(|target| names(&one.spec).iter().any(|name| name == target));
+        let is_chosen =
+            |one: &&Instance| target.is_none_or(|target| names(&one.spec).iter().any(|name| name == target));
         let mut chosen: Vec<_> = self.instances.iter().filter(is_chosen).cloned().collect();
         chosen.sort_by_key(|instance| (instance.spec.place, instance.spec.index));
         match target {

@@ -93,7 +93,11 @@ impl Site<'_> {
         for group in obsolete.chunk_by(|left, right| left.spec.group == right.spec.group) {
             side_by_side(group[0].spec.rollout.max_in_flight(group.len()), group, |one| self.delete(&one.spec, pace))?;
             let services = group.iter().map(|instance| &instance.spec).filter(|spec| !spec.is_errand);
-            touched.extend(services.map(|spec| Touched { group: spec.group.clone(), index: spec.index, action: "delete" }));
+            touched.extend(services.map(|spec| Touched {
+                group: spec.group.clone(),
+                index: spec.index,
+                action: "delete",
+            }));
         }
         self.publish_hosts(hosts)?;
         touched.extend(self.roll_out(wishes, &failing, is_first, pace)?);
@@ -105,7 +109,9 @@ impl Site<'_> {
         let mut chosen = self.record().chosen(target)?;
         chosen.retain(|instance| !instance.spec.is_errand);
         if let Some(target) = target.filter(|_| chosen.is_empty()) {
-            return Err(Fault::new(format!("'{target}' is an errand")).help("run it with `boshpack local errand`").into());
+            return Err(Fault::new(format!("'{target}' is an errand"))
+                .help("run it with `boshpack local errand`")
+                .into());
         }
         let failing = self.survey(&chosen)?;
         let goal = match order {
@@ -124,7 +130,9 @@ impl Site<'_> {
         let mut instances = self.record().chosen(None)?;
         instances.retain(|instance| instance.container.is_some());
         self.survey(&instances)?;
-        side_by_side(DIRECTOR_THREADS, &instances, |Instance { spec, .. }| self.remove(spec, Deletion::Deployment, pace))?;
+        side_by_side(DIRECTOR_THREADS, &instances, |Instance { spec, .. }| {
+            self.remove(spec, Deletion::Deployment, pace)
+        })?;
         self.release_networks()?;
         // Instances keep their places, so that the next `up` gives each its own disk.
         self.note(|record| {
@@ -147,7 +155,8 @@ impl Site<'_> {
 
     /// The first half of [`Self::down`], after which the logs can still be read.
     pub fn stop_for_good(&self, pace: Pace) -> Result<()> {
-        let (instances, stop) = (self.record().chosen(None)?, Stop { deletion: Deletion::Deployment, next: None, is_update: false });
+        let (instances, stop) =
+            (self.record().chosen(None)?, Stop { deletion: Deletion::Deployment, next: None, is_update: false });
         side_by_side(DIRECTOR_THREADS, &instances, |instance| self.stop_jobs(&instance.spec.id, &stop, pace)).map(drop)
     }
 
@@ -200,16 +209,34 @@ impl Site<'_> {
         Ok(())
     }
 
-    fn roll_out(&self, wishes: Vec<Wish>, failing: &HashSet<String>, is_first: bool, pace: Pace) -> Result<Vec<Touched>> {
+    fn roll_out(
+        &self,
+        wishes: Vec<Wish>,
+        failing: &HashSet<String>,
+        is_first: bool,
+        pace: Pace,
+    ) -> Result<Vec<Touched>> {
         let mut tasks = self.note(|record| {
             let tasks: Vec<_> = wishes.into_iter().filter_map(|wish| judge(record, wish, failing)).collect();
             record.owes_post_deploy |= !tasks.is_empty();
             tasks
         })?;
         // The bootstrap instance goes first, then the rest of its AZ, then the other AZs by name.
-        let first_azs: HashSet<_> = self.record().instances.iter().filter(|one| one.spec.bootstrap).map(|one| (one.spec.place, one.spec.az.clone())).collect();
+        let first_azs: HashSet<_> = self
+            .record()
+            .instances
+            .iter()
+            .filter(|one| one.spec.bootstrap)
+            .map(|one| (one.spec.place, one.spec.az.clone()))
+            .collect();
         tasks.sort_by_cached_key(|Task { wish: Wish { spec, .. }, .. }| {
-            (spec.place, !spec.bootstrap, !first_azs.contains(&(spec.place, spec.az.clone())), spec.az.clone(), spec.index)
+            (
+                spec.place,
+                !spec.bootstrap,
+                !first_azs.contains(&(spec.place, spec.az.clone())),
+                spec.az.clone(),
+                spec.index,
+            )
         });
 
         let started = || tasks.iter().filter(|task| task.action != Action::Stop);
@@ -225,7 +252,11 @@ impl Site<'_> {
         self.post_deploy()?;
         self.release_networks()?;
         self.home.tidy(&self.record());
-        let touched = |Task { wish: Wish { spec, .. }, action, .. }| Touched { group: spec.group, index: spec.index, action: action.words().0 };
+        let touched = |Task { wish: Wish { spec, .. }, action, .. }| Touched {
+            group: spec.group,
+            index: spec.index,
+            action: action.words().0,
+        };
         Ok(tasks.into_iter().map(touched).collect())
     }
 
@@ -241,7 +272,9 @@ impl Site<'_> {
     fn update_group(&self, tasks: &[Task], is_first: bool, pace: Pace) -> Result<()> {
         let rollout = tasks[0].wish.spec.rollout;
         let is_one_batch = is_first && rollout.starts_azs_together;
-        for (place, zone) in tasks.chunk_by(|left, right| is_one_batch || left.wish.spec.az == right.wish.spec.az).enumerate() {
+        for (place, zone) in
+            tasks.chunk_by(|left, right| is_one_batch || left.wish.spec.az == right.wish.spec.az).enumerate()
+        {
             let (canaries, rest) = zone.split_at(if place == 0 { rollout.canaries(zone.len()) } else { 0 });
             for (tasks, watch) in [(canaries, rollout.canary_watch), (rest, rollout.update_watch)] {
                 side_by_side(rollout.max_in_flight(zone.len()), tasks, |task| self.update(task, watch, pace))?;
@@ -278,7 +311,8 @@ impl Site<'_> {
             return Ok(());
         }
         let instances = self.record().chosen(None)?;
-        let services = instances.iter().filter(|instance| !instance.spec.is_errand).filter_map(Instance::usable_container);
+        let services =
+            instances.iter().filter(|instance| !instance.spec.is_errand).filter_map(Instance::usable_container);
         let running: Vec<_> = services.filter(|container| container.phase == Phase::Running).collect();
         side_by_side(DIRECTOR_THREADS, &running, |container| {
             self.with_agent(container, |agent| self.hook(agent, &container.spec, "post-deploy", &[]))
@@ -315,7 +349,9 @@ fn judge(record: &mut Record, wish: Wish, failing: &HashSet<String>) -> Option<T
         (Goal::Stopped, _) => usable.filter(|container| container.phase != Phase::Idle).map(|_| Action::Stop),
         (Goal::Started, None) if is_known && container.is_some() => Some(Action::Recreate),
         (Goal::Started, None) => Some(Action::Create),
-        (Goal::Started, Some(container)) if wish.recreates || container.spec.machine != spec.machine => Some(Action::Recreate),
+        (Goal::Started, Some(container)) if wish.recreates || container.spec.machine != spec.machine => {
+            Some(Action::Recreate)
+        }
         (Goal::Started, Some(container)) => {
             if container.phase != Phase::Running || failing.contains(&spec.id) {
                 reasons.push("not running".to_owned());

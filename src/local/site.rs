@@ -66,7 +66,7 @@ impl<'r> Site<'r> {
     }
 
     pub(super) fn note_of_container(&self, id: &str, change: impl FnOnce(&mut Container)) -> Result<()> {
-        self.note_of(id, |instance| drop(instance.container.as_mut().map(change)))
+        self.note_of(id, |instance| instance.container.as_mut().map_or((), change))
     }
 
     pub(super) fn container(&self, id: &str) -> Option<Container> {

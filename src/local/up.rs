@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::bpm;
 use super::compile::Compiler;
 use super::engine::network::host_routes;
 use super::engine::stemcell::HOST;
@@ -10,14 +11,19 @@ use super::prepare::{self, Preparation};
 use super::record::{Goal, Instance, Record, Settings, Spec};
 use super::rollout::{Pace, Touched, Wish};
 use super::site::Site;
-use super::bpm;
 use crate::deployment::interpolate::Declared;
 use crate::deployment::{Blueprint, Deployment, DeploymentScope, DeploymentState, InstanceState, Running};
 use crate::fault::{Fault, Faults, OrCannot, Result};
 use crate::job::Renderer;
 
 /// `faults` are the warnings of reading `state`. Variables are generated into its store, or else the deployment's own.
-pub fn up(site: &Site, state: DeploymentState, settings: &Settings, pace: Pace, mut faults: Faults) -> Result<Vec<Touched>> {
+pub fn up(
+    site: &Site,
+    state: DeploymentState,
+    settings: &Settings,
+    pace: Pace,
+    mut faults: Faults,
+) -> Result<Vec<Touched>> {
     let DeploymentState { mut documents, mut releases } = state;
     if !documents.variables.has_store() {
         documents.variables.use_store(&site.home.vars_store(), &mut faults)?;

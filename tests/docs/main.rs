@@ -37,11 +37,15 @@ for name in release release-1 tested; do boshpack release build --tarball $name.
 git add . && git commit -m Start
 "#;
 
+/// Commands that need a container engine, which `tests/local` runs.
+const IN_CONTAINERS: [&str; 3] = ["boshpack local ", "boshpack job run ", "boshpack release compile "];
+
 fn shell(project: &Project, script: &str) -> Run {
     let path = format!("{}:{}", Path::new(BOSHPACK).parent().unwrap().display(), std::env::var("PATH").unwrap());
     let script = script
         .lines()
         .filter(|line| !NOT_RUN.iter().any(|start| line.starts_with(start)))
+        .filter(|line| !IN_CONTAINERS.iter().any(|start| line.trim_start().starts_with(start)))
         .collect::<Vec<_>>()
         .join("\n");
     println!("{script}");

@@ -27,7 +27,8 @@ fn inputs(arguments: &Arguments) -> Vec<PathBuf> {
 
 /// Each file in `roots`, with its inode, its size and the time of its last change.
 fn state(roots: Vec<PathBuf>) -> Vec<(PathBuf, [i128; 4])> {
-    let entries = roots.into_iter().flat_map(|root| WalkDir::new(root).follow_links(true).sort_by_file_name()).flatten();
+    let entries =
+        roots.into_iter().flat_map(|root| WalkDir::new(root).follow_links(true).sort_by_file_name()).flatten();
     let files =
         entries.filter_map(|entry| Some((entry.metadata().ok().filter(|found| found.is_file())?, entry.into_path())));
     files

@@ -44,7 +44,8 @@ pub(in crate::cli) fn run(arguments: &Arguments, output: &Output) -> Result<Outc
     };
     let (label, tarball) = (arguments.label.as_deref(), arguments.tarball.as_deref());
     let Built { manifest, tarball } = local::export(source, &arguments.stemcell, label, tarball, &progress)?;
-    let as_json = || json!({ "name": manifest.name, "version": manifest.version, "tarball": tarball.to_string_lossy() });
+    let as_json =
+        || json!({ "name": manifest.name, "version": manifest.version, "tarball": tarball.to_string_lossy() });
     output.result(as_json, || format!("{}\n", tarball.display()))?;
     Ok(Outcome::Success)
 }

@@ -60,7 +60,8 @@ fn state(process: &Process) -> &'static str {
 pub(super) fn status(site: &Site, output: &Output) -> Result<()> {
     let instances = site.status()?;
     let as_json = |one: &InstanceStatus| {
-        let processes = one.processes.iter().map(|own| json!({ "name": own.name, "state": state(own), "pid": own.pid }));
+        let processes =
+            one.processes.iter().map(|own| json!({ "name": own.name, "state": state(own), "pid": own.pid }));
         let ports = one.ports.iter().map(|(outer, inner)| json!({ "port": inner, "local_port": outer }));
         json!({
             "group": one.group,
@@ -76,7 +77,8 @@ pub(super) fn status(site: &Site, output: &Output) -> Result<()> {
     };
     let rows = |one: &InstanceStatus| {
         let ips = Vec::from_iter(one.ips.iter().map(ToString::to_string)).join(" ");
-        let ports = Vec::from_iter(one.ports.iter().map(|(outer, inner)| format!("127.0.0.1:{outer}->{inner}"))).join(" ");
+        let ports =
+            Vec::from_iter(one.ports.iter().map(|(outer, inner)| format!("127.0.0.1:{outer}->{inner}"))).join(" ");
         let (name, az) = (format!("{}/{}", one.group, one.index), one.az.clone().unwrap_or_default());
         let mut rows = vec![[name.clone(), "-".to_owned(), health(one).to_owned(), az, ips, ports]];
         rows.extend(one.processes.iter().map(|own| [&name, &own.name, state(own), "", "", ""].map(str::to_owned)));
@@ -116,10 +118,11 @@ pub(super) fn print(lines: &[LogLine], output: &Output) -> Result<()> {
 
 pub(super) fn errand(site: &Site, arguments: &ErrandArguments, output: &Output) -> Result<Outcome> {
     let runs = site.errand(&arguments.name, arguments.instance.as_deref(), arguments.keep_alive)?;
-    let as_json = |ErrandRun { instance, exit_code, stdout, stderr }: &ErrandRun| {
-        json!({ "instance": instance, "exit_code": exit_code, "stdout": stdout, "stderr": stderr })
-    };
-    output.result(|| json!({ "runs": Json::from_iter(runs.iter().map(as_json)) }), || runs.iter().map(|run| &*run.stdout).collect())?;
+    let as_json = |ErrandRun { instance, exit_code, stdout, stderr }: &ErrandRun| json!({ "instance": instance, "exit_code": exit_code, "stdout": stdout, "stderr": stderr });
+    output.result(
+        || json!({ "runs": Json::from_iter(runs.iter().map(as_json)) }),
+        || runs.iter().map(|run| &*run.stdout).collect(),
+    )?;
     let mut outcome = Outcome::Success;
     for ErrandRun { instance, exit_code, stderr, .. } in &runs {
         if *exit_code != 0 {

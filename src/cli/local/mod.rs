@@ -129,14 +129,20 @@ pub(super) fn run(Arguments { command, deployment }: Arguments, output: &Output)
         Command::Recreate(target) => obey(Order::Recreate, target)?,
         Command::Down { delete_disks, skip_drain } => {
             let pace = Pace { skips_drain: skip_drain, ..Pace::default() };
-            down(Home::choose(name)?.map(|home| Site::to_change(home, &progress)).transpose()?, delete_disks, pace, output)?;
+            down(
+                Home::choose(name)?.map(|home| Site::to_change(home, &progress)).transpose()?,
+                delete_disks,
+                pace,
+                output,
+            )?;
         }
     }
     Ok(Outcome::Success)
 }
 
 fn not_up(name: Option<&str>) -> Fault {
-    let message = name.map_or_else(|| "no deployment is up".to_owned(), |name| format!("deployment '{name}' is not up"));
+    let message =
+        name.map_or_else(|| "no deployment is up".to_owned(), |name| format!("deployment '{name}' is not up"));
     Fault::new(message).help("start one with `boshpack local up MANIFEST`")
 }
 
@@ -154,14 +160,22 @@ fn report(site: &Site, touched: &[Touched], output: &Output) -> Result<()> {
         count => format!("Done with {} of '{}'", counted(count, "instance"), site.name()),
     });
     let as_json = |one: &Touched| json!({ "group": one.group, "index": one.index, "action": one.action });
-    output.result(|| json!({ "deployment": site.name(), "changes": Vec::from_iter(touched.iter().map(as_json)) }), String::new)
+    output.result(
+        || json!({ "deployment": site.name(), "changes": Vec::from_iter(touched.iter().map(as_json)) }),
+        String::new,
+    )
 }
 
 fn down(site: Option<Site>, deletes_disks: bool, pace: Pace, output: &Output) -> Result<()> {
     let kept = site.as_ref().map(|site| site.down(deletes_disks, pace)).transpose()?.unwrap_or_default();
-    output.status(site.map_or_else(|| "There is nothing to take down".to_owned(), |site| format!("'{}' is down", site.name())));
+    output.status(
+        site.map_or_else(|| "There is nothing to take down".to_owned(), |site| format!("'{}' is down", site.name())),
+    );
     if !kept.is_empty() {
-        output.status(format!("Kept {}; `down --delete-disks` deletes what is kept", counted(kept.len(), "persistent disk")));
+        output.status(format!(
+            "Kept {}; `down --delete-disks` deletes what is kept",
+            counted(kept.len(), "persistent disk")
+        ));
     }
     output.result(|| json!({ "kept_disks": kept }), String::new)
 }

@@ -43,10 +43,11 @@ pub(in crate::cli) struct Arguments {
 
 pub(in crate::cli) fn run(arguments: &Arguments, output: &Output) -> Result<()> {
     let (mut faults, progress, job) = (Faults::new(), ProgressBars::new(output), &arguments.job);
-    let (name, source) = (format!("run-{job}"), arguments.from.as_ref().unwrap_or(&arguments.dir));
+    let (name, source) = (format!("job-run-{job}"), arguments.from.as_ref().unwrap_or(&arguments.dir));
     let manifest = Some(manifest(arguments, &name, &Contents::open(source)?, &mut faults)?);
     let documents = Documents { manifest, variables: arguments.variables.load(&mut faults), ..Documents::default() };
-    let state = DeploymentState { documents, releases: Releases::open(std::slice::from_ref(source), &[], true, &progress)? };
+    let state =
+        DeploymentState { documents, releases: Releases::open(std::slice::from_ref(source), &[], true, &progress)? };
     if faults.has_errors() {
         return Err(faults);
     }

@@ -109,7 +109,8 @@ fn inputs(Arguments { manifest, state, .. }: &Arguments) -> Vec<PathBuf> {
     let renamed = state.release.iter().filter_map(|given| Some(PathBuf::from(given.to_str()?.split_once('=')?.1)));
     let found = state.releases.iter().flat_map(std::fs::read_dir).flatten().flatten().map(|entry| entry.path());
     let releases = state.release.iter().cloned().chain(renamed).chain(found);
-    let parts = releases.flat_map(|path| if path.is_dir() { WATCHED.map(|part| path.join(part)).into() } else { vec![path] });
+    let parts =
+        releases.flat_map(|path| if path.is_dir() { WATCHED.map(|part| path.join(part)).into() } else { vec![path] });
     let documents = [&state.ops_file, &state.cloud_config, &state.runtime_config, &state.linked].into_iter().flatten();
     parts.chain(documents.chain([manifest]).cloned()).chain(state.variables.files()).collect()
 }

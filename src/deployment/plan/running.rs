@@ -9,6 +9,7 @@ use super::Plan;
 use super::allocator::Allocator;
 use super::networks::MADE_UP_RANGE;
 use crate::deployment::config::{CloudConfig, Manifest};
+use crate::deployment::dns;
 use crate::deployment::live::LiveInstance;
 use crate::fault::Faults;
 
@@ -38,7 +39,9 @@ impl Running {
         // Ids are made up as in `deployment render`, so links keep that order too.
         let earlier = self.as_it_is(manifest, cloud).map(|plan| Plan { is_live: false, ..plan });
         earlier.iter().for_each(|earlier| allocator.avoid(&earlier.groups));
-        Plan::with(allocator, manifest, cloud, earlier.as_ref(), faults)
+        let mut plan = Plan::with(allocator, manifest, cloud, earlier.as_ref(), faults);
+        earlier.iter().for_each(|earlier| keep_ids_apart(&mut plan, earlier));
+        plan
     }
 
     /// The instances that `manifest` has here, if it has any.
@@ -64,10 +67,27 @@ impl Running {
     }
 }
 
+/// An instance that has migrated keeps its id, which a new one of its old name would be given too.
+fn keep_ids_apart(plan: &mut Plan, earlier: &Plan) {
+    let mut holders = HashMap::new();
+    for group in &earlier.groups {
+        holders.extend(group.instances.iter().map(|instance| (&instance.id, (group.name(), instance.index))));
+    }
+    for group in &mut plan.groups {
+        let name = group.name();
+        for instance in &mut group.instances {
+            while holders.get(&instance.id).is_some_and(|holder| *holder != (name, instance.index)) {
+                instance.id = dns::instance_id(&instance.id, name, instance.index).into();
+            }
+        }
+    }
+}
+
 /// Moves instances to the group that names theirs in `migrated_from`.
 fn migrate(manifest: &Manifest, instances: &mut [LiveInstance]) {
     for group in &manifest.groups {
-        let mut taken: HashSet<_> = instances.iter().filter(|one| group.name.is(&one.group)).map(|one| one.index).collect();
+        let mut taken: HashSet<_> =
+            instances.iter().filter(|one| group.name.is(&one.group)).map(|one| one.index).collect();
         for migration in &group.migrated_from {
             for instance in instances.iter_mut().filter(|one| migration.group.is(&one.group)) {
                 instance.az = instance.az.take().or(migration.az.as_ref().map(ToString::to_string));

@@ -213,26 +213,36 @@ monit_pid() {
   [ "$name" = monit ] && is_alive "$pid" && echo "$pid"
 }
 
+end_monit() {
+  local pid
+  pid=$(monit_pid) || return 0
+  kill -KILL "$pid"
+  while is_alive "$pid"; do sleep 0.005; done
+}
+
 # start_monit JOB...: a new monit, which starts the processes of these jobs.
 start_monit() {
-  local pid job file place=0
-  if pid=$(monit_pid); then
-    kill -KILL "$pid"
-    while is_alive "$pid"; do sleep 0.005; done
-  fi
+  local job file copy place=0
+  end_monit
   rm -f $vcap/monit/job/* $own/monit.{state,pid} /run/monit.pid
   for job; do
     for file in "$vcap/jobs/$job"/{monit,*.monit}; do
-      [ ! -s "$file" ] || install -m 600 "$file" "$(printf '%s/monit/job/%04d_%s.monitrc' $vcap $((place++)) "$job")"
+      # monit refuses to run with no service at all.
+      [ -f "$file" ] && grep -qv '^[[:space:]]*\(#\|$\)' "$file" || continue
+      printf -v copy '%s/monit/job/%04d_%s.monitrc' $vcap $((place++)) "$job"
+      install -m 600 "$file" "$copy"
     done
   done
-  # A stemcell's monit ends at once if it has no service at all.
   [ $place != 0 ] || return 0
   : > $vcap/monit/monit.log
   (as_agent setsid $vcap/bosh/bin/monit -I -c $monitrc) > $own/monit.out 2>&1 &
   echo $! > $own/monit.pid
   until { : <> /dev/tcp/127.0.0.1/2822; } 2> /dev/null; do
-    is_alive $! || { explain '' monit < $own/monit.out; exit $explained; }
+    if ! is_alive $!; then
+      rm $vcap/monit/job/*
+      explain '' monit < $own/monit.out
+      exit $explained
+    fi
     sleep 0.005
   done
 }
@@ -255,16 +265,28 @@ monit_do() {
   $vcap/bosh/bin/monit -c $monitrc -g vcap "$1"
 }
 
+# A newer monit than a stemcell's stops nothing that it has been told not to watch. So a second one, which knows nothing
+# of the first, runs the stop programs.
+stop_processes() {
+  local files=("$vcap"/monit/job/*)
+  [ ${#files[@]} != 0 ] || return 0
+  (as_agent $vcap/bosh/bin/monit -c $monitrc -p "$work/pid" -s "$work/state" -g vcap stop) > "$work/stop" 2>&1 && return
+  # It also fails if the group has no service.
+  grep -qi 'group.*not found' "$work/stop" && return
+  explain '' monit < "$work/stop"
+  exit $explained
+}
+
 wake_monit() {
   kill -USR1 "$(monit_pid)"
 }
 
-# explain_processes JOB...: the ends of monit's log, and of these jobs' logs since monit was started.
+# explain_processes JOB...: the ends of monit's log, and of the newest logs of these jobs' processes.
 explain_processes() {
   local job log
   explain '' $vcap/monit/monit.log < $vcap/monit/monit.log
   for job; do
-    find "$vcap/sys/log/$job/" -type f -size +0 ! -name 'p*-st*.std*.log' -newer $monitrc -printf '%T@ %p\n' |
+    find "$vcap/sys/log/$job/" -type f -size +0 ! -name 'pre-*.std*.log' ! -name 'post-*.std*.log' -printf '%T@ %p\n' |
       sort -n | tail -n 4 | while read -r _ log; do
       # shellcheck disable=SC2094 # The log is only read.
       explain "$job" "$log" < "$log"

@@ -68,7 +68,13 @@ impl Agent {
         self.request(words, 0, &mut io::empty(), &mut io::sink())
     }
 
-    fn request(&mut self, words: &[&str], size: u64, input: &mut dyn Read, out: &mut dyn Write) -> Result<Vec<Excerpt>> {
+    fn request(
+        &mut self,
+        words: &[&str],
+        size: u64,
+        input: &mut dyn Read,
+        out: &mut dyn Write,
+    ) -> Result<Vec<Excerpt>> {
         let mut failure = Vec::new();
         let status = self.exchange(words, size, input).and_then(|(status, size)| {
             let out = if status == 0 { out } else { &mut failure };

@@ -9,8 +9,8 @@ use crate::fault::{Fault, Result};
 /// monit's bit for a process that was not there when it last looked.
 const NONEXISTENT: u64 = 0x200;
 
-/// The agent's own limit.
-const STOP_LIMIT: Duration = Duration::from_secs(300);
+/// A monit that has not obeyed by then is waiting for a start program.
+const BUSY: Duration = Duration::from_secs(2);
 
 /// How long processes must last to count as started. Most that cannot start are gone by then.
 const SETTLING: Duration = Duration::from_millis(200);
@@ -48,22 +48,24 @@ impl Agent {
         }
     }
 
-    /// Has monit `unmonitor` or `stop` every process. Gives the names of those for which it did not in time.
-    pub fn tell_monit(&mut self, action: &str) -> Result<Vec<String>> {
-        let (start, mut is_told) = (Instant::now(), false);
-        loop {
-            let mut left = self.processes()?.unwrap_or_default();
-            if !is_told && !left.is_empty() {
-                self.call(&["monit_do", action])?;
-                is_told = true;
-                continue;
+    /// Has monit stop watching the processes. One that is busy, as with a start that keeps failing, is ended instead.
+    pub fn unmonitor(&mut self) -> Result<()> {
+        let start = Instant::now();
+        let is_left_alone = |process: &Process| !process.is_pending && process.state == ProcessState::Unmonitored;
+        let mut is_told = false;
+        while start.elapsed() < BUSY {
+            let Some(processes) = self.processes()? else { break };
+            if processes.iter().all(is_left_alone) {
+                return Ok(());
             }
-            left.retain(|process| process.is_pending || process.state != ProcessState::Unmonitored);
-            if left.is_empty() || start.elapsed() > STOP_LIMIT {
-                return Ok(left.into_iter().map(|process| process.name).collect());
+            if is_told {
+                pause(start);
+            } else if self.call(&["monit_do", "unmonitor"]).is_err() {
+                break;
             }
-            pause(start);
+            is_told = true;
         }
+        self.call(&["end_monit"]).map(drop)
     }
 
     /// Waits for a monit that has just been started. Gives the names of the processes that do not run by `limit`.

@@ -22,14 +22,18 @@ pub struct Engine {
 /// A program on `PATH`.
 pub fn find_program(name: &str) -> Option<PathBuf> {
     let is_program = |path: &PathBuf| path.metadata().is_ok_and(|found| found.permissions().mode() & 0o111 != 0);
-    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(name)).find(|path| path.is_file() && is_program(path))
+    env::split_paths(&env::var_os("PATH")?)
+        .map(|folder| folder.join(name))
+        .find(|path| path.is_file() && is_program(path))
 }
 
 impl Engine {
     pub fn find() -> Result<Self> {
         let chosen = env::var(VARIABLE).ok().filter(|name| !name.is_empty());
         let program = match &chosen {
-            Some(name) => find_program(name).ok_or_else(|| Fault::new(format!("cannot find '{name}', which {VARIABLE} names"))),
+            Some(name) => {
+                find_program(name).ok_or_else(|| Fault::new(format!("cannot find '{name}', which {VARIABLE} names")))
+            }
             None => find_program("podman").or_else(|| find_program("docker")).ok_or_else(|| {
                 Fault::new("this command runs containers, and neither podman nor docker is on PATH")
                     .help("install podman, as with `apt install podman` or `brew install podman`")
@@ -69,7 +73,8 @@ impl Engine {
     /// Removes a container with its ephemeral disk, if it exists.
     pub fn remove(&self, container: &str) -> Result<()> {
         let at_once: &[&str] = if self.is_podman { &["--time", "0"] } else { &[] };
-        let remove = || self.run("remove a container", [&["rm", "--force", "--volumes"], at_once, &[container]].concat());
+        let remove =
+            || self.run("remove a container", [&["rm", "--force", "--volumes"], at_once, &[container]].concat());
         // It fails when the engine is still tidying up after a command that was killed.
         match remove() {
             Err(_) if self.containers(&["--all"])?.iter().any(|name| name == container) => remove().map(drop),

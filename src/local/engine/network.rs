@@ -30,12 +30,11 @@ impl Engine {
         }
         arguments.push(subnet.name());
         match self.run(&format!("make the network {}", subnet.range), arguments) {
-            Err(faults) if self.run("find a network", ["network", "inspect", &subnet.name()]).is_err() => {
-                Err(faults.map(|fault| match fault.help {
+            Err(faults) if self.run("find a network", ["network", "inspect", &subnet.name()]).is_err() => Err(faults
+                .map(|fault| match fault.help {
                     Some(_) => fault,
                     None => fault.help("if the range is in use here, give a cloud config with another"),
-                }))
-            }
+                })),
             _ => Ok(()),
         }
     }

@@ -77,7 +77,8 @@ impl Engine {
         self.image(name).or_else(|_| {
             report.status(format!("Pulling {name}"));
             let mut pull = self.command(["pull", "--quiet", "--", name]);
-            let pulled = patiently(report, &format!("pulling {name}"), || self.finish(&format!("pull {name}"), &mut pull));
+            let pulled =
+                patiently(report, &format!("pulling {name}"), || self.finish(&format!("pull {name}"), &mut pull));
             let help = "--stemcell takes an image, a warden stemcell's tarball, or 'host', which needs no download";
             pulled.map_err(|faults| faults.map(|fault| if self.is_podman { fault.help(help) } else { fault }))?;
             self.image(name)
@@ -158,7 +159,9 @@ fn unprivileged_root() -> Result<PathBuf> {
         let new = tempfile::tempdir_in(&roots).or_cannot("write", &roots)?;
         fill_root(new.path()).or_cannot("write", new.path())?;
         // Another command may have made it meanwhile.
-        fs::rename(new.path(), &root).or_else(|error| if root.exists() { Ok(()) } else { Err(error) }).or_cannot("create", &root)?;
+        fs::rename(new.path(), &root)
+            .or_else(|error| if root.exists() { Ok(()) } else { Err(error) })
+            .or_cannot("create", &root)?;
     }
     Ok(root)
 }

@@ -5,8 +5,7 @@ use crate::archive::Budget;
 use crate::fault::{Fault, Faults, OrCannot, Result};
 use crate::release::model::{Artifact, ArtifactKind, digest};
 use crate::release::packing::{
-    PackageOptions, PackedArtifact, RecordedRelease, ReusePolicy, check_hooks_package, pack_or_reuse,
-    plan_or_set_aside,
+    PackageOptions, PackedArtifact, RecordedRelease, ReusePolicy, check_hooks_package, pack_or_reuse, plan_or_set_aside,
 };
 use crate::release::report::Reporter;
 use crate::release::storage::{Cache, Invocation, ReadUntil, ReleaseTarball, RemoteRelease, Workspace, in_parallel};

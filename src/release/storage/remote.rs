@@ -84,7 +84,11 @@ impl RemoteRelease {
             body.failure.map_or(Ok(()), Err)?;
             copied?;
             let (archive, found) = cache.keep(new)?;
-            if found == self.digest { Ok(archive.path) } else { Err(TransferFailure::wrong_bytes(&found, &self.digest)) }
+            if found == self.digest {
+                Ok(archive.path)
+            } else {
+                Err(TransferFailure::wrong_bytes(&found, &self.digest))
+            }
         });
         fetched.map_err(|faults| faults.map(|fault| fault.at(&self.at)))
     }

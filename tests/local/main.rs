@@ -1,0 +1,11 @@
+//! `local`, `job run` and `release compile`, on a real podman and monit.
+
+mod failures;
+mod fixture;
+mod lifecycle;
+mod one_job;
+mod redis;
+mod sandbox;
+mod stemcells;
+#[path = "../support/mod.rs"]
+mod support;
