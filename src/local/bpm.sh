@@ -58,7 +58,7 @@ prepare() {
     folders+=("/var/vcap/store/$job")
   fi
   for folder in "${folders[@]}"; do [ -e "$folder" ] || install -d -m 700 "$folder"; done
-  (umask 077 && mkdir -p "${pidfile%/*}" && : >> "$logs/$process.stdout.log" >> "$logs/$process.stderr.log")
+  (umask 077 && mkdir -p "${pidfile%/*}" && : >> "$logs/$process.stdout.log" 2>> "$logs/$process.stderr.log")
   chown vcap:vcap "${folders[@]}" "$logs/$process".std{out,err}.log
 }
 

@@ -167,7 +167,7 @@ for_each_job() {
 run_hook() {
   local job=$1 hook=$2 status=0 log=$vcap/sys/log/$1/$2 out err
   out=$(size_of "$log.stdout.log") err=$(size_of "$log.stderr.log")
-  (umask 027 && : >> "$log.stdout.log" >> "$log.stderr.log")
+  (umask 027 && : >> "$log.stdout.log" 2>> "$log.stderr.log")
   (as_agent "${@:3}" nice -n 5 "$vcap/jobs/$job/bin/$hook") >> "$log.stdout.log" 2>> "$log.stderr.log" || status=$?
   [ $status != 0 ] || return 0
   explain "$job" "it exited with $status" < /dev/null
@@ -228,7 +228,7 @@ start_monit() {
   for job; do
     for file in "$vcap/jobs/$job"/{monit,*.monit}; do
       # monit refuses to run with no service at all.
-      [ -f "$file" ] && grep -qv '^[[:space:]]*\(#\|$\)' "$file" || continue
+      grep -qsv '^[[:space:]]*\(#\|$\)' "$file" || continue
       printf -v copy '%s/monit/job/%04d_%s.monitrc' $vcap $((place++)) "$job"
       install -m 600 "$file" "$copy"
     done
@@ -284,6 +284,7 @@ wake_monit() {
 # explain_processes JOB...: the ends of monit's log, and of the newest logs of these jobs' processes.
 explain_processes() {
   local job log
+  # shellcheck disable=SC2094 # The log is only read.
   explain '' $vcap/monit/monit.log < $vcap/monit/monit.log
   for job; do
     find "$vcap/sys/log/$job/" -type f -size +0 ! -name 'pre-*.std*.log' ! -name 'post-*.std*.log' -printf '%T@ %p\n' |
