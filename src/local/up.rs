@@ -74,8 +74,8 @@ fn running(own: &str, records: &[Record]) -> Running {
         running.instances.insert(record.name.clone(), services.map(Instance::as_live).collect());
         let is_own = record.name == own;
         // Its own errands are planned anew, and would otherwise move on every deploy.
-        let specs = record.instances.iter().flat_map(Instance::specs).filter(|spec| !(is_own && spec.is_errand));
-        running.taken.extend(specs.flat_map(|spec| &spec.ips));
+        let holders = record.instances.iter().filter(|one| !(is_own && one.spec.is_errand && one.container.is_none()));
+        running.taken.extend(holders.flat_map(Instance::specs).flat_map(|spec| &spec.ips));
         if !is_own {
             running.taken.extend(&record.reserved);
         }

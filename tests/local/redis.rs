@@ -22,9 +22,7 @@ fn redis_is_started_edited_rolled_scaled_and_removed_with_its_data_kept() {
 
     let password = sandbox.shell("redis/0", "grep -oP 'requirepass \"\\K\\w+' /var/vcap/jobs/redis/config/redis.conf");
     let password = password.succeeds().stdout;
-    Run::of(&mut sandbox.inside("bash", "-c").arg("podman inspect $(podman ps -q)"))
-        .succeeds()
-        .never_shows(password.trim());
+    Run::of(sandbox.inside("bash", "-c").arg("podman inspect $(podman ps -q)")).succeeds().never_shows(password.trim());
     assert_eq!(sandbox.mode("../home/.local/state/boshpack/local"), 0o700);
 
     sandbox.edit("jobs/redis/templates/redis.conf.hbs", "appendonly yes", "appendonly yes\ntimeout 77");

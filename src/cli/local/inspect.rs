@@ -97,11 +97,13 @@ pub(super) fn logs(site: &Site, arguments: &LogArguments, output: &Output) -> Re
         return output.result(|| json!({ "lines": Json::from_iter(lines.iter().map(line_as_json)) }), String::new);
     }
     print(&lines, output)?;
-    while arguments.follow {
+    if !arguments.follow {
+        return Ok(());
+    }
+    loop {
         std::thread::sleep(PAUSE);
         print(&logs.news(site, usize::MAX, true)?, output)?;
     }
-    Ok(())
 }
 
 fn line_as_json(LogLine { instance, file, text }: &LogLine) -> Json {
