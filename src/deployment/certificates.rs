@@ -3,16 +3,16 @@
 use std::collections::HashMap;
 
 use super::assemble::{BoundJob, Deployment};
-use super::interpolate::{UsedVariable, stand_in_key};
+use super::interpolate::{STAND_IN_PKCS8, UsedVariable};
 use crate::check::certificates::{Holder, Inspector};
 use crate::fault::Faults;
 use crate::job::Origin;
-use crate::yaml::{Node, route};
+use crate::yaml::{Node, Value, route};
 
 impl Deployment<'_> {
     /// A fault that a variable has is told for the variable, and not again for each property that it fills.
     pub(super) fn check_certificates(&self, variables: &[UsedVariable]) -> Faults {
-        let mut inspector = Inspector::new(&stand_in_key());
+        let mut inspector = Inspector::new(STAND_IN_PKCS8);
         inspect_variables(variables, &mut inspector);
         let mut faults = std::mem::take(&mut inspector.faults);
         for (group, jobs) in self.own.plan.groups.iter().zip(&self.jobs) {
@@ -26,15 +26,17 @@ impl Deployment<'_> {
     }
 }
 
+fn holder(name: String, value: &Node) -> Holder<'_> {
+    Holder { kind: "variable", name, at: &value.at }
+}
+
+fn certificate(variable: &UsedVariable) -> Option<(Holder<'_>, Value)> {
+    let node = variable.value.get("certificate")?;
+    Some((holder(format!("{}.certificate", variable.name), node), route::as_written(node)))
+}
+
 fn inspect_variables(variables: &[UsedVariable], inspector: &mut Inspector) {
     let by_name: HashMap<_, _> = variables.iter().map(|variable| (&variable.name, variable)).collect();
-    fn holder(name: String, value: &Node) -> Holder<'_> {
-        Holder { kind: "variable", name, at: &value.at }
-    }
-    fn certificate(variable: &UsedVariable) -> Option<(Holder<'_>, crate::yaml::Value)> {
-        let node = variable.value.get("certificate")?;
-        Some((holder(format!("{}.certificate", variable.name), node), route::as_written(node)))
-    }
     // CAs come first, since the `ca` of each variable that they signed is a copy.
     let (signed, others): (Vec<_>, Vec<_>) = variables.iter().partition(|variable| variable.authority.is_some());
     for variable @ UsedVariable { name, value, authority } in others.into_iter().chain(signed) {

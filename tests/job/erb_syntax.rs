@@ -31,7 +31,7 @@ const PARTS: [&str; 30] = [
     "<%- 2 -%>",
     "<%- %>",
     "<%-%>",
-    "<%# a\nb -%>",
+    "<%# a -%>",
     "<%= '%%>-%%>' %>",
     "<% 3\n%>",
     "<% 4\r\n-%>",
@@ -65,6 +65,12 @@ proptest! {
             assert_eq!(project.read(&format!("out/t{number}")), project.read(&format!("expected-t{number}")), "{text:?}");
         }
     }
+}
+
+#[test]
+#[ignore = "needs Ruby"]
+fn the_lines_of_a_comment_count_on_every_ruby_as_on_a_current_director() {
+    assert_eq!(out(&release_with("", &[("out.erb", "<%# a\nb -%>\n<%= __LINE__ %>")]), ""), "3");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
+use memchr::memmem;
 use time::{Duration, OffsetDateTime};
 use x509_parser::prelude::X509Certificate;
 
@@ -19,7 +20,7 @@ const MOST_TRIED: usize = 8;
 
 pub struct Inspector {
     now: OffsetDateTime,
-    /// The private key of certificates that are made up, in DER.
+    /// The private key of certificates that are made up, in PKCS#8, which holds its other forms.
     made_up_key: Vec<u8>,
     /// By text. There is none for what is made up.
     read: HashMap<String, Option<Rc<Material>>>,
@@ -114,7 +115,7 @@ impl Inspector {
             return known.clone();
         }
         let material = Material::read(text);
-        let is_made_up = material.key.as_ref().is_some_and(|key| key.der() == self.made_up_key)
+        let is_made_up = material.key.as_ref().is_some_and(|key| memmem::find(&self.made_up_key, key.der()).is_some())
             || material.certificates().iter().any(|certificate| holds_public_key(&self.made_up_key, certificate));
         self.read.entry(text.to_owned()).or_insert((!is_made_up).then(|| Rc::new(material))).clone()
     }

@@ -20,11 +20,6 @@ const MAX_PASSWORD_LENGTH: i128 = 4096;
 static STAND_IN_KEY: LazyLock<Result<RsaKey>> = LazyLock::new(RsaKey::stand_in);
 static STARTED: LazyLock<OffsetDateTime> = LazyLock::new(OffsetDateTime::now_utc);
 
-/// The private key that every stand-in has, in PEM.
-pub fn stand_in_key() -> String {
-    STAND_IN_KEY.as_ref().map(|key| key.private_pem.clone()).unwrap_or_default()
-}
-
 pub(super) enum Generator {
     /// Checks options and notes the keys that they call for. The keys and certificates that it gives are empty.
     Rehearsal(Vec<KeySize>),

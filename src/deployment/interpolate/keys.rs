@@ -11,6 +11,9 @@ use x509_parser::der_parser::parse_der;
 
 use crate::fault::{Fault, Faults, Result};
 
+/// The key that all stand-ins share. It is no secret, and making one would take longer than the rest of a check.
+pub const STAND_IN_PKCS8: &str = include_str!("stand_in_key.pem");
+
 /// A private key and its public half, each encoded.
 #[derive(Clone, Default)]
 pub(super) struct RsaKey {
@@ -26,9 +29,8 @@ impl RsaKey {
         Self::of(&KeyPair::generate(size).map_err(failure)?)
     }
 
-    /// The key that all stand-ins share. It is no secret, and making one would take longer than the rest of a check.
     pub fn stand_in() -> Result<Self> {
-        let pkcs8 = pem::parse(include_str!("stand_in_key.pem")).map_err(failure)?;
+        let pkcs8 = pem::parse(STAND_IN_PKCS8).map_err(failure)?;
         Self::of(&KeyPair::from_pkcs8(pkcs8.contents()).map_err(failure)?)
     }
 

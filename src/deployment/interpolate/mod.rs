@@ -16,7 +16,7 @@ pub mod unknown;
 mod variables;
 
 pub use filled::FilledTexts;
-pub use generate::stand_in_key;
+pub use keys::STAND_IN_PKCS8;
 pub use ops::Operations;
 pub use report::UsedVariable;
 pub use stand_ins::StandIns;

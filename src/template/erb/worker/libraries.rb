@@ -65,7 +65,7 @@ module Boshpack
         (libraries.uniq - @tried).each do |library|
           @tried << library
           require library
-        rescue LoadError
+        rescue LoadError, StandardError
           # The word may be in a string or a comment. If it is not, the template fails on it with a line number.
         end
       end

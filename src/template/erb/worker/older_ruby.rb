@@ -15,6 +15,9 @@ if {}.merge(a: 1).inspect != "{a: 1}"
   end
 end
 
+# This library fails to load on Ruby 3.1 once `=~` is gone.
+require "delegate" if Kernel.method_defined?(:=~)
+
 # Ruby 3.2 removed these, so a template that calls one fails on a director.
 { Kernel => :=~, File.singleton_class => :exists?, Dir.singleton_class => :exists? }.each do |owner, name|
   owner.remove_method(name) if owner.method_defined?(name, false)
