@@ -20,6 +20,7 @@ use crate::job::Renderer;
 pub fn up(
     site: &Site,
     state: DeploymentState,
+    scope: &DeploymentScope,
     settings: &Settings,
     pace: Pace,
     mut faults: Faults,
@@ -33,8 +34,7 @@ pub fn up(
 
     let addresses = site.home.lock_addresses()?;
     configuration.running = Some(running(site.name(), &all_records()?));
-    let scope = DeploymentScope::default();
-    let deployment = Deployment::new(&configuration, &releases, &scope, None, &mut faults);
+    let deployment = Deployment::new(&configuration, &releases, scope, None, &mut faults);
     let blueprints = deployment.blueprints(&Renderer::new(false), &mut faults);
     faults.extend(prepare::check(&blueprints, settings));
     faults.extend(unknown_ports(&blueprints, settings, &site.settings()));

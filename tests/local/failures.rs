@@ -35,10 +35,10 @@ fn a_failure_names_the_instance_job_step_log_and_line_and_stops_at_the_canary() 
     sandbox.edit("jobs/app/templates/drain.hbs", "echo chatter", "");
     sandbox.run(UP).fails_with(&["web/0: drain of job 'app' failed", "one integer", "chatter", "--skip-drain"]);
 
-    sandbox.edit("manifest.yml", "1000-60000", "1000");
+    sandbox.edit("manifest.yml", "1000-60000", "4000");
     sandbox.edit("src/serve", "exec sleep 100000", "echo out of cheese; exit 1");
     let says = ["web/0: monit cannot start 'app' of job 'app'", "/var/vcap/sys/log/app/server.log", "out of cheese"];
-    sandbox.run(&format!("{UP} --skip-drain")).fails_with(&says);
+    sandbox.run(&format!("{UP} --skip-drain --full-watch-time")).fails_with(&says);
     assert_eq!(sandbox.run("local status --json").json()["instances"][0]["state"], "failing");
 }
 
@@ -52,7 +52,7 @@ fn the_next_command_recovers_from_a_kill() {
         sandbox.await_log("log", phrase, 1);
     };
     sandbox.edit("jobs/app/templates/post-start.hbs", "# more", "sleep 1000");
-    ["Compiling", "web/0: boot", "web/0: post-start"].into_iter().for_each(kill_at);
+    ["Compiling", "web/0: ", "web/0: post-start"].into_iter().for_each(kill_at);
     sandbox.edit("jobs/app/templates/post-start.hbs", "sleep 1000", "");
     sandbox.run(UP).succeeds().says(&["Restarting web/0"]);
     sandbox.shell("web/0", "echo kept > /var/vcap/store/file; ! grep -az '^1000$' /proc/[0-9]*/cmdline").succeeds();

@@ -35,3 +35,18 @@ fn a_new_job_runs_as_under_bpm_until_it_is_interrupted() {
     sandbox.file("props.yml", "interval: 0").run("job render app --props props.yml").exits(1);
     sandbox.run("job run app --props props.yml --stemcell host").fails_with(&["'interval'", "props.yml:1"]);
 }
+
+#[test]
+#[ignore = "needs root, podman and monit"]
+fn a_job_with_hook_steps_gets_their_package_and_stays_up_when_one_fails() {
+    let sandbox = Sandbox::new();
+    sandbox.run("release init").succeeds();
+    sandbox.file("jobs/app/monit", "");
+    let spec = "{name: app, packages: [boshpack], hooks: [post-start], templates: {hooks.yml: config/hooks.yml}}";
+    sandbox.file("jobs/app/spec", spec);
+    sandbox.file("jobs/app/templates/hooks.yml", "post-start: [http: {url: 'http://127.0.0.1:1/', timeout: 1s}]");
+    sandbox.run("job run app --stemcell host").fails_with(&["app/0: post-start of job 'app' failed", "127.0.0.1:1"]);
+    sandbox.run("local exec app/0 -- ls /var/vcap/packages").succeeds().prints(&["-hooks"]);
+    sandbox.run("local down --delete-disks").succeeds();
+    sandbox.assert_is_empty();
+}

@@ -29,8 +29,7 @@ runroot = "/run/containers/storage"
 EOF
 export CONTAINERS_CONF=$engine/containers.conf CONTAINERS_STORAGE_CONF=$engine/storage.conf
 
-for folder in /run /dev/shm; do mount -t tmpfs tmpfs $folder; done
-[ ! -d /var/lib/containers ] || mount -t tmpfs tmpfs /var/lib/containers
+for folder in /run /dev/shm /var/lib; do mount -t tmpfs tmpfs $folder; done
 ip link set lo up
 trap '' INT TERM
 echo $$

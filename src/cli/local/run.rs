@@ -9,7 +9,7 @@ use super::up::{ContainerArgs, port_numbers};
 use crate::cli::Output;
 use crate::cli::release::progress::ProgressBars;
 use crate::cli::variables::VariableArgs;
-use crate::deployment::{DeploymentState, Documents, Releases};
+use crate::deployment::{DeploymentScope, DeploymentState, Documents, Releases};
 use crate::fault::{Faults, Position, Result};
 use crate::interrupt;
 use crate::local::{self, Home, Pace, Port, Settings, Site};
@@ -60,7 +60,7 @@ pub(in crate::cli) fn run(arguments: &Arguments, output: &Output) -> Result<()> 
     }
     let site = Site::to_change(Home::of(&name)?, &progress)?;
     interrupt::defer_next();
-    local::up(&site, state, &settings, Pace::default(), faults)?;
+    local::up(&site, state, &DeploymentScope::default(), &settings, Pace::default(), faults)?;
     output.status(format!("{job} is running; Ctrl-C drains and removes it."));
     let mut logs = site.logs(None, &[])?;
     while !interrupt::was_deferred() {

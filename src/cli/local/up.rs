@@ -7,7 +7,7 @@ use crate::cli::Output;
 use crate::cli::deployment::inputs::StateArgs;
 use crate::cli::job::watch;
 use crate::cli::release::progress::ProgressBars;
-use crate::deployment::Releases;
+use crate::deployment::{DeploymentScope, Releases};
 use crate::fault::{Fault, Faults, Result};
 use crate::local::{self, HOST, Home, Port, Settings, Site};
 use crate::release::Contents;
@@ -25,6 +25,9 @@ pub(super) struct Arguments {
     /// Open an instance's port on this machine's loopback address; repeats
     #[arg(long, value_name = "GROUP/INDEX:PORT[:LOCAL_PORT]", value_parser = port)]
     publish: Vec<Port>,
+    /// Leave out the jobs of releases that were not given, and jobs that need their links
+    #[arg(long)]
+    skip_missing_releases: bool,
     #[command(flatten)]
     container: ContainerArgs,
     #[command(flatten)]
@@ -101,8 +104,9 @@ fn deploy(arguments: &Arguments, chosen: Option<&str>, output: &Output) -> Resul
         let wanted = state.wanted_releases();
         Releases::supply(&mut [&mut state], &wanted, |remotes| Contents::fetch_whole(remotes, &progress))?;
     }
+    let scope = DeploymentScope { skips_missing_releases: arguments.skip_missing_releases, ..Default::default() };
     let settings = arguments.container.settings(arguments.publish.clone(), site.settings());
-    super::report(&site, &local::up(&site, state, &settings, arguments.pace.pace(), faults)?, output)
+    super::report(&site, &local::up(&site, state, &scope, &settings, arguments.pace.pace(), faults)?, output)
 }
 
 fn inputs(Arguments { manifest, state, .. }: &Arguments) -> Vec<PathBuf> {

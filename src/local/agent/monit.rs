@@ -73,8 +73,13 @@ impl Agent {
         let (start, mut next_wake, mut is_told) = (Instant::now(), Duration::ZERO, false);
         let mut seen_running = None;
         loop {
-            let answer = self.processes()?;
-            let processes = answer.ok_or_else(|| Fault::new(format!("monit does not answer in {}", self.name)))?;
+            let Some(processes) = self.processes()? else {
+                if start.elapsed() > limit {
+                    return Err(Fault::new(format!("monit does not answer in {}", self.name)).into());
+                }
+                pause(start);
+                continue;
+            };
             let has = |state| processes.iter().any(|process| process.state == state);
             if processes.iter().all(|process| process.state == ProcessState::Running) {
                 if processes.is_empty() || seen_running.as_ref() == Some(&processes) {
