@@ -1,38 +1,41 @@
 //! Drain beside `kubectl drain`, on a cluster that runs from the built release.
 //!
-//! It needs root, Ruby, and what scripts/install-cluster-parts installs.
+//! It needs root, Ruby, and what scripts/install-parts installs.
 #![allow(dead_code, reason = "this uses only a part of the cluster tests' modules")]
 
 #[path = "../tests/cluster/cluster.rs"]
 mod cluster;
+#[path = "../tests/cluster/instance.rs"]
+mod instance;
 #[path = "../tests/cluster/release.rs"]
 mod release;
+#[path = "../tests/local/sandbox.rs"]
+mod sandbox;
 #[path = "../tests/hooks/servers.rs"]
 mod servers;
 #[path = "../tests/support/mod.rs"]
 mod support;
 #[path = "support/mod.rs"]
 mod timing;
-#[path = "../tests/cluster/vm.rs"]
-mod vm;
 #[path = "../tests/cluster/workload.rs"]
 mod workload;
 
 use std::process::Command;
 
 use cluster::Cluster;
+use instance::Instance;
 use servers::until;
 use timing::{Table, median, wanted};
-use vm::Vm;
 
 const RUNS: usize = 3;
 const CONFIG: &str = "/var/vcap/jobs/kubelet/config";
 const HOOKS: &str = "/var/vcap/packages/kubernetes-hooks/bin/boshpack-hooks";
 
 /// Runs as the very process that is started, so that its memory is what gets measured.
-fn on(vm: &Vm, words: &str) -> Command {
+fn on(cluster: &Cluster, instance: &Instance, words: &str) -> Command {
+    let pid = cluster.sandbox.podman(&format!("inspect --format {{{{.State.Pid}}}} {}", instance.container));
     let mut command = Command::new("nsenter");
-    command.args(["--net", "--mount", "--target", &vm.pid]).args(words.split(' ')).env_clear();
+    command.args(["--net", "--mount", "--target", pid.trim()]).args(words.split(' ')).env_clear();
     command
 }
 
@@ -40,6 +43,7 @@ fn on(vm: &Vm, words: &str) -> Command {
 fn kubectl_drain(cluster: &Cluster, node: &str, grace_period: u32) -> Command {
     let flags = "--force --ignore-daemonsets --delete-emptydir-data";
     on(
+        cluster,
         &cluster.masters[0],
         &format!("/var/vcap/jobs/kubectl/bin/kubectl drain {node} {flags} --grace-period={grace_period}"),
     )
@@ -74,7 +78,7 @@ fn api_only_pods(table: &Table<6>, cluster: &Cluster, count: usize) {
         // This fails if the last drain left a pod.
         cluster.kubectl_with(&["create", "--filename", "-"], &objects).unwrap();
     };
-    let ours = || on(worker, &format!("{HOOKS} drain /var/vcap/jobs/bare"));
+    let ours = || on(cluster, worker, &format!("{HOOKS} drain /var/vcap/jobs/bare"));
     compare(table, &format!("{count} API-only pods"), prepare, ours, || kubectl_drain(cluster, "bare", 0));
     cluster.kubectl("delete node bare");
 }
@@ -90,7 +94,7 @@ fn real_replicas(table: &Table<6>, cluster: &Cluster, count: usize) {
         cluster.kubectl(&format!("uncordon {}", other.ip));
         until("the budget allowed one", || cluster.get("pdb one-at-a-time")["status"]["disruptionsAllowed"] == 1);
     };
-    let ours = || on(drained, &format!("{HOOKS} drain /var/vcap/jobs/kubelet"));
+    let ours = || on(cluster, drained, &format!("{HOOKS} drain /var/vcap/jobs/kubelet"));
     let case = format!("{count} real replicas, one at a time");
     compare(table, &case, prepare, ours, || kubectl_drain(cluster, &drained.ip, 10));
 }

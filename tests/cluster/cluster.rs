@@ -1,23 +1,21 @@
-//! Deploys the example manifest onto VMs that share a private network, as a director would.
+//! Deploys the example manifest with `local up`, on a podman that has no way out.
 
-use std::fs;
-use std::io::{BufRead, BufReader, Write};
-use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::io::Write;
+use std::process::Stdio;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::release::Release;
-use crate::servers::Guard;
-use crate::support::{BOSHPACK, Project, REPOSITORY, Run};
-use crate::vm::{Vm, names_in};
+use crate::instance::Instance;
+use crate::release::{PARTS, Release};
+use crate::sandbox::{Background, Sandbox};
+use crate::support::{BOSHPACK, REPOSITORY, Run};
 use crate::workload;
 
 /// What differs from real VMs: no images to pull, no right to lower a process's OOM score or resize the host's
 /// connection table, swap that may be on, and processors shared with other VMs.
 const NODE_SETTINGS: [(&str, &str, &str); 7] = [
-    ("kubelet", "image-archives", "[/var/vcap/data/images]"),
+    ("kubelet", "image-archives", "[/mnt/images]"),
     ("containerd", "pause-image", workload::IMAGE),
     ("containerd", "cri?/restrict_oom_score_adj", "true"),
     ("kube-proxy", "k8s-args", "{conntrack-max-per-core: 0, oom-score-adj: 0}"),
@@ -25,6 +23,8 @@ const NODE_SETTINGS: [(&str, &str, &str); 7] = [
     ("kubelet", "kubelet-configuration?/evictionHard", "{memory.available: 1Mi}"),
     ("kubelet", "start-timeout", "5m"),
 ];
+
+pub const ONE_WORKER: &str = "- {type: replace, path: /instance_groups/name=worker/instances, value: 1}\n";
 
 /// An operation that sets a property of a job.
 pub fn set(group: &str, job: &str, property: &str, value: &str) -> String {
@@ -34,71 +34,45 @@ pub fn set(group: &str, job: &str, property: &str, value: &str) -> String {
     )
 }
 
-/// Renders the example from a tarball, with the example ops files named and then `more_ops`, into `out`.
-pub fn render(project: &Project, tarball: &std::path::Path, example_ops: &[&str], more_ops: &str) -> Run {
-    // The stand-in for bpm is installed by hand.
-    project.file("ops.yml", format!("- {{type: remove, path: /instance_groups/name=master/jobs/name=bpm}}\n- {{type: remove, path: /releases/name=bpm}}\n{more_ops}"));
-    let mut command = project.command(BOSHPACK);
-    command.args(["deployment", "render", &format!("{REPOSITORY}/examples/kubernetes.yml"), "--release"]).arg(tarball);
-    command.args(["--cloud-config", &format!("{REPOSITORY}/examples/cloud-config.yml")]);
-    command.args(example_ops.iter().map(|name| format!("--ops-file={REPOSITORY}/examples/ops/{name}.yml")));
-    Run::of(command.args("-o ops.yml --vars-store credentials.yml --as-director --strict --out out".split(' ')))
-}
-
 pub struct Cluster {
-    pub masters: Vec<Vm>,
-    pub workers: Vec<Vm>,
-    pub project: Project,
-    /// A network namespace that holds the bridge between the VMs, and has no way out.
-    switch: Child,
-    _disks: Guard,
+    pub masters: Vec<Instance>,
+    pub workers: Vec<Instance>,
+    pub sandbox: Arc<Sandbox>,
     _one_at_a_time: MutexGuard<'static, ()>,
 }
 
 impl Cluster {
+    /// Deploys the example, with the example ops files named and then `more_ops`.
     pub fn deploy(example_ops: &[&str], more_ops: &str) -> Cluster {
-        assert!(rustix::process::geteuid().is_root(), "the cluster needs root, for namespaces, cgroups and mounts");
         static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
         let turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+        let sandbox = Arc::new(Sandbox::new());
+        prepare_engine(&sandbox);
+        let mut server = sandbox.inside("bash", "-c");
+        server.args(["exec -a httpd busybox.static -f -h \"$0\""]).arg(Release::shared().mirror());
+        let _mirror = Background(server.spawn().unwrap());
 
         let groups = if example_ops.contains(&"single-node") { &["master"][..] } else { &["master", "worker"] };
         let settings =
             groups.iter().flat_map(|group| NODE_SETTINGS.map(|(job, name, value)| set(group, job, name, value)));
-        let (project, release) = (Project::new(), Release::shared());
-        render(&project, &release.tarball(), example_ops, &(settings.collect::<String>() + more_ops)).succeeds();
-        let instances: Vec<_> = groups.iter().flat_map(|group| Instance::all_of(&project, group)).collect();
-        let hosts: String = instances.iter().map(Instance::host_entry).collect();
+        let read = |name| std::fs::read_to_string(format!("{REPOSITORY}/examples/ops/{name}.yml")).unwrap();
+        sandbox.file("ops.yml", example_ops.iter().map(read).chain(settings).collect::<String>());
 
-        let (disks, guard) = Guard::folder();
-        std::os::unix::fs::symlink(release.packages(), disks.join("packages")).unwrap();
-        let mut cluster = Cluster {
-            masters: vec![],
-            workers: vec![],
-            project,
-            switch: switch(),
-            _disks: guard,
-            _one_at_a_time: turn,
-        };
-        for Instance { group, ip, rendered, .. } in &instances {
-            let vm = Vm::boot(disks.join(ip), rendered, ip, &format!("127.0.0.1 localhost\n{hosts}"));
-            workload::write_image(&vm.disk.join("vcap/data/images"));
-            cluster.plug_in(&vm);
-            if *group == "master" { &mut cluster.masters } else { &mut cluster.workers }.push(vm);
-        }
-        cluster.masters.iter().chain(&cluster.workers).for_each(Vm::start);
+        let mut cluster = Cluster { masters: vec![], workers: vec![], sandbox, _one_at_a_time: turn };
+        cluster.deploy_with(more_ops).succeeds();
+        cluster.masters = Instance::all_of(&cluster.sandbox, "master");
+        cluster.workers = Instance::all_of(&cluster.sandbox, "worker");
         cluster
     }
 
-    fn plug_in(&self, vm: &Vm) {
-        let cable = format!("ip link add name vm{0} up master switch type veth peer name eth0 netns {0}", vm.pid);
-        Run::of(
-            Command::new("nsenter").args(["--net", "--target", &self.switch.id().to_string()]).args(cable.split(' ')),
-        )
-        .succeeds();
-        vm.shell(&format!(
-            "ip address add {}/24 dev eth0; ip link set eth0 up; ip route add default via 10.0.0.1",
-            vm.ip
-        ));
+    /// Deploys again, with these operations after all earlier ones.
+    pub fn deploy_with(&self, more_ops: &str) -> Run {
+        self.sandbox.file("ops.yml", self.sandbox.read("ops.yml") + more_ops);
+        let flags = "-o ops.yml --vars-store credentials.yml --stemcell host --privileged --json";
+        let mut command = self.sandbox.inside(BOSHPACK, &format!("local up {flags}"));
+        command.arg(format!("{REPOSITORY}/examples/kubernetes.yml"));
+        command.arg(format!("--cloud-config={REPOSITORY}/examples/cloud-config.yml"));
+        Run::of(command.arg("--release").arg(Release::shared().tarball()))
     }
 
     /// Runs the `kubectl` job of the last master.
@@ -140,7 +114,8 @@ impl Cluster {
 
     #[track_caller]
     pub fn assert_all_ready(&self) {
-        let mut ready: Vec<_> = self.masters.iter().chain(&self.workers).map(|vm| format!("{} Ready", vm.ip)).collect();
+        let mut ready: Vec<_> =
+            self.masters.iter().chain(&self.workers).map(|one| format!("{} Ready", one.ip)).collect();
         ready.sort();
         assert_eq!(self.nodes(), ready);
     }
@@ -148,46 +123,38 @@ impl Cluster {
 
 impl Drop for Cluster {
     fn drop(&mut self) {
-        let _ = self.switch.wait();
+        if std::thread::panicking() {
+            let logs = self.sandbox.run("local logs --num 10").stdout;
+            let errors = logs.lines().filter(|line| line.contains(".stderr.log | "));
+            errors.for_each(|line| eprintln!("{line:.400}"));
+        }
     }
 }
 
-fn switch() -> Child {
-    let script = "ip link add switch up type bridge && ip address add 10.0.0.1/24 dev switch && echo up && read -r _";
-    let mut child = Command::new("unshare")
-        .args(["--net", "sh", "-c", script])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()
-        .unwrap();
-    BufReader::new(child.stdout.take().unwrap()).lines().next().expect("cannot make a network namespace").unwrap();
-    child
-}
+/// Gives each container the real programs, the pods' image, and the shield between a kubelet and this machine.
+fn prepare_engine(sandbox: &Sandbox) {
+    let release = Release::shared();
+    workload::write_image(&sandbox.path("images"));
+    let mut volumes = vec![
+        format!("{}:/mnt/images:ro", sandbox.path("images").display()),
+        format!("{REPOSITORY}/tests/cluster/shield.sh:/mnt/shield.sh:ro"),
+    ];
+    volumes.extend(release.prefixes.iter().map(|prefix| format!("{0}:{PARTS}{0}:ro", prefix.display())));
+    let hook = json!({
+        "version": "1.0.0",
+        "hook": {"path": "/bin/bash", "args": ["bash", "/mnt/shield.sh"]},
+        "when": {"always": true},
+        "stages": ["startContainer"],
+    });
+    sandbox.file("hooks/shield.json", hook.to_string());
+    sandbox.configure("engine", &format!("hooks_dir = {}", json!([sandbox.path("hooks")])));
+    sandbox.configure("containers", &format!("volumes = {}", json!(volumes)));
+    // Names that the hosts file lacks then fail at once.
+    sandbox.configure("containers", "cgroupns = 'private'\ndns_servers = ['127.0.0.1']");
+    // podman's rules would otherwise rewrite the addresses of what passes between nodes and pods.
+    let filter = "/proc/sys/net/bridge/bridge-nf-call-iptables";
+    Run::of(sandbox.inside("sh", "-c").arg(format!("[ ! -e {filter} ] || echo 0 > {filter}"))).succeeds();
 
-struct Instance {
-    group: &'static str,
-    id: String,
-    ip: String,
-    rendered: PathBuf,
-}
-
-impl Instance {
-    fn all_of(project: &Project, group: &'static str) -> Vec<Instance> {
-        let folder = project.path("out").join(group);
-        let read = |index: &String| {
-            let rendered = folder.join(index);
-            let hooks: Value =
-                serde_yaml::from_slice(&fs::read(rendered.join("kubelet/config/hooks.yml")).unwrap()).unwrap();
-            let labels = &hooks["post-start"].as_array().unwrap().last().unwrap()["kubernetes-node-ready"]["labels"];
-            let label = |name: &str| labels[name].as_str().unwrap().to_owned();
-            Instance { group, id: label("bosh.id"), ip: label("spec.ip"), rendered }
-        };
-        names_in(&folder).iter().map(read).collect()
-    }
-
-    /// Unlike BOSH DNS, this goes on naming a master that is down.
-    fn host_entry(&self) -> String {
-        let Instance { group, id, ip, .. } = self;
-        format!("{ip} {id}.{group}.default.kubernetes.bosh\n{ip} q-s0.{group}.default.kubernetes.bosh\n")
-    }
+    let writable = sandbox.podman("run --rm --privileged --rootfs /:O find /proc/sys/vm/swappiness -writable");
+    assert_eq!(writable, "", "this podman does not run the shield");
 }

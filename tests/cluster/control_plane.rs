@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, ONE_WORKER};
 use crate::servers::{eventually, until};
 use crate::support::Run;
 use crate::workload::{self, Client};
@@ -10,10 +10,9 @@ use crate::workload::{self, Client};
 const ETCDCTL: &str = "/var/vcap/jobs/etcd/bin/etcdctl";
 
 #[test]
-#[ignore = "needs root, Ruby and what scripts/install-cluster-parts installs"]
+#[ignore = "needs root, and what scripts/install-parts installs"]
 fn three_masters_roll_and_survive_the_loss_of_one() {
-    let one_worker = "- {type: replace, path: /instance_groups/name=worker/instances, value: 1}\n";
-    let mut cluster = Cluster::deploy(&["three-masters", "events-store"], one_worker);
+    let mut cluster = Cluster::deploy(&["three-masters", "events-store"], ONE_WORKER);
     cluster.assert_all_ready();
     assert_eq!(cluster.masters[0].shell(&format!("{ETCDCTL} member list")).matches("started").count(), 3);
     workload::deploy(&cluster, 1, 1);
@@ -29,13 +28,12 @@ fn three_masters_roll_and_survive_the_loss_of_one() {
     etcd_takes_every_write_while_masters_roll(&cluster);
 
     // The first master is also the first address that the worker tries.
-    drop(cluster.masters.remove(0));
+    cluster.masters.remove(0).lose();
     eventually(|| cluster.try_kubectl("scale deployment web --replicas 2"));
     workload::await_replicas(&cluster, 2);
     client.assert_no_failures();
     let worker = &cluster.workers[0];
-    worker.stop();
-    worker.start();
+    worker.order("restart --skip-drain").succeeds();
     until("the worker was Ready", || cluster.nodes().contains(&format!("{} Ready", worker.ip)));
 
     // With one member gone, neither of the others may stop.
@@ -55,7 +53,7 @@ fn etcd_takes_every_write_while_masters_roll(cluster: &Cluster) {
                 };
                 (0..).take_while(|_| !rolled.load(Ordering::Relaxed)).map(put).count()
             });
-            let outcome = scope.spawn(|| master.update()).join();
+            let outcome = scope.spawn(|| master.order("restart").succeeds()).join();
             rolled.store(true, Ordering::Relaxed);
             outcome.unwrap();
             writer.join().unwrap()

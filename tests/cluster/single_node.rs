@@ -1,4 +1,4 @@
-//! One VM with the options that the other clusters leave off, to show that the real daemons accept what they render.
+//! One instance with the options that the other clusters leave off, to show that the real daemons accept what they render.
 
 use crate::cluster::{Cluster, set};
 use crate::servers::until;
@@ -51,24 +51,24 @@ const SETTINGS: [(&str, &str, &str); 20] = [
 ];
 
 #[test]
-#[ignore = "needs root, Ruby and what scripts/install-cluster-parts installs"]
+#[ignore = "needs root, and what scripts/install-parts installs"]
 fn a_single_node_runs_with_the_other_options() {
     let cluster =
         Cluster::deploy(&["single-node"], &SETTINGS.map(|(job, name, value)| set("master", job, name, value)).concat());
-    let vm = &cluster.masters[0];
+    let node = &cluster.masters[0];
     workload::deploy(&cluster, 1, 1);
-    workload::await_answers_from(&cluster.masters, || workload::call_from(vm));
+    workload::await_answers_from(&cluster.masters, || workload::call_from(node));
     assert!(
         cluster.kubectl("exec deployment/web -- /busybox cat /etc/resolv.conf").contains("nameserver 169.254.20.10")
     );
 
-    let labels = &cluster.get(&format!("node {}", vm.ip))["metadata"]["labels"];
+    let labels = &cluster.get(&format!("node {}", node.ip))["metadata"]["labels"];
     assert_eq!([&labels["pool"], &labels["node-role.kubernetes.io/edge"]], ["blue", ""]);
     for pidfile in ["kubernetes/kubelet.pid", "bpm/kube-controller-manager/kube-controller-manager.pid"] {
-        let environment = vm.shell(&format!("cat /proc/$(cat /var/vcap/sys/run/{pidfile})/environ"));
+        let environment = node.shell(&format!("cat /proc/$(cat /var/vcap/sys/run/{pidfile})/environ"));
         assert!(environment.contains("NO_PROXY=a b,$HOME,'\"\0"), "{environment}");
     }
-    let complaints = vm.shell("grep -ih 'strict decod\\|unknown field' /var/vcap/sys/log/*/*.stderr.log || true");
+    let complaints = node.shell("grep -ih 'strict decod\\|unknown field' /var/vcap/sys/log/*/*.stderr.log || true");
     assert_eq!(complaints, "");
 
     let as_auditor = |words: &str| cluster.try_kubectl(&format!(r#"--token a-"quoted",$token-1 {words}"#));
@@ -77,7 +77,7 @@ fn a_single_node_runs_with_the_other_options() {
     assert!(as_auditor("delete namespace shop").unwrap_err().contains("Forbidden"));
     assert!(!cluster.kubectl("api-versions").contains("autoscaling/v1"));
     assert!(cluster.try_kubectl("run root --image none --privileged").unwrap_err().contains("violates PodSecurity"));
-    assert_eq!(vm.shell("cat /var/vcap/sys/log/kube-apiserver/audit.log"), "");
+    assert_eq!(node.shell("cat /var/vcap/sys/log/kube-apiserver/audit.log"), "");
 
     assert_eq!(cluster.get("configmap pieces --namespace shop")["data"]["joined"], "yes");
     assert_eq!(cluster.get("storageclass standard")["provisioner"], "ebs.csi.aws.com");
@@ -91,9 +91,9 @@ fn a_single_node_runs_with_the_other_options() {
 
     // The kubelet's status is the same as before, and it must still be seen to be fresh.
     let unavailable = r#"{"status":{"conditions":[{"type":"NetworkUnavailable","status":"True"}]}}"#;
-    cluster.kubectl(&format!("patch node {} --subresource status --patch {unavailable}", vm.ip));
-    vm.update();
-    assert!(cluster.kubectl(&format!("describe node {}", vm.ip)).contains("NetworkProvidedByBOSH"));
+    cluster.kubectl(&format!("patch node {} --subresource status --patch {unavailable}", node.ip));
+    node.order("restart").succeeds();
+    assert!(cluster.kubectl(&format!("describe node {}", node.ip)).contains("NetworkProvidedByBOSH"));
     workload::await_replicas(&cluster, 1);
     cluster.assert_all_ready();
 }

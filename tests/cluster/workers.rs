@@ -2,16 +2,16 @@
 
 use serde_json::json;
 
-use crate::cluster::{Cluster, set};
+use crate::cluster::{Cluster, ONE_WORKER, set};
+use crate::instance::Instance;
 use crate::servers::until;
 use crate::support::Run;
-use crate::vm::Vm;
 use crate::workload::{self, Client, URL};
 
 const REPLICAS: usize = 4;
 
 #[test]
-#[ignore = "needs root, Ruby and what scripts/install-cluster-parts installs"]
+#[ignore = "needs root, and what scripts/install-parts installs"]
 fn a_cluster_serves_rolls_and_shrinks() {
     let ops = set("worker", "kubelet", "kubelet-drain-grace-period", "-1")
         + &set("worker", "kubelet", "kubelet-drain-unreachable-timeout", "5m");
@@ -61,9 +61,9 @@ fn is_safe_by_default(cluster: &Cluster) {
     let audit = master.shell("cat /var/vcap/sys/log/kube-apiserver/audit.log");
     assert!(audit.contains("\"name\":\"marked\"") && !audit.contains("the-marker"));
 
-    let credentials: serde_json::Value = serde_yaml::from_str(&cluster.project.read("credentials.yml")).unwrap();
+    let credentials: serde_json::Value = serde_yaml::from_str(&cluster.sandbox.read("credentials.yml")).unwrap();
     let exposed = [master, worker]
-        .map(|vm| vm.shell("cat /proc/[0-9]*/cmdline /var/vcap/sys/log/*/*.log 2> /dev/null || true"))
+        .map(|node| node.shell("cat /proc/[0-9]*/cmdline /var/vcap/sys/log/*/*.log 2> /dev/null || true"))
         .concat();
     assert!(exposed.contains("--token-auth-file") && !exposed.contains("PRIVATE KEY"));
     for (name, value) in credentials.as_object().unwrap() {
@@ -75,12 +75,12 @@ fn workers_roll_with_no_failed_request(cluster: &Cluster) {
     let first = &cluster.workers[0].ip;
     cluster.kubectl(&format!("label node {first} team=blue bosh.zone=wrong --overwrite"));
     let client = Client::start(&cluster.masters[0]);
-    for worker in &cluster.workers {
+    // The pods end on the last worker, which is the one that a scale-down deletes.
+    for worker in cluster.workers.iter().rev() {
         assert!(!workload::pods_on(cluster, worker).is_empty());
-        worker.drain("keep").unwrap();
+        worker.order("stop").succeeds();
         assert!(workload::pods_on(cluster, worker).is_empty());
-        worker.stop();
-        worker.start();
+        worker.order("start").succeeds();
     }
     workload::await_replicas(cluster, REPLICAS);
     client.assert_no_failures();
@@ -97,44 +97,43 @@ fn allow_disruptions(cluster: &Cluster, count: usize) {
     until("the budget took effect", || cluster.get("pdb one-at-a-time")["status"]["disruptionsAllowed"] == count);
 }
 
-fn set_drain_timeout(vm: &Vm, from: &str, to: &str) {
+fn set_drain_timeout(node: &Instance, from: &str, to: &str) {
     let plan = "/var/vcap/jobs/kubelet/config/hooks.yml";
-    vm.shell(&format!(
+    node.shell(&format!(
         "sed -i 's/ timeout: \"{from}\"/ timeout: \"{to}\"/' {plan}; grep -q ' timeout: \"{to}\"' {plan}"
     ));
 }
 
 fn a_blocked_budget_times_out_and_forces_nothing(cluster: &Cluster) {
-    let worker = &cluster.workers[0];
+    let worker = &cluster.workers[1];
     let pods = workload::pods_on(cluster, worker);
     assert_eq!(pods.len(), REPLICAS);
     allow_disruptions(cluster, 0);
     set_drain_timeout(worker, "0s", "10s");
-    let failure = worker.drain("keep").unwrap_err();
-    let verdict = failure.lines().last().unwrap();
-    assert!(verdict.contains("gave up after 10s") && verdict.contains("budget one-at-a-time"), "{failure}");
+    worker.order("stop").fails_with(&["drain of job 'kubelet'", "gave up after 10s", "budget one-at-a-time"]);
     assert_eq!(workload::pods_on(cluster, worker), pods);
     set_drain_timeout(worker, "10s", "0s");
 }
 
 fn drain_rides_out_an_api_server_restart_and_a_scale_down_removes_the_node(cluster: &mut Cluster) {
-    let (master, worker) = (&cluster.masters[0], &cluster.workers[0]);
+    let (master, worker) = (&cluster.masters[0], &cluster.workers[1]);
     let subnet = cluster.get(&format!("node {}", worker.ip))["spec"]["podCIDR"].as_str().unwrap().to_owned();
     assert!(master.shell("ip route").contains(&subnet));
-    let (client, earlier) = (Client::start(master), worker.drain_log().len());
+    let drain_log = || worker.shell("cat /var/vcap/sys/log/kubelet/drain.log");
+    let (client, earlier) = (Client::start(master), drain_log().len());
     std::thread::scope(|scope| {
-        let drain = scope.spawn(|| worker.drain("delete"));
-        until("the drain met the budget", || worker.drain_log()[earlier..].contains("one-at-a-time"));
+        let deploy = scope.spawn(|| cluster.deploy_with(ONE_WORKER));
+        until("the drain met the budget", || drain_log()[earlier..].contains("one-at-a-time"));
         // monit starts it again.
         master.shell("kill -KILL $(cat /var/vcap/sys/run/bpm/kube-apiserver/kube-apiserver.pid)");
-        until("the drain missed the server", || worker.drain_log()[earlier..].contains("API server"));
+        until("the drain missed the server", || drain_log()[earlier..].contains("API server"));
         let unblock =
             format!("patch pdb one-at-a-time --type merge --patch {}", json!({"spec": {"maxUnavailable": 1}}));
         until("the server was back", || cluster.try_kubectl(&unblock).is_ok());
-        drain.join().unwrap().unwrap();
+        let changes = deploy.join().unwrap().succeeds().json()["changes"].take();
+        assert_eq!(changes, json!([{"group": "worker", "index": 1, "action": "delete"}]));
     });
-    worker.stop();
-    drop(cluster.workers.remove(0));
+    cluster.workers.pop();
     workload::await_replicas(cluster, REPLICAS);
     client.assert_no_failures();
     cluster.assert_all_ready();

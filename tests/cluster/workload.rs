@@ -11,8 +11,8 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use crate::cluster::Cluster;
+use crate::instance::Instance;
 use crate::servers::{eventually, on_path};
-use crate::vm::Vm;
 
 /// Serves as the pause image too.
 pub const IMAGE: &str = "registry.test/busybox:1";
@@ -102,8 +102,8 @@ pub fn await_replicas(cluster: &Cluster, replicas: usize) {
 }
 
 /// The names of the web pods on a Node that have not been told to stop.
-pub fn pods_on(cluster: &Cluster, vm: &Vm) -> Vec<String> {
-    let list = cluster.get(&format!("pods --selector app=web --field-selector spec.nodeName={}", vm.ip));
+pub fn pods_on(cluster: &Cluster, node: &Instance) -> Vec<String> {
+    let list = cluster.get(&format!("pods --selector app=web --field-selector spec.nodeName={}", node.ip));
     let metadata = list["items"].as_array().unwrap().iter().map(|pod| &pod["metadata"]);
     metadata
         .filter(|pod| pod["deletionTimestamp"].is_null())
@@ -113,16 +113,16 @@ pub fn pods_on(cluster: &Cluster, vm: &Vm) -> Vec<String> {
 
 /// Waits until `call` has had an answer from a pod on each of `nodes`.
 #[track_caller]
-pub fn await_answers_from(nodes: &[Vm], mut call: impl FnMut() -> Result<String, String>) {
-    let mut silent: BTreeSet<_> = nodes.iter().map(|vm| vm.ip.as_str()).collect();
+pub fn await_answers_from(nodes: &[Instance], mut call: impl FnMut() -> Result<String, String>) {
+    let mut silent: BTreeSet<_> = nodes.iter().map(|node| node.ip.as_str()).collect();
     eventually(|| {
         silent.remove(call()?.trim());
         if silent.is_empty() { Ok(()) } else { Err(format!("no answer from {silent:?}")) }
     });
 }
 
-pub fn call_from(vm: &Vm) -> Result<String, String> {
-    let run = crate::support::Run::of(&mut vm.command(&[
+pub fn call_from(node: &Instance) -> Result<String, String> {
+    let run = crate::support::Run::of(&mut node.command(&[
         "curl",
         "--fail",
         "--silent",
@@ -134,15 +134,15 @@ pub fn call_from(vm: &Vm) -> Result<String, String> {
     if run.code == Some(0) { Ok(run.stdout) } else { Err(run.stderr) }
 }
 
-/// Calls the Service from a VM again and again, with no retries.
+/// Calls the Service from an instance again and again, with no retries.
 pub struct Client(Child);
 
 impl Client {
-    pub fn start(vm: &Vm) -> Client {
+    pub fn start(node: &Instance) -> Client {
         let script = format!(
             "until read -r -t 0.1 || [ $? = 1 ]; do curl --fail --silent --show-error --max-time 30 {URL} 2>&1; done"
         );
-        Client(vm.command(&["bash", "-c", &script]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap())
+        Client(node.command(&["bash", "-c", &script]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap())
     }
 
     #[track_caller]

@@ -1,5 +1,5 @@
 //! A project whose commands reach a podman of their own.
-#![allow(dead_code, reason = "the benchmark uses only a part of this")]
+#![allow(dead_code, reason = "each test binary uses only a part of this")]
 
 use std::io::{BufRead, BufReader};
 use std::ops::Deref;
@@ -24,6 +24,12 @@ impl Sandbox {
         BufReader::new(holder.stdout.take().unwrap()).read_line(&mut pid).unwrap();
         assert!(!pid.is_empty(), "cannot make namespaces, which takes root");
         Self { project, holder, pid: pid.trim().to_owned() }
+    }
+
+    /// Adds lines to a table of podman's `containers.conf`.
+    pub fn configure(&self, table: &str, lines: &str) {
+        let path = self.home().join("engine/containers.conf");
+        self.edit(path.to_str().unwrap(), &format!("[{table}]"), &format!("[{table}]\n{lines}"));
     }
 
     /// A program in the namespaces, with the words of `line` as its arguments.

@@ -1,0 +1,53 @@
+//! One instance of a cluster, reached through the local commands.
+
+use std::process::Command;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::sandbox::Sandbox;
+use crate::support::{BOSHPACK, Run};
+
+pub struct Instance {
+    /// As in `worker/0`.
+    pub name: String,
+    pub ip: String,
+    pub container: String,
+    sandbox: Arc<Sandbox>,
+}
+
+impl Instance {
+    pub fn all_of(sandbox: &Arc<Sandbox>, group: &str) -> Vec<Instance> {
+        let status = sandbox.run("local status --json").succeeds().json();
+        let text = |value: &Value| value.as_str().unwrap().to_owned();
+        let read = |one: &Value| Instance {
+            name: format!("{group}/{}", one["index"]),
+            ip: text(&one["ips"][0]),
+            container: text(&one["container"]),
+            sandbox: sandbox.clone(),
+        };
+        status["instances"].as_array().unwrap().iter().filter(|one| one["group"] == group).map(read).collect()
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.sandbox.inside(BOSHPACK, &format!("local exec {} --", self.name));
+        command.args(arguments);
+        command
+    }
+
+    #[track_caller]
+    pub fn shell(&self, script: &str) -> String {
+        Run::of(&mut self.command(&["bash", "-euc", script])).succeeds().stdout
+    }
+
+    /// Runs `local stop`, `start` or `restart` on it.
+    pub fn order(&self, command: &str) -> Run {
+        self.sandbox.run(&format!("local {command} {}", self.name))
+    }
+
+    /// Ends every process at once, with no hook run.
+    pub fn lose(self) {
+        self.sandbox.podman(&format!("kill {}", self.container));
+        self.order("stop --hard").succeeds();
+    }
+}
