@@ -9,7 +9,9 @@ for program in base64 bash cat chmod chown cp env find grep gzip head id install
   cp --dereference "$found" root/usr/bin/
   for library in $(ldd "$found" | grep -o '/[^ ]*'); do install -D "$library" "root$library"; done
 done
-mv root/usr/bin/monit root/var/vcap/bosh/bin/
+mv root/usr/bin/monit root/var/vcap/bosh/bin/monit-actual
+# A published stemcell has a script in its place, which needs to write to cgroups.
+install <(printf '#!/bin/bash\nmkdir /sys/fs/cgroup/monit-api-access\n') root/var/vcap/bosh/bin/monit
 printf 'root:x:0:0::/root:/bin/bash\nvcap:x:1000:1000::/:/bin/bash\n' > root/etc/passwd
 printf 'root:x:0:\nvcap:x:1000:\n' > root/etc/group
 printf 'ID=tiny\nVERSION_CODENAME=os\n' > root/etc/os-release

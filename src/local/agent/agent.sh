@@ -51,7 +51,10 @@ lay_out() {
 boot() {
   local monit password
   lay_out
-  if [ ! -x $vcap/bosh/bin/monit ]; then
+  if [ -x $vcap/bosh/bin/monit-actual ]; then
+    # A stemcell's `monit` is a script that first joins a cgroup, for a firewall that a container lacks.
+    ln -sf monit-actual $vcap/bosh/bin/monit
+  elif [ ! -x $vcap/bosh/bin/monit ]; then
     monit=$(PATH=/.boshpack:$PATH:/usr/local/bin command -v monit) || { echo 'the stemcell has no monit'; exit 1; }
     ln -s "$monit" $vcap/bosh/bin/monit
   fi
@@ -64,6 +67,7 @@ boot() {
   cat > $monitrc << EOF
 set daemon 10
 set logfile $vcap/monit/monit.log
+set pidfile $own/monit.lock
 set statefile $own/monit.state
 set idfile $own/monit.id
 set httpd port 2822 and use address 127.0.0.1
@@ -224,7 +228,7 @@ end_monit() {
 start_monit() {
   local job file copy place=0
   end_monit
-  rm -f $vcap/monit/job/* $own/monit.{state,pid} /run/monit.pid
+  rm -f $vcap/monit/job/* $own/monit.{state,pid,lock}
   for job; do
     for file in "$vcap/jobs/$job"/{monit,*.monit}; do
       # monit refuses to run with no service at all.
