@@ -61,6 +61,11 @@ impl Home {
         Ok(Self { name: name.to_owned(), folder })
     }
 
+    /// The names of the deployments that are up.
+    pub fn all_up() -> Result<Vec<String>> {
+        Ok(all_records()?.into_iter().filter(|record| record.is_up).map(|record| record.name).collect())
+    }
+
     /// The deployment with this name, or the only one.
     pub fn choose(name: Option<&str>) -> Result<Option<Self>> {
         if let Some(name) = name {

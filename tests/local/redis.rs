@@ -38,6 +38,7 @@ fn redis_is_started_edited_rolled_scaled_and_removed_with_its_data_kept() {
     sandbox.edit("manifest.yml", "instances: 3", "instances: 1");
     assert_eq!(sandbox.up(""), ["delete redis/1", "delete redis/2"]);
 
+    sandbox.run("local down -d redis").succeeds().says(&["'redis' is not up", "these are up: cache"]);
     sandbox.run("local down").succeeds().says(&["Kept 3 persistent disks"]);
     sandbox.run("local status").fails_with(&["'cache' is not up"]);
     assert_eq!(sandbox.up("--stemcell host"), ["create redis/0"]);

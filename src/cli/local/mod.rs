@@ -129,12 +129,12 @@ pub(super) fn run(Arguments { command, deployment }: Arguments, output: &Output)
         Command::Recreate(target) => obey(Order::Recreate, target)?,
         Command::Down { delete_disks, skip_drain } => {
             let pace = Pace { skips_drain: skip_drain, ..Pace::default() };
-            down(
-                Home::choose(name)?.map(|home| Site::to_change(home, &progress)).transpose()?,
-                delete_disks,
-                pace,
-                output,
-            )?;
+            let site = Home::choose(name)?.map(|home| Site::to_change(home, &progress)).transpose()?;
+            // Taking down what is gone is no failure, but the name may be mistyped.
+            if site.is_none() && !Home::all_up()?.is_empty() {
+                output.faults(&[not_up(name).into_warning()]);
+            }
+            down(site, delete_disks, pace, output)?;
         }
     }
     Ok(Outcome::Success)
@@ -143,7 +143,11 @@ pub(super) fn run(Arguments { command, deployment }: Arguments, output: &Output)
 fn not_up(name: Option<&str>) -> Fault {
     let message =
         name.map_or_else(|| "no deployment is up".to_owned(), |name| format!("deployment '{name}' is not up"));
-    Fault::new(message).help("start one with `boshpack local up MANIFEST`")
+    let others = Home::all_up().unwrap_or_default();
+    if others.is_empty() {
+        return Fault::new(message).help("start one with `boshpack local up MANIFEST`");
+    }
+    Fault::new(message).help(format!("these are up: {}", others.join(", ")))
 }
 
 fn home(name: Option<&str>) -> Result<Home> {
