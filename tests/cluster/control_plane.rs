@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::cluster::{Cluster, ONE_WORKER};
+use crate::instance::Instance;
 use crate::servers::{eventually, until};
 use crate::support::Run;
 use crate::workload::{self, Client};
@@ -25,7 +26,7 @@ fn three_masters_roll_and_survive_the_loss_of_one() {
     assert!(events(2369) > 0 && events(2379) == 0);
 
     let client = Client::start(&cluster.workers[0]);
-    etcd_takes_every_write_while_masters_roll(&cluster);
+    etcd_keeps_every_write_while_masters_roll(&cluster);
 
     // The first master is also the first address that the worker tries.
     cluster.masters.remove(0).lose();
@@ -42,20 +43,32 @@ fn three_masters_roll_and_survive_the_loss_of_one() {
     assert_eq!(refusal.fails_with(&["quorum needs 2 other healthy members, not 1"]).stdout, "");
 }
 
-fn etcd_takes_every_write_while_masters_roll(cluster: &Cluster) {
+/// Writes through `member` until `is_done`, and gives the count. Raft drops a write that is on its way to a leader which
+/// is handing over, so one may have to be made again.
+fn keep_writing(member: &Instance, prefix: &str, is_done: &AtomicBool) -> usize {
+    let (mut written, mut has_retried) = (0, false);
+    while !is_done.load(Ordering::Relaxed) {
+        let script = format!("{ETCDCTL} --command-timeout 60s put {prefix}/{written} x && sleep 0.3");
+        let put = || Run::of(&mut member.command(&["bash", "-c", &script]));
+        let mut run = put();
+        if !has_retried && run.stderr.contains("etcdserver: request timed out") {
+            (run, has_retried) = (put(), true);
+        }
+        run.succeeds();
+        written += 1;
+    }
+    written
+}
+
+fn etcd_keeps_every_write_while_masters_roll(cluster: &Cluster) {
     let mut written = 0;
     for (index, master) in cluster.masters.iter().enumerate() {
         let (other, rolled) = (&cluster.masters[(index + 1) % 3], AtomicBool::new(false));
         written += std::thread::scope(|scope| {
-            let writer = scope.spawn(|| {
-                let put = |count| {
-                    other.shell(&format!("{ETCDCTL} --command-timeout 60s put /roll/{index}/{count} x; sleep 0.3"))
-                };
-                (0..).take_while(|_| !rolled.load(Ordering::Relaxed)).map(put).count()
-            });
-            let outcome = scope.spawn(|| master.order("restart").succeeds()).join();
+            let writer = scope.spawn(|| keep_writing(other, &format!("/roll/{index}"), &rolled));
+            let restart = master.order("restart");
             rolled.store(true, Ordering::Relaxed);
-            outcome.unwrap();
+            restart.succeeds();
             writer.join().unwrap()
         });
     }
@@ -66,5 +79,5 @@ fn etcd_takes_every_write_while_masters_roll(cluster: &Cluster) {
         );
     }
     cluster.assert_all_ready();
-    println!("{written} writes, none failed or lost");
+    println!("{written} writes, none lost");
 }
