@@ -120,7 +120,9 @@ fn change_to_ignored(old: Existing, group: &PlannedGroup) -> Option<Fault> {
     if network_names(group, NetworkKind::Vip) != network_names(old.group, NetworkKind::Dynamic) {
         return Some(ignored(old, "deploy it on other networks, or on any that is not manual"));
     }
-    let has_static_ips = group.config.has_static_ips();
+    let mut attachments = group.config.networks.values().zip(&group.networks);
+    let has_static_ips =
+        attachments.any(|(used, network)| used.static_ips.is_some() && network.kind != NetworkKind::Vip);
     let is_listed = |ip| {
         group.config.networks.values().filter_map(|used| used.static_ips.as_ref()).any(|(ips, _)| ips.contains(ip))
     };
