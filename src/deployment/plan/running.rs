@@ -36,8 +36,7 @@ impl Running {
     ) -> Plan<'a> {
         let mut allocator = Allocator::new(manifest, faults);
         allocator.set_aside(self.taken.iter().copied().chain(self.unusable_made_up()));
-        // Ids are made up as in `deployment render`, so links keep that order too.
-        let earlier = self.as_it_is(manifest, cloud).map(|plan| Plan { is_live: false, ..plan });
+        let earlier = self.as_it_is(manifest, cloud);
         earlier.iter().for_each(|earlier| allocator.avoid(&earlier.groups));
         let mut plan = Plan::with(allocator, manifest, cloud, earlier.as_ref(), faults);
         earlier.iter().for_each(|earlier| keep_ids_apart(&mut plan, earlier));
@@ -53,6 +52,7 @@ impl Running {
         let mut instances = self.instances.get(manifest.name.as_ref()).filter(|all| !all.is_empty())?.clone();
         migrate(manifest, &mut instances);
         instances.retain(|one| manifest.groups.iter().any(|group| group.name.is(&one.group) && !group.is_errand));
+        // Ids are made up as in `deployment render`, so links keep that order too.
         Some(Plan { is_live: false, ..Plan::of_live(manifest, cloud, &instances, &mut Faults::new()) })
     }
 
