@@ -24,6 +24,10 @@ fn redis_is_started_edited_rolled_scaled_and_removed_with_its_data_kept() {
     let password = password.succeeds().stdout;
     Run::of(sandbox.inside("bash", "-c").arg("podman inspect $(podman ps -q)")).succeeds().never_shows(password.trim());
     assert_eq!(sandbox.mode("../home/.local/state/boshpack/local"), 0o700);
+    assert_eq!(sandbox.podman("inspect --latest --format {{.HostConfig.Privileged}}"), "false\n");
+    let folder = sandbox.root().display().to_string();
+    sandbox.shell("redis/0", &format!("mkdir -p '{folder}' && touch '{folder}/from-inside'")).succeeds();
+    assert!(!sandbox.path("from-inside").exists());
 
     sandbox.edit("jobs/redis/templates/redis.conf.hbs", "appendonly yes", "appendonly yes\ntimeout 77");
     assert_eq!(sandbox.up(""), ["restart redis/0", "restart redis/1"]);
