@@ -30,7 +30,7 @@ fn files_in(folder: &Path) -> BTreeMap<PathBuf, String> {
 #[test]
 fn compiled_bundles_keep_their_bytes() {
     let project = Project::new();
-    for job in ["handlebars", "typed"] {
+    for job in ["handlebars", "helpers", "typed"] {
         project.run_args(&["job", "bundle", job, "--dir", golden("release").to_str().unwrap()]).succeeds();
         let (unpacked, kept) = (project.path(job), golden("bundles").join(job));
         fs::create_dir(&unpacked).unwrap();
@@ -66,8 +66,8 @@ fn jobs_keep_their_fingerprints() {
 }
 
 #[test]
-fn the_golden_job_calls_every_helper() {
-    let templates: String = files_in(&golden("release/jobs/handlebars/templates")).into_values().collect();
+fn the_golden_jobs_call_every_helper() {
+    let templates: String = files_in(&golden("release/jobs")).into_values().collect();
     let is_called = |name: &str| ["(", "{{", "{{#"].iter().any(|start| templates.contains(&format!("{start}{name} ")));
     let missed: Vec<_> = boshpack::internals::helper_names().filter(|name| !is_called(name)).collect();
     assert_eq!(missed, [""; 0]);

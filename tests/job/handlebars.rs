@@ -93,6 +93,28 @@ fn helpers_do_what_the_manual_says() {
 }
 
 #[test]
+#[ignore = "needs Ruby"]
+fn hmac_equals_that_of_openssl_for_keys_around_the_block_size() {
+    let project = release_with(
+        SPEC,
+        &[
+            ("out.hbs", r#"{{#each (p "a")}}{{hmac (p "b") this}} {{/each}}"#),
+            (
+                "openssl.erb",
+                r#"<% p("a").each do |key| %><%= OpenSSL::HMAC.hexdigest("SHA256", key, p("b")) %> <% end %>"#,
+            ),
+        ],
+    );
+    let keys = [1, 62, 63, 64, 200].map(|length| format!("é{}", "k".repeat(length)));
+    let props = format!("a: [{}]\nb: 日本", keys.join(", "));
+    let expected = render(&project, &props, "--file openssl").succeeds().stdout;
+    assert_eq!(expected.len(), keys.len() * 65);
+    for flag in ["", "--as-director"] {
+        assert_eq!(render(&project, &props, &format!("--file out {flag}")).succeeds().stdout, expected);
+    }
+}
+
+#[test]
 fn a_shell_word_reaches_the_variable_unchanged() {
     let project = release_with(SPEC, &[("out.hbs", "PW={{sh (p \"a\")}}\nprintf %s \"$PW\"")]);
     let script = out(&project, r#"a: "a$1 'b `c` \"d\" \\ \n!""#);

@@ -24,11 +24,12 @@ const PIECES: [&str; 44] = [
 ];
 
 /// Each helper, with the kinds of argument that it is meant for: text, integer, list, map, version, range, network or any.
-const CALLS: [(&str, &str); 48] = [
+const CALLS: &[(&str, &str)] = &[
     ("json", "*"),
     ("yaml", "*"),
     ("sh", "t"),
     ("base64", "t"),
+    ("hmac", "tt"),
     ("flags", "m"),
     ("flags", "mm"),
     ("eq", "**"),
@@ -195,7 +196,7 @@ fn expression(names: &'static [&'static str]) -> BoxedStrategy<String> {
     let failing = one_of(&[r#"(p "any.x")"#, r#"(link "absent")"#, r#"(p "i.a")"#, r#"(fail "on purpose")"#]);
     let leaf = prop_oneof![16 => known, 8 => one_of(names), 4 => text().prop_map(|text| json!(text).to_string()), 1 => failing];
     leaf.prop_recursive(2, 6, 3, |inner| {
-        let calls = CALLS.map(|(name, kinds)| {
+        let calls = CALLS.iter().map(|(name, kinds)| {
             let arguments: Vec<_> = kinds.chars().map(|kind| argument(kind, inner.clone())).collect();
             arguments.prop_map(move |arguments| format!("({name} {})", arguments.join(" ")))
         });

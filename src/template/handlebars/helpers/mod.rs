@@ -2,6 +2,7 @@
 //! directors. A property test holds the twins equal. Argument types are checked from the tables, for both.
 
 mod collections;
+mod encodings;
 mod formats;
 mod logic;
 pub(super) mod runtime;
@@ -20,15 +21,17 @@ use crate::fault::Fault;
 use crate::yaml::{Map, Value};
 
 /// Each lambda stands alone between blank lines, has one statement to a line, and calls only those above it.
-const RUBY: [&str; 5] = [
+const RUBY: [&str; 6] = [
     include_str!("runtime.rb"),
     include_str!("logic.rb"),
     include_str!("collections.rb"),
     include_str!("text.rb"),
     include_str!("formats.rb"),
+    include_str!("encodings.rb"),
 ];
 
-const TABLES: [&[Helper]; 4] = [logic::HELPERS, collections::HELPERS, text::HELPERS, formats::HELPERS];
+const TABLES: [&[Helper]; 5] =
+    [logic::HELPERS, collections::HELPERS, text::HELPERS, formats::HELPERS, encodings::HELPERS];
 
 /// More than this would nest `and`, `or` and `coalesce` too deeply for Ruby's parser.
 const MAX_ARGUMENTS: usize = 200;
