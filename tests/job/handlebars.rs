@@ -88,6 +88,15 @@ fn helpers_do_what_the_manual_says() {
                 r#"{{join (wrap (pluck (sort [{"i":2},{"i":1}] "i") "i") "<" ">") ""}} {{json (omit (compact (dict b=1 a="" c=2)) ["c"])}}"#,
                 r#"<1><2> {"b":1}"#,
             ),
+            (
+                r#"{{sub 1 3}} {{mul (int "-012") (int 2.9)}} {{div -7 2}} {{div_up 7 2}} {{mod -7 2}} {{min 1.5 2}} {{max 1 2}}"#,
+                "-2 -24 -4 4 1 1.5 2",
+            ),
+            (
+                r#"{{#let [{"a":1},{"a":0},{"a":1.0}] as |l|}}{{json (list (filter l "a") (filter l "a" 0) (reject l "a" 1) (unique l))}}{{/let}}"#,
+                r#"[[{"a":1},{"a":1.0}],[{"a":0}],[{"a":0}],[{"a":1},{"a":0}]]"#,
+            ),
+            (r#"{{base64_decode "w6\nk="}} {{url_escape "a b/é~+"}}"#, "é a%20b%2F%C3%A9~%2B"),
         ],
     );
 }
@@ -112,6 +121,18 @@ fn hmac_equals_that_of_openssl_for_keys_around_the_block_size() {
     for flag in ["", "--as-director"] {
         assert_eq!(render(&project, &props, &format!("--file out {flag}")).succeeds().stdout, expected);
     }
+}
+
+#[test]
+#[ignore = "needs Ruby"]
+fn pretty_json_and_url_escape_equal_what_erb_templates_call() {
+    let erb = r#"<%= JSON.pretty_generate(p("a")) %> <%= ERB::Util.url_encode(p("b")) %>"#;
+    let project =
+        release_with(SPEC, &[("out.hbs", r#"{{pretty_json (p "a")}} {{url_escape (p "b")}}"#), ("ruby.erb", erb)]);
+    let ascii: String = (' '..='~').collect();
+    let props =
+        format!("a: {{k: [1.5, [], [{{q: null}}]], s: \"é\\n\", e: {{}}}}\nb: {}", serde_json::json!(ascii + "日"));
+    assert_eq!(out(&project, &props), render(&project, &props, "--file ruby").succeeds().stdout);
 }
 
 #[test]

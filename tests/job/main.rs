@@ -16,6 +16,7 @@ mod hook_steps;
 mod job_tests;
 mod lint;
 mod own_release;
+mod patterns;
 mod recorded;
 mod recorded_output;
 mod reference;

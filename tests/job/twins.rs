@@ -23,7 +23,7 @@ const PIECES: [&str; 44] = [
     "\u{7f}", "\u{1}", "\u{85}", "0", "1.5", ".", "}", "{ ",
 ];
 
-/// Each helper, with the kinds of argument that it is meant for: text, integer, list, map, version, range, network or any.
+/// Each helper, with the kinds of argument that it is meant for. `argument` says what each letter stands for.
 const CALLS: &[(&str, &str)] = &[
     ("json", "*"),
     ("yaml", "*"),
@@ -74,7 +74,30 @@ const CALLS: &[(&str, &str)] = &[
     ("omit", "ml"),
     ("merge", "mm"),
     ("merge", "mmm"),
+    ("pretty_json", "*"),
+    ("base64_decode", "e"),
+    ("url_escape", "t"),
+    ("sub", "bb"),
+    ("mul", "bb"),
+    ("div", "bb"),
+    ("div_up", "bb"),
+    ("mod", "bb"),
+    ("min", "ii"),
+    ("max", "**"),
+    ("int", "*"),
+    ("int", "d"),
+    ("filter", "lf"),
+    ("filter", "lfi"),
+    ("reject", "lf*"),
+    ("unique", "l"),
+    ("unique", "lf"),
+    ("regex_match", "tp"),
+    ("regex_find_all", "tp"),
+    ("regex_replace", "tpw"),
 ];
+
+/// The least integer that fits.
+const LEAST: &str = r#"(mul (int "-85070591730234615865843651857942052864") 2)"#;
 
 const SPEC: &str = r#"
 consumes: [{name: db, type: db, optional: true}, {name: absent, type: db, optional: true}]
@@ -141,6 +164,7 @@ fn argument(kind: char, anything: BoxedStrategy<String>) -> BoxedStrategy<String
             r#"(p "l")"#,
             r#"(p "any.z")"#,
             r#"["b", "a", "z"]"#,
+            r#"[{"a": 0, "k": 2}, 2, {"k": 2.0, "a": -0.0}, [3], 2.0, "2", {"a": 3}, [3.0]]"#,
             r#"(keys (p "m"))"#,
             r#"(lookup (link "db") "instances")"#,
         ]),
@@ -169,6 +193,15 @@ fn argument(kind: char, anything: BoxedStrategy<String>) -> BoxedStrategy<String
             r#""010.0.0.0/8""#,
             r#""::/0""#,
         ]),
+        'b' => {
+            one_of(&[r#"(p "i")"#, "7", "-7", "2", "-1", r#"(int "-85070591730234615865843651857942052864")"#, LEAST])
+        }
+        'd' => one_of(&[r#""-012""#, r#""+7""#, r#""1_0""#, r#""--1""#, r#""""#, r#""1\n""#, "-2.9"]),
+        'e' => one_of(&[r#"(base64 (p "t"))"#, r#""w6\nk=\n""#, r#""w6k""#, r#""w6l=""#, r#""/w==""#, r#""YQ==YQ==""#]),
+        'f' => one_of(&[r#""a""#, r#""index""#, r#""az""#, r#""0""#]),
+        // A pattern must be a literal, and a replacement names groups only if it is one.
+        'p' => return one_of(&[r#""(\\w)|\\s*""#, r#""^(.)""#, r#""([^a]+?)%>|$""#]),
+        'w' => return one_of(&[r#""\\1\\\\\\0""#, r#"(p "t")"#]),
         _ => return anything,
     };
     // A call whose arguments are all literals would be worked out at compile time, and never reach Ruby.

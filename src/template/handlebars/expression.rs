@@ -139,7 +139,8 @@ impl Resolver<'_> {
     }
 
     pub(super) fn helper(name: &str, arguments: Vec<Operand>) -> Resolved<Operand> {
-        let keeps_instances = name == "sort" && arguments.first().is_some_and(|a| a.shape == Shape::LinkInstances);
+        let keeps_instances = matches!(name, "sort" | "filter" | "reject" | "unique")
+            && arguments.first().is_some_and(|a| a.shape == Shape::LinkInstances);
         let shape = if keeps_instances { Shape::LinkInstances } else { Shape::Unknown };
         let arguments: Vec<_> = arguments.into_iter().map(|argument| argument.expr).collect();
         let all = || arguments.iter().rev().cloned();

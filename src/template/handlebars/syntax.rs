@@ -226,6 +226,8 @@ fn parse_call(content: &str) -> Result<Box<HelperTemplate>, Fault> {
         Some(TemplateElement::Expression(call)) => Ok(call),
         _ => Err(Fault::new("cannot parse this tag").help(if content.contains(").") {
             r#"a field cannot follow brackets: write (lookup (…) "field")"#
+        } else if content.replace(r"\\", "").contains('\\') {
+            r#"a string has JSON's escapes, so in a pattern write each backslash twice: "\\d+""#
         } else {
             r#"a tag holds a name, or a helper and its arguments, as in {{json (p "port")}}; write \{{ for text"#
         })),

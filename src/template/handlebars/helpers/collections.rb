@@ -32,6 +32,23 @@ h_sort = lambda do |items, field = nil|
   items.each_index.sort_by { |place| [keys[place], place] }.map { |place| items[place] }
 end
 
+h_passes = lambda do |item, field, wanted|
+  wanted.empty? ? h_truthy.(h_lookup.(item, field)) : h_lookup.(item, field) == wanted.first
+end
+
+h_filter = ->(items, field, *wanted) { items.select { |item| h_passes.(item, field, wanted) } }
+
+h_reject = ->(items, field, *wanted) { items.reject { |item| h_passes.(item, field, wanted) } }
+
+# To `uniq`, 1 and 1.0 differ.
+h_identity = lambda do |value|
+  next value.map(&h_identity) if value.is_a?(Array)
+  next value.transform_values(&h_identity) if value.is_a?(Hash)
+  value.is_a?(Float) && value == value.floor ? value.floor : value
+end
+
+h_unique = ->(items, field = nil) { items.uniq { |item| h_identity.(field ? h_lookup.(item, field) : item) } }
+
 h_compact = lambda do |value|
   case value
   when Array then value.select(&h_filled)

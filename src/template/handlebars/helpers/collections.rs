@@ -1,10 +1,11 @@
 //! Helpers that build, read and merge lists and maps.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::Takes::{Any, List, Map, Text};
-use super::runtime::{is_filled, wrong_type};
-use super::{Helper, Outcome, entries_of, items_of, logic, text_of};
+use super::runtime::{is_filled, is_truthy, wrong_type};
+use super::{Helper, Outcome, entries_of, items_of, logic, size, text_of};
 use crate::yaml::Value;
 
 pub const HELPERS: &[Helper] = &[
@@ -18,6 +19,9 @@ pub const HELPERS: &[Helper] = &[
     Helper::new("append", &[List], |a| Ok(Value::list(a.iter().flat_map(items_of).cloned()))).repeating(),
     Helper::new("pluck", &[List, Text], |a| Ok(Value::list(items_of(&a[0]).iter().map(|item| lookup(item, &a[1]))))),
     Helper::new("sort", &[List, Text], |a| sort(items_of(&a[0]), a.get(1))).last_is_optional(),
+    Helper::new("filter", &[List, Text, Any], |a| Ok(chosen(a, true))).last_is_optional(),
+    Helper::new("reject", &[List, Text, Any], |a| Ok(chosen(a, false))).last_is_optional(),
+    Helper::new("unique", &[List, Text], |a| unique(items_of(&a[0]), a.get(1))).last_is_optional(),
     Helper::new("compact", &[Any], |a| compact(&a[0])),
     Helper::new("omit", &[Map, List], |a| Ok(omit(&a[0], items_of(&a[1])))),
     Helper::new("merge", &[Map], |a| Ok(merge(a))).repeating(),
@@ -61,6 +65,39 @@ pub fn sort(items: &[Value], field: Option<&Value>) -> Outcome {
     keyed.iter().try_for_each(|(key, _)| logic::compare(&keyed[0].0, key).map(drop))?;
     keyed.sort_by(|(a, _), (b, _)| logic::compare(a, b).unwrap_or(std::cmp::Ordering::Equal));
     Ok(Value::list(keyed.into_iter().map(|(_, item)| item)))
+}
+
+/// The items for which it is `wanted` that their field equals the third argument or, without one, is true.
+fn chosen(arguments: &[Value], wanted: bool) -> Value {
+    let passes = |item: &Value| {
+        let field = lookup(item, &arguments[1]);
+        arguments.get(2).map_or_else(|| is_truthy(&field), |value| logic::equal(&field, value))
+    };
+    Value::list(items_of(&arguments[0]).iter().filter(|item| passes(item) == wanted).cloned())
+}
+
+fn unique(items: &[Value], field: Option<&Value>) -> Outcome {
+    if !size::are_within(items, size::MAX_VALUES) {
+        return Err(size::too_large());
+    }
+    let mut seen = HashSet::new();
+    let key = |item: &Value| field.map_or_else(|| item.clone(), |field| lookup(item, field));
+    Ok(Value::list(items.iter().filter(|item| seen.insert(identity(&key(item)))).cloned()))
+}
+
+/// A text that two values share only if they are equal.
+fn identity(value: &Value) -> String {
+    match value {
+        Value::List(items) => format!("[{}]", items.iter().map(identity).collect::<Vec<_>>().join(",")),
+        Value::Map(entries) => {
+            let mut entries: Vec<_> = entries.iter().map(|(key, item)| format!("{key:?}:{}", identity(item))).collect();
+            entries.sort();
+            format!("{{{}}}", entries.join(","))
+        }
+        // Adding zero takes the sign off a negative zero.
+        Value::Float(number) if number.fract() == 0.0 => format!("{:.0}", number + 0.0),
+        _ => super::json(value),
+    }
 }
 
 fn compact(value: &Value) -> Outcome {

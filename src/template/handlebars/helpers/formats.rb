@@ -16,6 +16,13 @@ h_json = lambda do |value|
   end
 end
 
+h_pretty_json = lambda do |value|
+  next h_json.(value) unless value.is_a?(Enumerable) && !value.empty?
+  lines = ->(members) { "\n#{members.join(",\n")}".gsub("\n", "\n  ") }
+  next "[#{lines.(value.map(&h_pretty_json))}\n]" if value.is_a?(Array)
+  "{#{lines.(value.map { |key, item| "#{h_quote.(key)}: #{h_pretty_json.(item)}" })}\n}"
+end
+
 h_yaml = lambda do |value|
   block = ->(item) { item.is_a?(Enumerable) && !item.empty? }
   nested = ->(item) { h_yaml.(item).gsub("\n", "\n  ") }

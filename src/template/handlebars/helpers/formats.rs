@@ -11,6 +11,7 @@ use crate::yaml::Value;
 
 pub const HELPERS: &[Helper] = &[
     Helper::new("json", &[Any], |a| written(json, &a[0])),
+    Helper::new("pretty_json", &[Any], |a| written(pretty_json, &a[0])),
     Helper::new("yaml", &[Any], |a| written(yaml, &a[0])),
     Helper::new("sh", &[Text], |a| sh(text_of(&a[0]))),
     Helper::new("base64", &[Text], |a| Ok(base64::engine::general_purpose::STANDARD.encode(text_of(&a[0])).into())),
@@ -61,6 +62,40 @@ fn write_json(value: &Value, out: &mut String) {
         }
         Value::Bool(_) | Value::Int(_) | Value::Float(_) => drop(print(value, out)),
     }
+}
+
+/// Laid out as Ruby's `JSON.pretty_generate` does it.
+fn pretty_json(value: &Value) -> String {
+    let mut out = String::new();
+    write_pretty_json(value, "\n", &mut out);
+    out
+}
+
+/// `new_line` has the indentation of the line on which the value starts.
+fn write_pretty_json(value: &Value, new_line: &str, out: &mut String) {
+    let (brackets, members): (_, Vec<_>) = match value {
+        Value::List(items) if !items.is_empty() => (['[', ']'], items.iter().map(|item| (None, item)).collect()),
+        Value::Map(entries) if !entries.is_empty() => {
+            (['{', '}'], entries.iter().map(|(key, item)| (Some(key), item)).collect())
+        }
+        _ => return write_json(value, out),
+    };
+    let inner_line = format!("{new_line}  ");
+    for (index, (key, item)) in members.into_iter().enumerate() {
+        // Indentation can make it far longer than the value. What is too long is refused, so it need not be whole.
+        if size::text_fits(out.len()).is_err() {
+            return;
+        }
+        out.push(if index == 0 { brackets[0] } else { ',' });
+        out.push_str(&inner_line);
+        if let Some(key) = key {
+            quote(key, out);
+            out.push_str(": ");
+        }
+        write_pretty_json(item, &inner_line, out);
+    }
+    out.push_str(new_line);
+    out.push(brackets[1]);
 }
 
 fn quote(text: &str, out: &mut String) {

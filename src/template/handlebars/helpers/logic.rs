@@ -1,10 +1,10 @@
-//! Helpers that compare, count and decide.
+//! Helpers that compare and decide.
 
 use std::cmp::Ordering;
 
-use super::Takes::{Any, Integer, Text};
+use super::Takes::{Any, Text};
 use super::runtime::is_truthy;
-use super::{Helper, Outcome, integer_of, text_of};
+use super::{Helper, Outcome, text_of};
 use crate::yaml::Value;
 
 pub const HELPERS: &[Helper] = &[
@@ -16,7 +16,6 @@ pub const HELPERS: &[Helper] = &[
     Helper::new("le", &[Any, Any], |a| Ok(compare(&a[0], &a[1])?.is_le().into())),
     Helper::new("gt", &[Any, Any], |a| Ok(compare(&a[0], &a[1])?.is_gt().into())),
     Helper::new("ge", &[Any, Any], |a| Ok(compare(&a[0], &a[1])?.is_ge().into())),
-    Helper::new("add", &[Integer, Integer], add),
     Helper::new("type_of", &[Any], |a| Ok(a[0].type_name().trim_start_matches("a ").into())),
     Helper::new("semver", &[Text, Text], |a| semver(text_of(&a[0]), text_of(&a[1]))),
 ];
@@ -43,11 +42,6 @@ pub fn compare(left: &Value, right: &Value) -> Result<Ordering, String> {
         _ => None,
     };
     order.ok_or_else(|| format!("cannot compare {} with {}", left.type_name(), right.type_name()))
-}
-
-fn add(arguments: &[Value]) -> Outcome {
-    let sum = integer_of(&arguments[0]).checked_add(integer_of(&arguments[1]));
-    sum.map(Value::Int).ok_or_else(|| "'add' gives a number too large to hold".to_owned())
 }
 
 /// The numbers of a version such as `v1.34.3-rc.1`, whose suffix is ignored.

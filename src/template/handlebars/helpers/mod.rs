@@ -2,9 +2,12 @@
 //! directors. A property test holds the twins equal. Argument types are checked from the tables, for both.
 
 mod collections;
+mod dialect;
 mod encodings;
 mod formats;
 mod logic;
+mod numbers;
+mod patterns;
 pub(super) mod runtime;
 mod size;
 mod text;
@@ -21,17 +24,27 @@ use crate::fault::Fault;
 use crate::yaml::{Map, Value};
 
 /// Each lambda stands alone between blank lines, has one statement to a line, and calls only those above it.
-const RUBY: [&str; 6] = [
+/// Their order is compiled into jobs.
+const RUBY: [&str; 8] = [
     include_str!("runtime.rb"),
     include_str!("logic.rb"),
+    include_str!("numbers.rb"),
     include_str!("collections.rb"),
     include_str!("text.rb"),
     include_str!("formats.rb"),
     include_str!("encodings.rb"),
+    include_str!("patterns.rb"),
 ];
 
-const TABLES: [&[Helper]; 5] =
-    [logic::HELPERS, collections::HELPERS, text::HELPERS, formats::HELPERS, encodings::HELPERS];
+const TABLES: [&[Helper]; 7] = [
+    logic::HELPERS,
+    collections::HELPERS,
+    text::HELPERS,
+    formats::HELPERS,
+    encodings::HELPERS,
+    numbers::HELPERS,
+    patterns::HELPERS,
+];
 
 /// More than this would nest `and`, `or` and `coalesce` too deeply for Ruby's parser.
 const MAX_ARGUMENTS: usize = 200;
@@ -40,6 +53,9 @@ const MAX_ARGUMENTS: usize = 200;
 const MAX_FOLDED_VALUES: usize = 100_000;
 
 type Outcome = Result<Value, String>;
+
+/// Checks or rewrites a call's arguments once, while the job is built.
+type Prepare = fn(&mut [Expr]) -> Result<(), Fault>;
 
 /// What a helper accepts as an argument.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,12 +76,17 @@ pub struct Helper {
     /// How many arguments it needs. It accepts as many as `takes` lists, or any number if it `repeats` them.
     needs: usize,
     repeats: bool,
+    prepare: Prepare,
     body: fn(&[Value]) -> Outcome,
 }
 
 impl Helper {
     const fn new(name: &'static str, takes: &'static [Takes], body: fn(&[Value]) -> Outcome) -> Self {
-        Self { name, takes, needs: takes.len(), repeats: false, body }
+        Self { name, takes, needs: takes.len(), repeats: false, prepare: |_| Ok(()), body }
+    }
+
+    const fn prepared_by(self, prepare: Prepare) -> Self {
+        Self { prepare, ..self }
     }
 
     const fn repeating(self) -> Self {
@@ -110,7 +131,9 @@ impl Helper {
                 None => argument,
             }
         });
-        Ok(folded(self, checked.collect()))
+        let mut arguments: Vec<_> = checked.collect();
+        (self.prepare)(&mut arguments)?;
+        Ok(folded(self, arguments))
     }
 }
 
