@@ -4,6 +4,7 @@ mod formats;
 mod generate;
 mod keywords;
 mod pattern;
+mod plain;
 mod report;
 mod schemas;
 mod short_names;

@@ -6,6 +6,7 @@ use serde_json::Value as Json;
 
 use super::generate;
 use super::keywords::DRAFT;
+use super::plain::PlainSchema;
 use super::report::Checked;
 use super::validator::Validator;
 use crate::fault::{Fault, Faults, Rule};
@@ -27,12 +28,19 @@ pub(in crate::job) struct Schemas {
 #[derive(Debug)]
 struct Schema {
     document: Json,
+    plain: OnceLock<Option<PlainSchema>>,
     validator: OnceLock<Result<Validator, String>>,
 }
 
 impl Schema {
     fn new(document: Json) -> Self {
-        Self { document, validator: OnceLock::new() }
+        Self { document, plain: OnceLock::new(), validator: OnceLock::new() }
+    }
+
+    /// Whether the schema is valid and accepts the value, as far as can be told without compiling it.
+    fn surely_accepts(&self, value: Option<&Value>) -> bool {
+        let plain = self.plain.get_or_init(|| PlainSchema::of(&self.document));
+        plain.as_ref().is_some_and(|plain| value.is_none_or(|value| plain.surely_accepts(value)))
     }
 
     fn validator(&self) -> Result<&Validator, &String> {
@@ -95,7 +103,11 @@ impl Schemas {
         let mut faults = Faults::new();
         for (index, schema) in self.typed.iter().filter(|(index, _)| wanted(&properties.origins[*index])) {
             let property = &spec.properties[*index];
-            match (schema.validator(), properties.values.lookup(&property.name)) {
+            let value = properties.values.lookup(&property.name);
+            if schema.surely_accepts(value) {
+                continue;
+            }
+            match (schema.validator(), value) {
                 (Ok(validator), Some(value)) => {
                     let base: Vec<_> = property.name.split('.').collect();
                     let checked = Checked { base: &base, value, spec, properties, supplied };

@@ -5,6 +5,7 @@ mod computed;
 mod environment;
 mod expression;
 mod helpers;
+mod plain_tag;
 mod render;
 mod resolve;
 mod syntax;
