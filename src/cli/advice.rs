@@ -19,6 +19,7 @@ fn remedy(kind: &Kind, has_flag: impl Fn(&str) -> bool) -> Option<(&'static str,
         Kind::MirrorCredentials => {
             ("embed-downloads", "add --embed-downloads, so that they are used only on this machine")
         }
+        Kind::NotEjected => ("force", "pass --force to discard it"),
         Kind::StaleSnapshot => ("update", "if the change is meant, run `boshpack job test --update`"),
         Kind::UndefinedVariable(name) if has_flag("stand-in") => {
             let advice = format!("give it with -v {name}=VALUE or in a vars file (-l)");

@@ -41,6 +41,8 @@ pub enum Kind {
     /// Something must be downloaded, and the command may use no network.
     Offline,
     StaleSnapshot,
+    /// Ejecting would replace or remove a file that is not as it left it.
+    NotEjected,
     /// Something was assumed that a director could have told.
     KnownToDirector,
     /// A variable has no value, and no entry under `variables` says how to make one.

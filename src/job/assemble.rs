@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use super::computed::{computed_sources, unseen_by_erb, unseen_by_links};
 use super::definition::Job;
 use super::hooks;
-use super::layout::{JobFile, JobFiles, MONIT, MONIT_HANDLEBARS, SCHEMA, template_path};
+use super::layout::{JobFile, JobFiles, MONIT, MONIT_HANDLEBARS, SCHEMA, is_handlebars, template_path};
 use super::schema::Schemas;
 use super::spec::Spec;
 use super::template::{Body, JobTemplate};
@@ -32,7 +32,7 @@ impl Job {
                 faults.extend(entry.map(|entry| spec.fault(Fault::new(format!("there is no file {path}")), &entry.at)));
                 continue;
             };
-            let body = if additions && path.ends_with(".hbs") && !destination.ends_with(".hbs") {
+            let body = if additions && is_handlebars(&path, &destination) {
                 Body::Unsound
             } else if erb::Template::is_plain_text(&source.content) {
                 Body::Text

@@ -9,7 +9,7 @@ use super::{hooks, manifest};
 use crate::fault::{Fault, Faults, Position, Result, Rule};
 use crate::template::Source;
 
-const MANIFEST: &str = "job.MF";
+pub(super) const MANIFEST: &str = "job.MF";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct BundleFile {
@@ -62,6 +62,7 @@ impl Job {
             Fault::new(format!("job '{}' uses {addition}, so its spec must list the package '{GUARD}'", self.spec.name))
                 .at(at)
                 .note("that makes `bosh create-release` stop, where it would otherwise ship the job uncompiled")
+                .note("for those who have only bosh, `boshpack release eject` writes the release without it")
                 .help(format!("add {GUARD} to 'packages' in {}", self.spec.source.file))
         });
         self.faults.iter().cloned().chain(unguarded).collect()

@@ -25,3 +25,7 @@ pub(super) type JobFiles = BTreeMap<String, JobFile>;
 pub(super) fn template_path(source: &str) -> String {
     format!("templates/{}", paths::cleaned(source))
 }
+
+pub(super) fn is_handlebars(source: &str, destination: &str) -> bool {
+    paths::cleaned(source).ends_with(".hbs") && !paths::cleaned(destination).ends_with(".hbs")
+}

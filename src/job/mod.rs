@@ -6,6 +6,7 @@ mod bundle;
 mod computed;
 mod create_env;
 mod definition;
+mod eject;
 mod folder;
 mod hooks;
 mod instance;
@@ -21,6 +22,7 @@ mod template;
 
 pub use bundle::{Bundle, BundleFile, BundleFiles};
 pub use definition::Job;
+pub use eject::plain_folder;
 pub use folder::{names, partial_names};
 pub use hooks::{STEPS_FILE, hooks_package};
 pub use instance::{made_up_instance, override_instance};

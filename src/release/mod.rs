@@ -18,8 +18,9 @@ mod report;
 mod storage;
 
 pub use commands::{
-    ArtifactDifference, BuildOptions, Built, Comparison, FileDifference, Naming, OldAndNew, PropertyDifference,
-    Uncompared, blob, build, build_recorded, diff, export, finalize, inspect, list, scaffold, vendor, verify,
+    ArtifactDifference, BuildOptions, Built, Comparison, EjectOptions, EjectedChange, FileAction, FileDifference,
+    Naming, OldAndNew, PropertyDifference, Uncompared, blob, build, build_recorded, diff, eject, export, finalize,
+    inspect, list, scaffold, vendor, verify,
 };
 pub use contents::Contents;
 pub use model::{

@@ -12,6 +12,8 @@ mod cloud;
 mod comparing;
 mod credentials;
 mod downloads;
+mod eject;
+mod eject_with_bosh;
 mod faults;
 mod finals;
 mod fixture;

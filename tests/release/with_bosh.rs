@@ -11,12 +11,12 @@ use crate::bucket::{Bucket, KEYS};
 use crate::fixture::{Entries, Release, entries, noise, release};
 use crate::support::{Project, Run, bosh_cli, seeded};
 
-fn bosh(project: &Project, line: &str) -> Run {
+pub fn bosh(project: &Project, line: &str) -> Run {
     Run::of(project.command(bosh_cli()).args(line.split(' ')))
 }
 
 /// The manifest without its digests, and the files of each job and package.
-fn essence(project: &Project, tarball: &str) -> (Vec<String>, BTreeMap<String, Entries>) {
+pub fn essence(project: &Project, tarball: &str) -> (Vec<String>, BTreeMap<String, Entries>) {
     let mut members = entries(&fs::read(project.path(tarball)).unwrap());
     let manifest = String::from_utf8(members.remove("release.MF").unwrap().content).unwrap();
     let lines = manifest.lines().filter(|line| !line.contains("sha1: ")).map(str::to_owned).collect();

@@ -2,6 +2,7 @@
 
 mod describe;
 mod diff;
+mod eject;
 pub(super) mod progress;
 
 use std::path::PathBuf;
@@ -43,6 +44,11 @@ pub(super) enum Command {
         #[command(flatten)]
         release: NamingArgs,
     },
+    /// Write the release as an ordinary folder, which `bosh create-release` builds
+    #[command(
+        after_help = "Example:\n  boshpack release eject --out ../plain\n  boshpack release eject --out ../plain --check"
+    )]
+    Eject(eject::Arguments),
     /// List the jobs and packages of a release tarball
     #[command(after_help = "Example:\n  boshpack release inspect release.tgz")]
     Inspect {
@@ -118,15 +124,31 @@ pub(super) struct BuildArgs {
     /// Put packages' downloads in the release, for a director with no network
     #[arg(long)]
     embed_downloads: bool,
+    #[command(flatten)]
+    packages: PackageArgs,
+    /// Accepted for scripts written for bosh: every digest is SHA-256
+    #[arg(long, hide = true)]
+    sha2: bool,
+}
+
+#[derive(clap::Args)]
+struct PackageArgs {
     /// Download from URL instead of every host, or with HOST=URL instead of one (repeats)
     #[arg(long, value_name = "[HOST=]URL")]
     download_mirror: Vec<String>,
     /// The static Linux program for jobs' hooks [default: the one that boshpack carries]
     #[arg(long, value_name = "PATH")]
     hooks_binary: Option<PathBuf>,
-    /// Accepted for scripts written for bosh: every digest is SHA-256
-    #[arg(long, hide = true)]
-    sha2: bool,
+}
+
+impl PackageArgs {
+    fn options(self, embed: bool) -> Result<PackageOptions> {
+        // clap would quote a mirror that it could not parse, credentials and all.
+        let mirrors =
+            self.download_mirror.iter().map(|text| text.parse::<Mirror>().map_err(|why| Fault::new(why).into()));
+        let downloads = DownloadOptions { embed, mirrors: Faults::gather(mirrors)? };
+        Ok(PackageOptions { downloads, hooks_binary: self.hooks_binary })
+    }
 }
 
 pub(super) fn run(command: Command, output: &Output) -> Result<Outcome> {
@@ -147,6 +169,7 @@ pub(super) fn run(command: Command, output: &Output) -> Result<Outcome> {
             output
                 .result(|| describe::manifest_json(&manifest, "manifest", &path), || format!("{}\n", path.display()))?;
         }
+        Command::Eject(arguments) => return eject::run(arguments, output, &progress),
         Command::Inspect { tarball } => {
             let manifest = release::inspect(&tarball)?;
             output.result(
@@ -178,11 +201,7 @@ fn build(arguments: BuildArgs, output: &Output, progress: &ProgressBars) -> Resu
     let BuildArgs { manifest, timestamp_version, tarball, is_final, rebuild, .. } = arguments;
     let NamingArgs { folder, name, version, force } = arguments.release;
     let invocation = progress.invocation(&folder.dir, arguments.offline);
-    // clap would quote a mirror that it could not parse, credentials and all.
-    let mirrors =
-        arguments.download_mirror.iter().map(|text| text.parse::<Mirror>().map_err(|why| Fault::new(why).into()));
-    let downloads = DownloadOptions { embed: arguments.embed_downloads, mirrors: Faults::gather(mirrors)? };
-    let packages = PackageOptions { downloads, hooks_binary: arguments.hooks_binary };
+    let packages = arguments.packages.options(arguments.embed_downloads)?;
     if arguments.list {
         let items = release::list(invocation, name.as_deref(), &packages)?;
         return output.result(|| describe::items_json(&items), || describe::items_text(&items));

@@ -7,6 +7,7 @@ templates:
   greet.hbs: bin/greet
 
 # `boshpack` is not a real package. It stops `bosh create-release`, which cannot compile Handlebars.
+# `boshpack release eject` writes a copy of the release that it can build.
 packages: [boshpack]
 
 properties:

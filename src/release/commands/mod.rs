@@ -3,6 +3,7 @@
 pub mod blob;
 mod build;
 mod diff;
+mod eject;
 mod export;
 mod finalize;
 mod inspect;
@@ -14,6 +15,7 @@ mod verify;
 
 pub use build::{BuildOptions, Built, build, build_recorded};
 pub use diff::{ArtifactDifference, Comparison, FileDifference, OldAndNew, PropertyDifference, Uncompared, diff};
+pub use eject::{EjectOptions, EjectedChange, FileAction, eject};
 pub use export::export;
 pub use finalize::finalize;
 pub use inspect::inspect;

@@ -9,7 +9,7 @@ use crate::release::model::{LOCK_FILE, check_name, scalar};
 use crate::release::report::Reporter;
 use crate::release::storage::{BLOBS_FILE, FINAL_FILE, FinalConfig, check_is_release, git, name_of_folder};
 
-const GITIGNORE: &str = "\
+pub(super) const GITIGNORE: &str = "\
 # Credentials for the blobstore.
 /config/private.yml
 # Large files live in the blobstore.

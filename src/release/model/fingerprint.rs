@@ -9,7 +9,7 @@ use sha1::Digest;
 use super::digest::{Hasher, Sha256, sha256};
 use crate::job::BundleFiles;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FileMode {
     Plain,
     Executable,

@@ -19,7 +19,8 @@ const HOOKS_VERSION: u32 = 1;
 /// The program, or nothing where the tool was built on a machine that cannot build it.
 pub static HOOKS_BINARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/boshpack-hooks"));
 
-const BINARY_NAME: &str = "boshpack-hooks";
+/// Its name in the package.
+pub const HOOKS_PROGRAM: &str = "boshpack-hooks";
 
 const INSTALL_SCRIPT: &str = r#"set -eu
 mkdir -p "${BOSH_INSTALL_TARGET}/bin"
@@ -39,13 +40,13 @@ pub fn plan_hooks_package(release_name: &str, chosen: Option<&Path>) -> Result<P
     };
     // Of any program but our own, all that is known is its bytes.
     let digest = if bytes == HOOKS_BINARY {
-        sha256(format!("{BINARY_NAME} {HOOKS_VERSION} for processor {processor}"))
+        sha256(format!("{HOOKS_PROGRAM} {HOOKS_VERSION} for processor {processor}"))
     } else {
         sha256(&bytes)
     };
     let sources = vec![
         SourceFile::new(
-            BINARY_NAME,
+            HOOKS_PROGRAM,
             FileContent::Memory(MemoryFile {
                 bytes,
                 executable: true,
@@ -65,7 +66,7 @@ pub fn plan_hooks_package(release_name: &str, chosen: Option<&Path>) -> Result<P
 pub fn check_hooks_package(plan: &[PlannedArtifact], release_name: &str) -> Result<()> {
     let name = job::hooks_package(release_name);
     let packages = plan.iter().filter(|planned| planned.kind == ArtifactKind::Package && planned.name == name);
-    let program = packages.flat_map(|planned| &planned.sources).find(|source| source.path == Path::new(BINARY_NAME));
+    let program = packages.flat_map(|planned| &planned.sources).find(|source| source.path == Path::new(HOOKS_PROGRAM));
     let Some(FileContent::Memory(program)) = program.map(|source| &source.content) else { return Ok(()) };
     if program.bytes.is_empty() {
         let fault = Fault::new("a job has 'hooks', and this copy of boshpack was built without the hooks binary");

@@ -19,7 +19,7 @@ mod search;
 mod source_file;
 
 pub use assemble::{TarballPath, write_tarball};
-pub use hooks::{HOOKS_BINARY, check_hooks_package};
+pub use hooks::{HOOKS_BINARY, HOOKS_PROGRAM, check_hooks_package};
 pub use listing::{Declarations, ListedArtifact, Survey, Unseen, list_folder, survey_folder};
 pub use pack::PackedArtifact;
 pub use pin::Pin;
@@ -27,4 +27,4 @@ pub use plan::{PackageOptions, UnplannedPackage, plan_or_set_aside, plan_release
 pub use planned::PlannedArtifact;
 pub use recorded::RecordedRelease;
 pub use reuse::{ReusePolicy, pack_or_reuse};
-pub use source_file::{FileContent, HashOutcome, SourceFile};
+pub use source_file::{FileContent, HashOutcome, MemoryFile, SourceFile};

@@ -2,13 +2,15 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
+use std::fs;
 use std::io::{self, ErrorKind, Read};
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::pin::{Pin, never_uploaded};
 use crate::fault::{Fault, Faults, OrCannot, Result};
+use crate::files::{self, AtomicFile};
 use crate::release::model::{Blob, Digest, Download, FileMode, FingerprintedFile, Hasher, Sha256, Tap, digest, sha256};
 use crate::release::report::Meter;
 use crate::release::storage::{DiskFile, Workspace, in_parallel};
@@ -171,6 +173,30 @@ impl SourceFile {
                 })
             }
             _ => Err(self.not_fetched()),
+        }
+    }
+
+    /// Puts a copy in place of whatever has the name `path`, making its folder if need be.
+    pub fn copy_to(&self, workspace: &Workspace, path: &Path) -> Result<()> {
+        let mode = |executable| if executable { 0o755 } else { 0o644 };
+        match &self.content {
+            FileContent::Disk(file) => {
+                let (mut copy, no_meter): (_, Meter) =
+                    (AtomicFile::create(path, mode(file.executable))?, Box::new(|_| {}));
+                let failed = |error| {
+                    Fault::new(format!("cannot copy {} to {}: {error}", file.location.display(), path.display()))
+                };
+                let write = |reader: &mut dyn Read| digest::copy(reader, self.size(), copy.file()).map(drop);
+                self.checked(workspace, self.read(file, workspace, &no_meter, failed, write)?)?;
+                copy.finish()
+            }
+            FileContent::Link { target, .. } => {
+                let _ = fs::remove_file(path);
+                let made = path.parent().map_or(Ok(()), fs::create_dir_all);
+                made.and_then(|()| std::os::unix::fs::symlink(target, path)).or_cannot("write", path)
+            }
+            FileContent::Memory(in_memory) => files::write(path, &in_memory.bytes, mode(in_memory.executable)),
+            FileContent::Absent => Err(self.not_fetched()),
         }
     }
 

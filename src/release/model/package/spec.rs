@@ -93,6 +93,7 @@ impl PackageSpec {
                 Fault::new(format!("package '{name}' has 'downloads' but does not depend on '{}'", job::GUARD))
                     .at(&first.at)
                     .note("without that guard, `bosh create-release` would build it with no downloads")
+                    .note("for those who have only bosh, `boshpack release eject` writes the release without it")
                     .help(format!("add '{}' to its 'dependencies'", job::GUARD)),
             );
         }

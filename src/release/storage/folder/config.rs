@@ -3,9 +3,12 @@
 use std::path::Path;
 
 use super::layout::{FINAL_FILE, PRIVATE_FILE, read_optional};
-use crate::fault::{Fault, Faults, Result};
+use crate::fault::{Fault, Faults, Position, Result};
 use crate::release::model::check_name;
 use crate::yaml::{Mapping, Node};
+
+/// The options of any blobstore whose values are secrets.
+const CREDENTIALS: [&str; 4] = ["secret_access_key", "swift_temp_url_key", "json_key", "encryption_key"];
 
 pub struct FinalConfig {
     document: Node,
@@ -47,6 +50,20 @@ impl FinalConfig {
     /// Whether the blobstore is a folder, which takes no network.
     pub fn has_local_blobstore(&self) -> bool {
         self.document.get("blobstore").and_then(|blobstore| blobstore.get("provider")?.text()) == Some("local")
+    }
+
+    pub fn local_blobstore_path(&self) -> Option<&str> {
+        self.shared_option("blobstore_path").filter(|_| self.has_local_blobstore())?.text()
+    }
+
+    /// The secrets that stand in this file, and not in the private one.
+    pub fn credentials(&self) -> impl Iterator<Item = (&str, &Position)> {
+        let written = CREDENTIALS.into_iter().filter_map(|name| Some((name, self.shared_option(name)?)));
+        written.filter(|(_, value)| value.text() != Some("")).map(|(name, value)| (name, &value.at))
+    }
+
+    fn shared_option(&self, name: &str) -> Option<&Node> {
+        self.document.get("blobstore")?.get("options")?.get(name)
     }
 
     /// The private file holds credentials, so it is read only here, when something is to be transferred.

@@ -1,5 +1,6 @@
 //! bosh's indexes: of the jobs and packages that it has built, and of the versions that it has released.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::layout::read_optional;
@@ -25,18 +26,47 @@ pub struct IndexedBuild {
 }
 
 fn entries(path: &Path) -> Result<Vec<Node>> {
+    Ok(keyed_entries(path)?.into_iter().map(|(_, entry)| entry).collect())
+}
+
+fn keyed_entries(path: &Path) -> Result<Vec<(Node, Node)>> {
     // Programs write indexes, so nobody is warned of what they repeat.
     let document = read_optional(path, &mut Faults::new())?;
     if !document.is_null() {
         document.want_map("an index")?;
     }
     let Some(builds) = document.get("builds") else { return Ok(Vec::new()) };
-    Ok(builds.want_map("'builds'")?.iter().map(|(_, entry)| entry.clone()).collect())
+    Ok(builds.want_map("'builds'")?.iter().map(|(key, entry)| (key.clone(), entry.clone())).collect())
 }
 
 fn add(path: &Path, key: &str, fields: &[(&'static str, String)]) -> Result<()> {
-    let change = TableChange { key, fields: fields.to_vec() };
-    Table { path, under: Some("builds"), footer: "format-version: \"2\"\n", order: str::cmp }.apply(&[change])
+    apply(path, &[TableChange { key, fields: fields.to_vec() }])
+}
+
+fn apply(path: &Path, changes: &[TableChange]) -> Result<()> {
+    Table { path, under: Some("builds"), footer: "format-version: \"2\"\n", order: str::cmp }.apply(changes)
+}
+
+/// The entries of one index, of either kind, whose versions another lacks.
+pub struct IndexAdditions(Vec<(Node, Node)>);
+
+impl IndexAdditions {
+    pub fn between(fuller: &Path, other: &Path) -> Result<Option<Self>> {
+        let version = |entry: &Node| entry.get("version").and_then(Node::text).map(str::to_owned);
+        let known: HashSet<_> = entries(other)?.iter().map(version).collect();
+        let mut lacking = keyed_entries(fuller)?;
+        lacking.retain(|(_, entry)| version(entry).is_some() && !known.contains(&version(entry)));
+        Ok((!lacking.is_empty()).then_some(Self(lacking)))
+    }
+
+    pub fn add_to(&self, index: &Path) -> Result<()> {
+        let changes = self.0.iter().map(|(key, entry)| {
+            let field = |name| Some((name, scalar(entry.get(name)?.text()?)));
+            let fields = ["version", "blobstore_id", "sha1"].into_iter().filter_map(field).collect();
+            TableChange { key: key.key_text(), fields }
+        });
+        apply(index, &changes.collect::<Vec<_>>())
+    }
 }
 
 fn build_index(release_dir: &Path, stage: Stage, artifact: &Artifact) -> PathBuf {
