@@ -11,6 +11,7 @@ mod deployment;
 mod director;
 mod fault;
 mod files;
+mod interpolate;
 mod interrupt;
 mod job;
 mod local;
@@ -29,8 +30,8 @@ pub use cli::main;
 #[doc(hidden)]
 pub mod internals {
     pub use crate::archive::{Budget, Compression, EntryNames, TarWriter, read as read_archive};
-    pub use crate::deployment::interpolate::{Declared, Operations, Variables, emit};
     pub use crate::fault::{Fault, Faults, Position, Rule};
+    pub use crate::interpolate::{Declared, Operations, Variables, emit};
     pub use crate::job::{
         Inputs, Job, PROPERTY_KEYS, Renderer, SHORT_NAMES, SPEC_KEYS, links_from, made_up_instance, names as job_names,
     };

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser;
 
-use crate::deployment::interpolate::{Declared, Variables};
 use crate::fault::{Fault, Faults, Position, Result};
+use crate::interpolate::{Declared, Variables};
 use crate::yaml::Node;
 
 #[derive(clap::Args, Default)]

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use super::assemble::{BoundJob, Deployment};
-use super::interpolate::{STAND_IN_PKCS8, UsedVariable};
 use crate::check::certificates::{Holder, Inspector};
 use crate::fault::Faults;
+use crate::interpolate::{STAND_IN_PKCS8, UsedVariable};
 use crate::job::Origin;
 use crate::yaml::{Node, Value, route};
 

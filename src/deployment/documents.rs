@@ -8,11 +8,11 @@ use super::config::{
     CloudConfig, MOST_LISTED, Manifest, RuntimeConfig, VariableLink, check_compilation, check_double_brackets,
     is_for_create_env, read_variables,
 };
-use super::interpolate::{Declared, FilledTexts, Operations, StandIns, UsedVariable, Variables};
 use super::live::{Live, LiveInstance};
 use super::plan::{Plan, Running};
 use super::releases::Releases;
 use crate::fault::{Fault, Faults, Position, Result, Rule};
+use crate::interpolate::{Declared, FilledTexts, Operations, StandIns, UsedVariable, Variables};
 use crate::yaml::Node;
 
 /// One state of a deployment: all that a director would be given.

@@ -12,7 +12,6 @@ mod dns;
 mod documents;
 mod hosts;
 mod instance_check;
-pub mod interpolate;
 mod links;
 pub mod live;
 mod output_folder;

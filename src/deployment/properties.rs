@@ -4,10 +4,10 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::config::{JobUse, MOST_COMPARED, in_group};
-use super::interpolate::unknown;
 use super::plan::PlannedGroup;
 use crate::check::lint::unset_spec_fields;
 use crate::fault::{Fault, Faults, Kind, Position, Rule};
+use crate::interpolate::unknown;
 use crate::job::{Job, Properties};
 use crate::yaml::{Mapping, Node};
 

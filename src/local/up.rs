@@ -11,9 +11,9 @@ use super::prepare::{self, Preparation};
 use super::record::{Goal, Instance, Record, Settings, Spec};
 use super::rollout::{Pace, Touched, Wish};
 use super::site::Site;
-use crate::deployment::interpolate::Declared;
 use crate::deployment::{Blueprint, Deployment, DeploymentScope, DeploymentState, InstanceState, Running};
 use crate::fault::{Fault, Faults, OrCannot, Result};
+use crate::interpolate::Declared;
 use crate::job::Renderer;
 
 /// `faults` are the warnings of reading `state`. Variables are generated into its store, or else the deployment's own.

@@ -8,9 +8,9 @@ use super::inputs::{ScopeArgs, StateArgs};
 use crate::check::Allowance;
 use crate::cli::output::counted;
 use crate::cli::{Outcome, Output};
-use crate::deployment::interpolate::Declared;
 use crate::deployment::{Deployment, DeploymentState, as_check_counts};
 use crate::fault::{Fault, Faults, Result};
+use crate::interpolate::Declared;
 use crate::job::Renderer;
 
 #[derive(clap::Args)]

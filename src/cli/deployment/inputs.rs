@@ -8,11 +8,11 @@ use rayon::prelude::*;
 use crate::cli::Output;
 use crate::cli::release::progress::ProgressBars;
 use crate::cli::variables::VariableArgs;
-use crate::deployment::interpolate::Operations;
-use crate::deployment::interpolate::unknown::StandInRule;
 use crate::deployment::{DeploymentScope, DeploymentState, Documents, Releases, Selection};
 use crate::director;
 use crate::fault::Faults;
+use crate::interpolate::Operations;
+use crate::interpolate::unknown::StandInRule;
 use crate::release::Contents;
 use crate::yaml::{self, Node};
 

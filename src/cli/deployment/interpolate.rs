@@ -6,8 +6,8 @@ use super::inputs::read_document;
 use crate::cli::output::counted;
 use crate::cli::variables::VariableArgs;
 use crate::cli::{Outcome, Output};
-use crate::deployment::interpolate::{Declared, Operations, emit};
 use crate::fault::{Faults, Result};
+use crate::interpolate::{Declared, Operations, emit};
 use crate::yaml::Pointer;
 
 #[derive(clap::Args)]

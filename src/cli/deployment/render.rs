@@ -7,9 +7,9 @@ use serde_json::{Value as Json, json};
 use super::inputs::{ScopeArgs, StateArgs};
 use crate::cli::output::{add_content, counted, with_heading};
 use crate::cli::{Outcome, Output};
-use crate::deployment::interpolate::Declared;
 use crate::deployment::{Deployment, DeploymentState, OutputFolder, Unit};
 use crate::fault::{Faults, Result};
+use crate::interpolate::Declared;
 use crate::job::{RenderedFile, Renderer};
 
 #[derive(clap::Args)]

@@ -8,9 +8,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::change::{Aspect, Reason};
 use super::pair::Pair;
 use super::supplied::{PropertyName, by_name};
-use crate::deployment::interpolate::unknown::untyped_in;
 use crate::deployment::unit::Unit;
 use crate::fault::{Fault, Faults, Kind};
+use crate::interpolate::unknown::untyped_in;
 use crate::yaml::{Data, Node};
 
 /// By name, the jobs of a pair of groups that read such a variable in either state.

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::supplied::{PropertyName, PropertySet, Supplied, by_name};
-use crate::deployment::interpolate::FilledTexts;
 use crate::deployment::unit::Unit;
 use crate::fault::Faults;
+use crate::interpolate::FilledTexts;
 use crate::yaml::{Data, Node, route};
 
 /// How much of what an operator supplied is hidden in changed lines.

@@ -8,9 +8,9 @@ use super::{assumptions, create_env, instances};
 use crate::deployment::assemble::{Deployment, DeploymentScope};
 use crate::deployment::config::Manifest;
 use crate::deployment::documents::{Configuration, DeploymentState, Documents};
-use crate::deployment::interpolate::{Declared, StandIns};
 use crate::deployment::plan::Plan;
 use crate::fault::{Fault, Faults, Rule, Severity};
+use crate::interpolate::{Declared, StandIns};
 use crate::job::Renderer;
 
 pub struct DiffOptions<'a> {

@@ -6,8 +6,8 @@ use super::choice::Releases;
 use super::given::GivenRelease;
 use crate::deployment::config::{JobUse, Manifest, ReleaseUse};
 use crate::deployment::documents::{DeploymentState, Documents};
-use crate::deployment::interpolate::Declared;
 use crate::fault::{Faults, Result};
+use crate::interpolate::Declared;
 use crate::release::{Contents, Digest, RemoteRelease, web_address};
 use crate::yaml::first_variable;
 

@@ -21,10 +21,10 @@ pub struct Variables {
     pub(super) given: IndexMap<String, Node>,
     pub(super) store: Option<VarsStore>,
     /// Those that have been made so far. They are among the given values too.
-    pub(in crate::deployment) stand_ins: StandIns,
-    pub(in crate::deployment) renewal: Renewal,
+    pub(crate) stand_ins: StandIns,
+    pub(crate) renewal: Renewal,
     /// What has been put into documents so far.
-    pub(in crate::deployment) filled: FilledTexts,
+    pub(crate) filled: FilledTexts,
     /// Which variables with no value may have stand-ins, besides those that are declared.
     pub stand_in_rules: Vec<StandInRule>,
     /// Those of CredHub, the weakest first.
@@ -97,7 +97,7 @@ impl Variables {
     }
 
     /// The same values with no store and no stand-ins, so that nothing is made up.
-    pub(in crate::deployment) fn read_only(&self) -> Self {
+    pub(crate) fn read_only(&self) -> Self {
         let stored = self.store.iter().flat_map(|store| store.values.clone());
         Self {
             given: stored.chain(self.given.clone()).collect(),
