@@ -64,7 +64,7 @@ enum Command {
     /// Start, build, check, finalize and compare releases
     #[command(subcommand)]
     Release(ReleaseCommand),
-    /// Render, bundle, test and document jobs
+    /// Render, test, run, bundle and document jobs
     #[command(subcommand)]
     Job(job::Command),
     /// Start and vendor packages

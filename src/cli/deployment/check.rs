@@ -17,7 +17,7 @@ use crate::job::Renderer;
 pub(in crate::cli) struct Arguments {
     /// The deployment's manifest, or - for standard input
     manifest: PathBuf,
-    /// Run Handlebars templates as the ERB that they compile to
+    /// Run Handlebars templates as a director does: compiled to ERB, on Ruby
     #[arg(long)]
     as_director: bool,
     /// Fail on warnings too

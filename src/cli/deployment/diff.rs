@@ -27,7 +27,7 @@ pub(in crate::cli) struct Arguments {
     /// Fail on warnings too
     #[arg(long)]
     strict: bool,
-    /// Run Handlebars templates as the ERB that they compile to
+    /// Run Handlebars templates as a director does: compiled to ERB, on Ruby
     #[arg(long)]
     as_director: bool,
     #[command(flatten)]

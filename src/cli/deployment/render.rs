@@ -19,7 +19,7 @@ pub(in crate::cli) struct Arguments {
     /// Write each file at DIR/GROUP/INDEX/JOB/DESTINATION, instead of printing it
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Run Handlebars templates as the ERB that they compile to
+    /// Run Handlebars templates as a director does: compiled to ERB, on Ruby
     #[arg(long)]
     as_director: bool,
     /// Give declared variables that have no value throwaway ones, and save none
