@@ -17,6 +17,8 @@ pub enum Kind {
     IgnoredInput,
     /// A map has one key twice.
     RepeatedKey,
+    /// A template stopped on purpose, with `raise` or `fail`.
+    Raised,
     UndefinedConstant,
     OutOfTime,
     /// Ruby cannot be started.

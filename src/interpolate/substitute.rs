@@ -80,6 +80,21 @@ impl Variables {
         Substitution { generated: generated.unwrap_or_default(), ..substitution }
     }
 
+    /// New values for the variables that `declarations` list, which are saved nowhere.
+    pub fn throwaway(declarations: &[Node]) -> Result<Self> {
+        let none = Self::default();
+        let (_, rehearsal) = none.generate(declarations, Generator::rehearsal())?;
+        let (given, _) = none.generate(declarations, rehearsal.prepared()?)?;
+        Ok(Self { given, ..none })
+    }
+
+    /// Replaces the placeholders that have values, in a part of a document.
+    pub fn fill(&self, node: &mut Node, faults: &mut Faults) {
+        let mut substituter = Substituter::new(self, &[], None);
+        substituter.fill(node);
+        faults.extend(substituter.faults);
+    }
+
     /// The document's `name`, with the values that are known so far.
     fn name_in(&self, document: &Node) -> Option<String> {
         let mut name = document.get("name")?.clone();

@@ -108,7 +108,7 @@ impl Variables {
     }
 
     /// A name with dots, such as `tls.ca`, sets one key of the map that its first part names.
-    fn set(&mut self, name: &str, value: Node) -> Result<()> {
+    pub fn set(&mut self, name: &str, value: Node) -> Result<()> {
         if name.matches('.').count() > MAX_DEPTH {
             return Err(Fault::new(format!("a variable's name has over {MAX_DEPTH} dots")).at(&value.at).into());
         }

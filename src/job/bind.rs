@@ -11,7 +11,7 @@ use crate::suggest::MOST_SUGGESTIONS;
 use crate::yaml::{Node, Value, route};
 
 /// The node under a dotted name, which may be null, or the node that is in the way.
-pub(super) fn find<'a>(supplied: &'a Node, name: &str) -> Result<Option<&'a Node>, &'a Node> {
+pub fn find<'a>(supplied: &'a Node, name: &str) -> Result<Option<&'a Node>, &'a Node> {
     let mut node = supplied;
     for key in name.split('.') {
         let child = match node.as_map() {

@@ -39,6 +39,22 @@ impl Job {
         self.erb_templates().next().is_some()
     }
 
+    /// In order, the templates that write the wanted destinations, and earlier ones whose Ruby those may depend on.
+    pub fn templates_for(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<&JobTemplate> {
+        let mut needed: Vec<&JobTemplate> = Vec::new();
+        for template in self.templates.iter().rev() {
+            let affects = |later: &&JobTemplate| match (&template.body, &later.body) {
+                (Body::Erb(earlier), Body::Erb(later)) => earlier.may_affect(later),
+                _ => false,
+            };
+            if is_wanted(&template.destination) || needed.iter().any(affects) {
+                needed.push(template);
+            }
+        }
+        needed.reverse();
+        needed
+    }
+
     /// Those that were written in ERB.
     pub(super) fn erb_templates(&self) -> impl Iterator<Item = &erb::Template> {
         self.templates.iter().filter_map(|template| match &template.body {

@@ -20,6 +20,7 @@ mod schema;
 mod spec;
 mod template;
 
+pub use bind::find as find_supplied;
 pub use bundle::{Bundle, BundleFile, BundleFiles};
 pub use definition::Job;
 pub use eject::plain_folder;
@@ -28,7 +29,7 @@ pub use hooks::{STEPS_FILE, hooks_package};
 pub use instance::{made_up_instance, override_instance};
 pub use links::{links_from, manual_link};
 pub use properties::{Origin, Properties};
-pub use render::{Inputs, RenderedFile, Renderer, Rendering, write_files};
+pub use render::{Inputs, RenderedFile, Renderer, Rendering, Scope, write_files};
 pub use schema::{SHORT_NAMES, describe_schema};
-pub use spec::{GUARD, Named, PROPERTY_KEYS, Property, SPEC_KEYS, Spec, is_valid_name};
+pub use spec::{GUARD, Named, PROPERTY_KEYS, Property, SPEC_KEYS, Spec, ancestors, is_valid_name};
 pub use template::{Body, JobTemplate};

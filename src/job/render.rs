@@ -14,7 +14,7 @@ use super::template::{Body, JobTemplate};
 use crate::fault::{Fault, Faults, Kind, OrCannot, Result, Rule};
 use crate::files;
 use crate::template::erb::{self, JobSpec, Ruby};
-use crate::template::{Context, Links};
+use crate::template::{Branch, Context, Links};
 use crate::yaml::Value;
 
 #[derive(Clone, Copy)]
@@ -27,7 +27,22 @@ pub struct Inputs<'a> {
 
 impl<'a> Inputs<'a> {
     pub fn context(self) -> Context<'a> {
-        Context { properties: &self.properties.values, spec: self.spec, links: self.links }
+        Context { properties: &self.properties.values, spec: self.spec, links: self.links, shows_values: false }
+    }
+}
+
+/// How much of a job to render, and how to word its errors.
+#[derive(Clone, Copy, Default)]
+pub struct Scope<'a> {
+    /// The destinations to render, unless all are wanted.
+    pub only: Option<&'a [String]>,
+    /// See [`Context::shows_values`].
+    pub shows_values: bool,
+}
+
+impl Scope<'_> {
+    fn includes(&self, destination: &str) -> bool {
+        self.only.is_none_or(|only| only.iter().any(|wanted| wanted == destination))
     }
 }
 
@@ -121,6 +136,10 @@ impl Renderer {
     }
 
     pub fn render_each<'a>(&self, job: &'a Job, inputs: &Inputs) -> Rendering<'a> {
+        self.render_within(job, inputs, Scope::default())
+    }
+
+    pub fn render_within<'a>(&self, job: &'a Job, inputs: &Inputs, scope: Scope) -> Rendering<'a> {
         let mut faults: Faults = job.faults.iter().chain(job.spec.refusals.iter()).cloned().collect();
         let required = job.spec.consumes.iter().filter(|link| self.needs_links && !link.optional);
         for link in required.filter(|link| !inputs.links.contains_key(&link.name)) {
@@ -130,13 +149,15 @@ impl Renderer {
             );
         }
 
-        let mut from_ruby = self.render_on_ruby(job, inputs).into_iter();
+        let context = Context { shows_values: scope.shows_values, ..inputs.context() };
+        let templates = job.templates_for(|destination| scope.includes(destination));
+        let mut from_ruby = self.render_on_ruby(job, &templates, context).into_iter();
         // Of two templates with one destination, the later is the one that reaches the VM.
         let (mut files, mut failed) = (IndexMap::new(), Vec::new());
-        for template in &job.templates {
+        for template in templates {
             let content = match &template.body {
                 _ if self.runs_on_ruby(template) => from_ruby.next(),
-                Body::Handlebars(checked, _) => Some(checked.render(inputs.context()).map(String::into_bytes)),
+                Body::Handlebars(checked, _) => Some(checked.render(context).map(String::into_bytes)),
                 Body::Text => Some(Ok(template.source.content.to_vec())),
                 Body::Erb(_) | Body::Unsound => None,
             };
@@ -153,17 +174,34 @@ impl Renderer {
             files.insert(0, RenderedFile::new("monit", Vec::new()));
         }
         files.extend(faults.keep(launchers(job, inputs.spec)).into_iter().flatten());
+        files.retain(|file| scope.includes(&file.destination));
+        failed.retain(|(template, _)| scope.includes(&template.destination));
         Rendering { files, faults, failed }
     }
 
-    fn render_on_ruby(&self, job: &Job, inputs: &Inputs) -> Vec<Result<Vec<u8>>> {
-        let templates = job.templates.iter().filter(|template| self.runs_on_ruby(template));
+    /// Every branch of the template that writes `destination`, and whether rendering takes it.
+    pub fn branches(&self, job: &Job, inputs: &Inputs, destination: &str) -> Result<Vec<Branch>> {
+        let mut earlier = job.templates_for(|written| written == destination);
+        let context = Context { shows_values: true, ..inputs.context() };
+        match earlier.pop().map(|template| &template.body) {
+            Some(Body::Handlebars(template, _)) => Ok(template.branches(context)),
+            Some(Body::Erb(template)) => {
+                let earlier: Vec<_> = earlier.into_iter().filter_map(JobTemplate::erb).collect();
+                let spec = JobSpec { source: &job.spec.source, computed: &job.spec.computed_names() };
+                self.ruby.branches(&earlier, template, context, spec)
+            }
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    fn render_on_ruby(&self, job: &Job, templates: &[&JobTemplate], context: Context) -> Vec<Result<Vec<u8>>> {
+        let templates = templates.iter().copied().filter(|template| self.runs_on_ruby(template));
         let templates: Vec<_> = templates.filter_map(JobTemplate::erb).collect();
         if templates.is_empty() {
             return Vec::new();
         }
         let spec = JobSpec { source: &job.spec.source, computed: &job.spec.computed_names() };
-        self.ruby.render(&templates, inputs.context(), spec)
+        self.ruby.render(&templates, context, spec)
     }
 }
 

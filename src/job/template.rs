@@ -41,6 +41,18 @@ impl JobTemplate {
         }
     }
 
+    /// The links that it reads by name.
+    pub fn links_read(&self) -> Vec<String> {
+        match &self.body {
+            Body::Erb(template) => {
+                let is_link = |kind| matches!(kind, erb::MentionKind::NeedsLink | erb::MentionKind::TriesLink);
+                template.mentions().into_iter().filter(|mention| is_link(mention.kind)).map(|link| link.name).collect()
+            }
+            Body::Handlebars(template, _) => template.reads.links.iter().cloned().collect(),
+            Body::Text | Body::Unsound => Vec::new(),
+        }
+    }
+
     /// Whether it has no tags, so that its output is known without rendering.
     pub fn is_static(&self) -> bool {
         match self.body {

@@ -35,6 +35,8 @@ pub struct Context<'a> {
     /// A map of [`SPEC_FIELDS`].
     pub spec: &'a Value,
     pub links: &'a Links,
+    /// Whether the values are a test's fixtures, which errors need not mask.
+    pub shows_values: bool,
 }
 
 /// A resolved link. Share one among its consumers: each distinct `Arc` is sent to Ruby once.

@@ -24,6 +24,7 @@ pub(super) enum Wording {
 
 /// Made once for all the messages of one template.
 pub(super) struct Redactor {
+    is_off: bool,
     /// The words of the template and its spec, which are no secret.
     public_words: HashSet<String>,
     /// Every line of every supplied scalar.
@@ -48,6 +49,7 @@ impl Redactor {
         let finder = AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(&pieces).ok();
         let spelt_out = finder.iter().flat_map(|finder| finder.find_overlapping_iter(public));
         Self {
+            is_off: false,
             public_pieces: spelt_out.map(|found| found.pattern()).collect(),
             public_words: words(public).map(str::to_owned).collect(),
             finder,
@@ -62,7 +64,7 @@ impl Redactor {
     pub(super) fn of(context: Context, public: &[&[u8]]) -> Self {
         let linked = context.links.values().flat_map(|link| link.instance_properties().chain([&link.properties]));
         let public = String::from_utf8_lossy(&public.join(&b'\n')).into_owned();
-        Self::new(linked.chain([context.properties]), &public)
+        Self { is_off: context.shows_values, ..Self::new(linked.chain([context.properties]), &public) }
     }
 
     fn is_within_supplied(&self, word: String) -> bool {
@@ -71,6 +73,9 @@ impl Redactor {
 
     /// Masks supplied text in an exception's message, also where it was cut short, escaped or transformed.
     pub(super) fn scrub(&self, message: &str, wording: Wording) -> String {
+        if self.is_off {
+            return message.to_owned();
+        }
         let Some(finder) = &self.finder else { return MASK.to_owned() };
         let found: HashSet<_> = finder.find_overlapping_iter(message).map(|found| found.pattern()).collect();
         let mut private: Vec<_> = found.difference(&self.public_pieces).map(|place| &self.pieces[*place]).collect();

@@ -4,6 +4,7 @@
 mod support;
 
 mod bundles;
+mod comparing;
 mod computed;
 mod create_env;
 mod dropped;
@@ -24,6 +25,7 @@ mod render;
 mod schemas;
 mod schemas_on_ruby;
 mod stored;
+mod test_language;
 mod twins;
 mod yaml_typing;
 

@@ -7,7 +7,7 @@ mod packages;
 mod quoting;
 mod rendering;
 mod specs;
-mod stand_ins;
+pub(super) mod stand_ins;
 
 use std::path::Path;
 

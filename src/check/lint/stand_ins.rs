@@ -8,7 +8,7 @@ use crate::template::{Link, Links};
 use crate::yaml::{Node, Value, route};
 
 /// A value of the kind that the property's example, schema or name suggests.
-pub(super) fn value_for(property: &Property) -> Value {
+pub(in crate::check) fn value_for(property: &Property) -> Value {
     let example = property.definition.get("example").map(route::as_written);
     // Many examples are snippets of a manifest, in a string, rather than values.
     let example = example.filter(|example| !example.as_str().is_some_and(|text| text.contains('\n')));

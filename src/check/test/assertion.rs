@@ -3,83 +3,84 @@
 use fancy_regex::Regex;
 use similar::TextDiff;
 
-use crate::fault::{Fault, Position, Result};
+use super::pattern::is_match;
+use super::subject::Subject;
+use crate::fault::{Fault, Result};
 use crate::job::RenderedFile;
 use crate::template::handlebars::{equal, json, yaml as to_yaml};
-use crate::yaml::{self, Lookup, Pointer, Value, route};
+use crate::yaml::Value;
 
 /// How many lines of a value a failure shows.
 const MOST_LINES: usize = 40;
 
-/// A value within a YAML or JSON file.
-#[derive(Clone)]
-pub(super) struct Place {
-    pub document: usize,
-    pub path: Pointer,
-}
-
 pub(super) enum Assertion {
     Equals(Value),
-    /// The flag is false where the opposite is expected.
+    /// The flag is false where the opposite is expected, of each item if there are several.
     Contains(Value, bool),
-    Matches(Box<Regex>, bool),
+    Matches(Vec<Regex>, bool),
     Exists(bool),
 }
 
-impl Place {
-    /// A path that does not fit the file is a fault, and no proof that something is absent.
-    fn find(&self, file: &RenderedFile) -> Result<Option<Value>> {
-        let documents = yaml::parse_all(&file.content, &Position::file(format!("the rendered {}", file.destination)))?;
-        match documents.get(self.document).map(|root| self.path.look_up(root)) {
-            Some(Lookup::Found(node)) => Ok(Some(route::as_written(node))),
-            Some(Lookup::Wrong(fault)) => Err(fault.note(format!("the path does not fit {}", file.destination)).into()),
-            Some(Lookup::Absent(_)) | None => Ok(None),
-        }
-    }
-}
-
-pub(super) fn check(file: &RenderedFile, place: Option<&Place>, assertion: &Assertion) -> Result<()> {
-    let (subject, found) = match place {
-        Some(place) => {
-            (format!("/{} in {}", place.path.text().trim_start_matches('/'), file.destination), place.find(file)?)
-        }
-        None => (file.destination.clone(), Some(String::from_utf8_lossy(&file.content).into_owned().into())),
+pub(super) fn check(file: &RenderedFile, subject: &Subject, assertion: &Assertion) -> Result<()> {
+    let value = match (subject.find(file)?, assertion) {
+        (Ok(value), _) => value,
+        (Err(_), Assertion::Exists(false)) => return Ok(()),
+        (Err(absence), _) => return Err(absence.into()),
+    };
+    let name = subject.name(file);
+    let text = || match value.as_str() {
+        Some(text) => text.to_owned(),
+        None if subject.is_lines() => value.texts().join("\n"),
+        None => to_yaml(&value),
     };
     let not = |is_wanted: &bool| if *is_wanted { "" } else { "not " };
-    let (value, holds, wanted) = match (assertion, &found) {
-        (Assertion::Exists(false), None) => return Ok(()),
-        (_, None) => return Err(Fault::new(format!("there is no {subject}")).into()),
-        (Assertion::Exists(is_wanted), Some(value)) => (value, *is_wanted, "not exist".to_owned()),
-        (Assertion::Equals(expected), Some(value)) if !equal(expected, value) => {
+    let mut unmet = Vec::new();
+    match assertion {
+        Assertion::Exists(is_wanted) => unmet.extend((!is_wanted).then(|| "not exist".to_owned())),
+        Assertion::Equals(expected) if equal(expected, &value) => {}
+        Assertion::Equals(expected) => {
             let as_text = expected.as_str().zip(value.as_str()).map(|(expected, value)| diff(expected, value));
-            let shown = as_text.unwrap_or_else(|| diff(&(to_yaml(expected) + "\n"), &(to_yaml(value) + "\n")));
-            return Err(Fault::new(format!("{subject} is not as expected")).note(shown).into());
+            let shown = as_text.unwrap_or_else(|| diff(&(to_yaml(expected) + "\n"), &(to_yaml(&value) + "\n")));
+            return Err(Fault::new(format!("{name} is not as expected")).note(shown).into());
         }
-        (Assertion::Equals(_), Some(_)) => return Ok(()),
-        (Assertion::Contains(part, is_wanted), Some(value)) => {
-            let cannot =
-                || Fault::new(format!("{subject} is {}, which cannot contain {}", value.type_name(), part.type_name()));
-            (
-                value,
-                contains(value, part).ok_or_else(cannot)? == *is_wanted,
-                format!("{}contain {}", not(is_wanted), json(part)),
-            )
+        Assertion::Contains(expected, is_wanted) => {
+            let noun = if subject.is_lines() { "the line " } else { "" };
+            for part in parts(expected, &value) {
+                let cannot = || format!("{name} is {}, which cannot contain {}", value.type_name(), part.type_name());
+                if contains(&value, part).ok_or_else(|| Fault::new(cannot()))? != *is_wanted {
+                    unmet.push(format!("{}contain {noun}{}", not(is_wanted), json(part)));
+                }
+            }
         }
-        (Assertion::Matches(pattern, is_wanted), Some(value)) => {
-            let matched =
-                pattern.is_match(&shown(value)).map_err(|error| Fault::new(format!("the pattern gave up: {error}")))?;
-            (value, matched == *is_wanted, format!("{}match /{}/", not(is_wanted), pattern.as_str()))
+        Assertion::Matches(patterns, is_wanted) => {
+            let text = text();
+            for pattern in patterns {
+                if is_match(pattern, &text)? != *is_wanted {
+                    unmet.push(format!("{}match /{}/", not(is_wanted), pattern.as_str()));
+                }
+            }
         }
-    };
-    if holds {
-        return Ok(());
     }
-    let lines = shown(value).lines().take(MOST_LINES).collect::<Vec<_>>().join("\n");
-    Err(Fault::new(format!("{subject} should {wanted}")).note(format!("it is:\n{lines}")).into())
+    let Some((first, others)) = unmet.split_first() else { return Ok(()) };
+    let fault = Fault::new(format!("{name} should {first}"));
+    let fault = others.iter().fold(fault, |fault, other| fault.note(format!("it should also {other}")));
+    Err(fault.note(format!("it is:\n{}", beginning(&text()))).into())
 }
 
-fn shown(value: &Value) -> String {
-    value.as_str().map_or_else(|| to_yaml(value), str::to_owned)
+/// The first lines of a long text, and how many more there are.
+pub(super) fn beginning(text: &str) -> String {
+    let mut lines = text.lines();
+    let shown = lines.by_ref().take(MOST_LINES).collect::<Vec<_>>().join("\n");
+    match lines.count() {
+        0 => shown,
+        more => format!("{shown}\n… and {more} more"),
+    }
+}
+
+/// A list stands for its items, unless it may itself be an item of `whole`.
+fn parts<'a>(expected: &'a Value, whole: &Value) -> &'a [Value] {
+    let holds_lists = whole.as_list().is_some_and(|items| items.iter().any(|item| item.as_list().is_some()));
+    expected.as_list().filter(|items| !items.is_empty() && !holds_lists).unwrap_or(std::slice::from_ref(expected))
 }
 
 /// Whether a string has that text, a list that item, or a map that key or those entries.

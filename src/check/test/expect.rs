@@ -1,10 +1,10 @@
 //! Reads what a test expects.
 
-use fancy_regex::{Regex, RegexBuilder};
-
-use super::assertion::{Assertion, Place};
+use super::assertion::Assertion;
+use super::pattern;
+use super::subject::{Defaults, INHERITED_KEYS, Subject};
 use crate::fault::{Fault, Faults, Position, Result};
-use crate::yaml::{Node, Pointer, Value, route};
+use crate::yaml::{Node, Value, route};
 
 const CHECKS: [&str; 9] =
     ["equals", "contains", "not_contains", "matches", "not_matches", "exists", "snapshot", "error", "warning"];
@@ -25,99 +25,96 @@ pub(super) enum Check {
     Snapshot(Option<String>),
     Content {
         file: String,
-        place: Option<Place>,
+        subject: Subject,
         assertion: Assertion,
     },
 }
 
 /// What the checks in one item of `expect` are about.
-struct Subject<'a> {
+struct Target<'a> {
     /// The file that the item itself names.
     named_file: Option<&'a str>,
     /// That, or else the test's.
     file: Option<&'a str>,
-    place: Option<Place>,
+    subject: Subject,
 }
 
 impl Expectation {
     /// One item of `expect`, which may hold several checks of the same thing.
-    pub fn parse(item: &Node, default_file: Option<&str>) -> Result<Vec<Self>> {
+    pub fn parse(item: &Node, defaults: &Defaults) -> Result<Vec<Self>> {
         let entries = item.want_map("an expectation")?;
-        item.unknown_keys("an expectation", &[&CHECKS[..], &["file", "path", "document"]].concat()).strict().or(())?;
-        let named_file = item.get("file").map(|file| file.want_text("'file'")).transpose()?;
-        let subject = Subject { named_file, file: named_file.or(default_file), place: place(item)? };
+        let known = [&CHECKS[..], &INHERITED_KEYS, &["path", "document"]].concat();
+        item.unknown_keys("an expectation", &known).strict().or(())?;
+        let defaults = defaults.with(item);
+        let file = defaults.file.as_ref().map(|file| file.want_text("'file'")).transpose()?;
+        let target = Target { named_file: item.get("file").and(file), file, subject: Subject::parse(item, &defaults)? };
         let written = entries.iter().filter(|(key, _)| CHECKS.contains(&key.key_text()));
         let checks = Faults::gather(
-            written.map(|(key, value)| Ok(Self { at: key.at.clone(), check: check(key, value, &subject)? })),
+            written.map(|(key, value)| Ok(Self { at: key.at.clone(), check: check(key, value, &target)? })),
         )?;
         if checks.is_empty() {
             return Err(checks_nothing(item).help(format!("add one of {}", CHECKS.join(", "))).into());
         }
-        if subject.place.is_some() && !checks.iter().any(|one| matches!(one.check, Check::Content { .. })) {
-            return Err(Fault::new("no check here looks at 'path' or 'document'").at(&item.at).into());
+        for key in ["path", "document", "section", "lines"] {
+            let looks_at_key = |one: &Self| match &one.check {
+                Check::Content { assertion: Assertion::Exists(_), .. } => key != "lines",
+                Check::Content { .. } => true,
+                _ => false,
+            };
+            if item.get(key).is_some_and(|value| value.as_bool() != Some(false)) && !checks.iter().any(looks_at_key) {
+                return Err(Fault::new(format!("no check here looks at '{key}'")).at(&item.at).into());
+            }
         }
         Ok(checks)
     }
 }
 
-fn check(key: &Node, value: &Node, subject: &Subject) -> Result<Check> {
-    let name = key.key_text();
+fn check(key: &Node, value: &Node, target: &Target) -> Result<Check> {
+    let (name, subject) = (key.key_text(), &target.subject);
     let (what, is_wanted) = (format!("'{name}'"), !name.starts_with("not_"));
-    let text = || match value.want_text(&what)? {
-        "" => Err(Faults::from(checks_nothing(value))),
-        text => Ok(text),
+    let text = |node: &Node| match node.want_text(&what)? {
+        "" => Err(Faults::from(checks_nothing(node))),
+        text => Ok(text.to_owned()),
+    };
+    let items = || match value.as_list() {
+        Some([]) => Err(Faults::from(checks_nothing(value))),
+        Some(items) => Ok(items),
+        None => Ok(std::slice::from_ref(value)),
+    };
+    // No line has space around it or a break within it, so `not_contains` could not fail on one that had.
+    let line_or_text = |node: &Node| match text(node)? {
+        text if !subject.is_lines() => Ok(Value::from(text)),
+        text if text.trim().lines().count() == 1 => Ok(Value::from(text.trim())),
+        _ => Err(Fault::new("under 'lines', each item must be one line").at(&node.at).into()),
     };
     let assertion = match name {
-        "error" => return Ok(Check::Error { text: text()?.to_owned(), file: subject.named_file.map(str::to_owned) }),
-        "warning" => return Ok(Check::Warning(text()?.to_owned())),
-        "snapshot" if value.want_bool(&what)? => return Ok(Check::Snapshot(subject.file.map(str::to_owned))),
+        "error" => return Ok(Check::Error { text: text(value)?, file: target.named_file.map(str::to_owned) }),
+        "warning" => return Ok(Check::Warning(text(value)?)),
+        "snapshot" if value.want_bool(&what)? => return Ok(Check::Snapshot(target.file.map(str::to_owned))),
         "snapshot" => return Err(checks_nothing(value).into()),
         "exists" => Assertion::Exists(value.want_bool(&what)?),
-        "matches" | "not_matches" => Assertion::Matches(pattern(text()?, value)?, is_wanted),
-        "equals" if subject.place.is_some() => Assertion::Equals(route::as_written(value)),
-        "equals" => Assertion::Equals(value.want_text(&what)?.into()),
-        _ if subject.place.is_some() && value.text() != Some("") => {
-            Assertion::Contains(route::as_written(value), is_wanted)
+        "matches" | "not_matches" => {
+            let patterns = items()?.iter().map(|item| text(item).and_then(|_| Ok(*pattern::parse(item, &what)?)));
+            Assertion::Matches(Faults::gather(patterns)?, is_wanted)
         }
-        _ => Assertion::Contains(Value::from(text()?), is_wanted),
+        "equals" if subject.is_lines() => {
+            let lines = value.want_list("'equals' under 'lines'")?.iter().map(line_or_text);
+            Assertion::Equals(Value::list(Faults::gather(lines)?))
+        }
+        "equals" if subject.is_value() => Assertion::Equals(route::as_written(value)),
+        "equals" => Assertion::Equals(value.want_text(&what)?.into()),
+        _ if subject.is_value() && value.text() != Some("") => Assertion::Contains(route::as_written(value), is_wanted),
+        _ => Assertion::Contains(Value::list(Faults::gather(items()?.iter().map(line_or_text))?), is_wanted),
     };
-    let Some(file) = subject.file else {
+    let Some(file) = target.file else {
         return Err(Fault::new("this expectation names no file")
             .at(&key.at)
             .help("add 'file', here or to the test")
             .into());
     };
-    Ok(Check::Content { file: file.to_owned(), place: subject.place.clone(), assertion })
+    Ok(Check::Content { file: file.to_owned(), subject: subject.clone(), assertion })
 }
 
 fn checks_nothing(node: &Node) -> Fault {
     Fault::new("this expectation checks nothing").at(&node.at)
-}
-
-fn pattern(text: &str, node: &Node) -> Result<Box<Regex>> {
-    let built = RegexBuilder::new(text).multi_line(true).build();
-    Ok(Box::new(built.map_err(|error| Fault::new(format!("invalid pattern: {error}")).at(&node.at))?))
-}
-
-fn place(item: &Node) -> Result<Option<Place>> {
-    let (document, path) = (item.get("document"), item.get("path"));
-    if document.is_none() && path.is_none() {
-        return Ok(None);
-    }
-    let document = match document {
-        Some(node) => {
-            let index = node.as_int().and_then(|index| usize::try_from(index).ok());
-            index.ok_or_else(|| node.must_be("'document'", "an index from 0"))?
-        }
-        None => 0,
-    };
-    let written = path.map_or(Ok("/"), |node| node.want_text("'path'"))?;
-    let at = path.map_or(&item.at, |node| &node.at);
-    if !written.starts_with('/') {
-        return Err(Fault::new("a path starts with a slash, as in /users/0/name").at(at).into());
-    }
-    // A spare slash would name the empty key, which no file has.
-    let steps: String = written.split('/').filter(|step| !step.is_empty()).flat_map(|step| ["/", step]).collect();
-    let path = Pointer::parse(&steps).map_err(|faults| faults.map(|fault| fault.at(at)))?;
-    Ok(Some(Place { document, path }))
 }

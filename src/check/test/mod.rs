@@ -1,10 +1,16 @@
 //! `job test`: YAML tests of a job's templates, kept in `spec/`.
 
 mod assertion;
+pub mod compare;
 mod expect;
 mod junit;
+mod pattern;
+mod section;
 mod snapshot;
+mod subject;
 mod suite;
+mod untested;
+mod variables;
 mod verdict;
 
 use std::collections::{BTreeMap, HashSet};
@@ -15,11 +21,12 @@ use rayon::prelude::*;
 
 pub use junit::junit;
 pub(super) use suite::{Suite, suites};
+pub use untested::Untested;
 
 use crate::fault::{Fault, Faults, Position, Result};
 use crate::job::Renderer;
 use crate::release::Contents;
-use suite::Test;
+use suite::{Test, suites_of};
 
 pub struct Options<'a> {
     /// Run only the tests of these jobs, unless there are none.
@@ -44,14 +51,13 @@ pub struct Report {
     /// Of the jobs' specs.
     pub warnings: Faults,
     /// By job. This is empty under a filter, when it would mislead.
-    pub untested_properties: BTreeMap<String, Vec<String>>,
+    pub untested_properties: BTreeMap<String, Untested>,
 }
 
 pub fn run(dir: &Path, options: &Options, renderer: &Renderer) -> Result<Report> {
     let release = Contents::open(dir)?;
     let mut faults = Faults::new();
-    let mut suites = suites(dir, &mut faults);
-    suites.retain(|suite| options.jobs.is_empty() || options.jobs.contains(&suite.job));
+    let suites = suites_of(options.jobs, dir, &mut faults);
     if faults.is_empty() {
         for job in options.jobs.iter().filter(|job| suites.iter().all(|suite| suite.job != **job)) {
             faults.push(
@@ -77,8 +83,8 @@ pub fn run(dir: &Path, options: &Options, renderer: &Renderer) -> Result<Report>
     }
     let run_one = |&(suite, test): &(&Suite, &Test)| {
         let started = Instant::now();
-        let outcome = test.render(&jobs[&suite.job], &release.name, renderer);
-        let mut snapshots = snapshot::Snapshots::new(&suite.path, &test.name, options.update_snapshots);
+        let outcome = test.run(&jobs[&suite.job], &release.name, renderer);
+        let mut snapshots = snapshot::Snapshots::new(suite, &test.name, options.update_snapshots);
         let failures = outcome.failures(test, &mut snapshots);
         let (job, name, at) = (suite.job.clone(), test.name.clone(), test.at.clone());
         let result =
@@ -89,11 +95,11 @@ pub fn run(dir: &Path, options: &Options, renderer: &Renderer) -> Result<Report>
 
     let set: HashSet<_> =
         results.iter().zip(&set).flat_map(|(result, set)| set.iter().map(|index| (&result.job, *index))).collect();
-    let untested = jobs.iter().filter(|_| options.filter.is_none()).map(|(name, job)| {
-        let unset = job.spec.properties.keys().enumerate().filter(|(index, _)| !set.contains(&(name, *index)));
-        (name.clone(), unset.map(|(_, property)| property.clone()).collect::<Vec<_>>())
-    });
-    let untested_properties = untested.filter(|(_, names)| !names.is_empty()).collect();
+    let untested = jobs
+        .iter()
+        .filter(|_| options.filter.is_none())
+        .map(|(name, job)| (name.clone(), Untested::of(&job.spec, |place| set.contains(&(name, place)))));
+    let untested_properties = untested.filter(|(_, untested)| !untested.names.is_empty()).collect();
     let of_jobs = jobs.values().flat_map(|job| job.spec.warnings.clone());
     let warnings = release.warnings.clone().into_iter().chain(of_jobs).collect();
     Ok(Report { results, warnings, untested_properties })

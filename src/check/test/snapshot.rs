@@ -8,8 +8,11 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use super::assertion::diff;
+use super::suite::Suite;
+use super::variables::with_placeholders;
 use crate::fault::{Fault, Faults, Kind, OrCannot, Result};
 use crate::files;
+use crate::interpolate::Variables;
 use crate::job::RenderedFile;
 
 /// The longest folder name that is made from a test's name, in characters of up to four bytes.
@@ -33,26 +36,32 @@ pub(super) fn is_litter(path: &Path) -> bool {
     [".DS_Store", "._", ".#"].iter().any(|start| name.starts_with(start.as_bytes()))
 }
 
-pub(super) struct Snapshots {
+pub(super) struct Snapshots<'a> {
+    generated: &'a Variables,
     folder: PathBuf,
     update: bool,
     pub written: usize,
 }
 
-impl Snapshots {
-    pub fn new(suite: &Path, test_name: &str, update: bool) -> Self {
-        let suite_name = suite.file_stem().unwrap_or_default().to_string_lossy();
+impl<'a> Snapshots<'a> {
+    pub fn new(suite: &'a Suite, test_name: &str, update: bool) -> Self {
+        let suite_name = suite.path.file_stem().unwrap_or_default().to_string_lossy();
         let suite_name = suite_name.strip_suffix("_test").unwrap_or(&suite_name);
-        Self { folder: suite.with_file_name("snapshots").join(suite_name).join(slug(test_name)), update, written: 0 }
+        let folder = suite.path.with_file_name("snapshots").join(suite_name).join(slug(test_name));
+        Self { generated: &suite.generated, folder, update, written: 0 }
     }
 
     pub fn check(&mut self, file: &RenderedFile) -> Result<()> {
         let path = self.folder.join(&file.destination);
+        let content = match str::from_utf8(&file.content) {
+            Ok(text) => with_placeholders(text, self.generated).into_bytes(),
+            Err(_) => file.content.clone(),
+        };
         let failure = match fs::read(&path) {
-            Ok(kept) if kept == file.content => return Ok(()),
+            Ok(kept) if kept == content => return Ok(()),
             Ok(kept) => {
                 let differs = format!("{} differs from {}", file.destination, path.display());
-                let (kept, rendered) = (String::from_utf8_lossy(&kept), String::from_utf8_lossy(&file.content));
+                let (kept, rendered) = (String::from_utf8_lossy(&kept), String::from_utf8_lossy(&content));
                 if kept != rendered && kept.replace("\r\n", "\n") == rendered.replace("\r\n", "\n") {
                     Fault::new(differs + " only in its line endings")
                         .note("`eol=lf` in .gitattributes keeps git from changing them")
@@ -69,7 +78,7 @@ impl Snapshots {
             return Err(failure.kind(Kind::StaleSnapshot).into());
         }
         self.written += 1;
-        files::write(&path, &file.content, 0o644)
+        files::write(&path, &content, 0o644)
     }
 
     /// Checks every file, and that no snapshot is left of one that the job no longer writes.

@@ -3,10 +3,12 @@
 use super::assertion::{self, Assertion};
 use super::expect::{Check, Expectation};
 use super::snapshot::Snapshots;
-use super::suite::Test;
-use crate::fault::{Fault, Faults, Kind, Result};
-use crate::job::{self, Inputs, Job, JobTemplate, Origin, RenderedFile, Renderer, Rendering};
+use super::suite::{Test, TestInputs};
+use crate::fault::{Fault, Faults, Kind, Result, Rule};
+use crate::job::{self, Inputs, Job, JobTemplate, Origin, Properties, RenderedFile, Renderer, Rendering, Scope};
 use crate::paths;
+use crate::template::{Links, MASK};
+use crate::yaml::Value;
 
 /// `spec.release.version` in a test, so that building the release changes no result.
 const TEST_VERSION: &str = "1";
@@ -21,21 +23,92 @@ pub(in crate::check) struct Outcome<'a> {
 }
 
 impl Test {
+    /// Renders the whole job.
     pub(in crate::check) fn render<'a>(&self, job: &'a Job, release_name: &str, renderer: &Renderer) -> Outcome<'a> {
-        let mut faults = Faults::new();
-        let properties = job.bind(&self.inputs.props, &mut faults);
-        let links = job::links_from(&self.inputs.links, job, &mut faults);
+        self.inputs.render(job, release_name, renderer, Scope::default())
+    }
+
+    /// Renders only the files that the test is about.
+    pub(super) fn run<'a>(&self, job: &'a Job, release_name: &str, renderer: &Renderer) -> Outcome<'a> {
+        let checks = || self.expectations.iter().map(|expectation| &expectation.check);
+        let errors =
+            || checks().filter_map(|check| if let Check::Error { text, .. } = check { Some(text) } else { None });
+        // An error is matched as it was written: with its values, or masked as other commands print it.
+        let shows_values = errors().next().is_some() && !errors().any(|text| text.contains(MASK));
+        let render = |only| self.inputs.render(job, release_name, renderer, Scope { only, shows_values });
+
+        let Some(files) = self.files() else { return render(None) };
+        let mut outcome = render(Some(&files));
+        // An error that does not name its file may be any template's.
+        let is_elsewhere = |check: &Check| {
+            matches!(check, Check::Error { file: None, .. }) && !outcome.faults().any(|found| meets(found, check))
+        };
+        if checks().any(is_elsewhere) {
+            return render(None);
+        }
+        // What only other files need may be left out.
+        let is_needless = |fault: &Fault| {
+            matches!(fault.rule, Some(Rule::RequiredLink | Rule::RequiredProperty))
+                && !checks().any(|check| meets((fault, None), check))
+        };
+        if outcome.rendering.failed.is_empty() {
+            outcome.rendering.faults =
+                outcome.rendering.faults.into_iter().filter(|fault| !is_needless(fault)).collect();
+        }
+        outcome
+    }
+
+    /// The destinations that its expectations are about, unless one is about the whole job.
+    fn files(&self) -> Option<Vec<String>> {
+        let files = self.expectations.iter().map(|expectation| match &expectation.check {
+            Check::Content { file, .. } | Check::Snapshot(Some(file)) | Check::Error { file: Some(file), .. } => {
+                Some(file.as_str())
+            }
+            Check::Error { file: None, .. } | Check::Warning(_) => self.inputs.file(),
+            Check::Snapshot(None) => None,
+        });
+        files.map(|file| Some(paths::cleaned(file?).to_string())).collect()
+    }
+}
+
+/// A test's inputs as a job gets them.
+pub(super) struct Bound {
+    properties: Properties,
+    links: Links,
+    instance: Value,
+}
+
+impl Bound {
+    pub fn inputs(&self) -> Inputs<'_> {
+        Inputs { properties: &self.properties, links: &self.links, spec: &self.instance }
+    }
+}
+
+impl TestInputs {
+    pub(super) fn bind(&self, job: &Job, release_name: &str, faults: &mut Faults) -> Bound {
+        let properties = job.bind(&self.props, faults);
+        let links = job::links_from(&self.links, job, faults);
         let instance = job::made_up_instance(job, release_name, TEST_VERSION);
-        let instance = job::override_instance(&instance, &self.inputs.instance, &mut faults);
-        let mut rendering =
-            renderer.render_each(job, &Inputs { properties: &properties, links: &links, spec: &instance });
+        Bound { properties, links, instance: job::override_instance(&instance, &self.instance, faults) }
+    }
+
+    pub(super) fn render<'a>(
+        &self,
+        job: &'a Job,
+        release_name: &str,
+        renderer: &Renderer,
+        scope: Scope,
+    ) -> Outcome<'a> {
+        let mut faults = Faults::new();
+        let bound = self.bind(job, release_name, &mut faults);
+        let mut rendering = renderer.render_within(job, &bound.inputs(), scope);
         faults.extend(rendering.faults.map(|fault| match fault.kind {
             Kind::UnresolvedLink => fault.help("describe it under the test's 'links'"),
             _ => fault,
         }));
         rendering.faults = faults;
         let supplied =
-            properties.origins.iter().enumerate().filter(|(_, origin)| matches!(origin, Origin::Supplied(_)));
+            bound.properties.origins.iter().enumerate().filter(|(_, origin)| matches!(origin, Origin::Supplied(_)));
         Outcome { job, rendering, supplied: supplied.map(|(place, _)| place).collect() }
     }
 }
@@ -117,13 +190,13 @@ impl Outcome<'_> {
             Check::Warning(text) => Err(self.unmet(format!("no warning says '{text}'"), false)),
             Check::Snapshot(None) => snapshots.check_all(&self.rendering.files),
             Check::Snapshot(Some(file)) => snapshots.check(self.file(file)?),
-            Check::Content { file, place: None, assertion: Assertion::Exists(false) } => {
+            Check::Content { file, subject, assertion: Assertion::Exists(false) } if subject.is_whole_file() => {
                 if self.file(file).is_ok() || self.has_failed(file) {
                     return Err(Fault::new(format!("the job writes {file}")).into());
                 }
                 Ok(())
             }
-            Check::Content { file, place, assertion } => assertion::check(self.file(file)?, place.as_ref(), assertion),
+            Check::Content { file, subject, assertion } => assertion::check(self.file(file)?, subject, assertion),
         }
     }
 
@@ -144,7 +217,9 @@ impl Outcome<'_> {
             None if self.has_failed(destination) => Err(Fault::new(format!("{destination} did not render")).into()),
             None => {
                 let fault = Fault::new(format!("the job writes no {destination}"));
-                Err(fault.suggesting(destination, files.iter().map(|file| &file.destination)).into())
+                Err(fault
+                    .suggesting(destination, self.job.templates.iter().map(|template| &template.destination))
+                    .into())
             }
         }
     }

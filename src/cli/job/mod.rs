@@ -1,5 +1,6 @@
 //! The `job` commands.
 
+mod compare;
 mod docs;
 mod render;
 mod test;
@@ -50,8 +51,10 @@ pub(super) enum Command {
         #[arg(long, default_value = ".")]
         dir: PathBuf,
     },
-    /// Run the tests in spec/
-    #[command(after_help = "Example:\n  boshpack job test kubelet --filter taint")]
+    /// Run the tests in spec/, or compare jobs with another version of themselves
+    #[command(
+        after_help = "Examples:\n  boshpack job test app --filter greeting\n  boshpack job test app --against HEAD"
+    )]
     Test(test::Arguments),
     /// Write jobs' references as Markdown
     #[command(after_help = "Example:\n  boshpack job docs --out docs/jobs")]

@@ -5,4 +5,4 @@ mod names;
 mod property;
 
 pub use document::{GUARD, Named, SPEC_KEYS, Spec, is_valid_name};
-pub use property::{PROPERTY_KEYS, Property};
+pub use property::{PROPERTY_KEYS, Property, ancestors};

@@ -85,6 +85,6 @@ impl Property {
 }
 
 /// `a` and `a.b`, for `a.b.c`.
-pub(super) fn ancestors(name: &str) -> impl Iterator<Item = &str> {
+pub fn ancestors(name: &str) -> impl Iterator<Item = &str> {
     name.match_indices('.').map(|(dot, _)| &name[..dot])
 }

@@ -11,6 +11,7 @@ mod scan;
 mod script;
 mod sharing;
 mod template;
+mod tracer;
 mod worker;
 
 pub use mention::{Mention, MentionKind};

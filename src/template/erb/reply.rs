@@ -22,7 +22,7 @@ pub(super) fn fault_of(reply: &Reply, redactor: &LazyCell<Redactor, impl FnOnce(
         b'B' => too_much_output(),
         b'M' => Fault::new(format!("the template needs more memory than the limit of {} MiB", MEMORY_LIMIT >> 20)),
         b'S' => syntax_fault(reply),
-        b'R' => Fault::new(scrubbed(Wording::Template)),
+        b'R' => Fault::new(scrubbed(Wording::Template)).kind(Kind::Raised),
         b'C' => Fault::new(scrubbed(Wording::Library)).kind(Kind::UndefinedConstant),
         _ => Fault::new(scrubbed(Wording::Library)),
     }

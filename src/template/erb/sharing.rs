@@ -21,3 +21,13 @@ pub fn share_state(jobs: &[Vec<&Template>]) -> bool {
         })
     })
 }
+
+impl Template {
+    /// Whether this may leave behind something that a `later` template of its job uses.
+    pub fn may_affect(&self, later: &Self) -> bool {
+        let traces = self.traces();
+        traces.changes_process
+            || traces.defined.iter().any(|name| later.traces().used.contains(name))
+            || !traces.instance_variables.is_disjoint(&later.traces().instance_variables)
+    }
+}

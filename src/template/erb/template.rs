@@ -14,11 +14,13 @@ pub struct Template {
     pub source: Source,
     pub code: Arc<[u8]>,
     traces: OnceLock<scan::Traces>,
+    pub(super) words: OnceLock<String>,
+    pub(super) tracer: OnceLock<Option<Arc<Self>>>,
 }
 
 impl Template {
     pub fn new(source: Source, code: Arc<[u8]>) -> Self {
-        Self { source, code, traces: OnceLock::new() }
+        Self { source, code, traces: OnceLock::new(), words: OnceLock::new(), tracer: OnceLock::new() }
     }
 
     /// Whether there is no tag, so that the code is its own output.
@@ -44,7 +46,7 @@ impl Template {
     }
 
     /// The words within its tags, with spaces between, by which the worker knows what to load.
-    pub(super) fn words(&self) -> String {
-        Vec::from_iter(scan::words(&String::from_utf8_lossy(&self.code))).join(" ")
+    pub(super) fn words(&self) -> &str {
+        self.words.get_or_init(|| Vec::from_iter(scan::words(&String::from_utf8_lossy(&self.code))).join(" "))
     }
 }

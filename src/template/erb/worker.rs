@@ -57,7 +57,7 @@ impl Worker {
             } else {
                 request.array(5).number(id(template)).text(&template.source.file.file);
                 template.add_code_to(&mut request);
-                request.text(&template.words()).value(&template.traces().only_reads.into());
+                request.text(template.words()).value(&template.traces().only_reads.into());
             }
         }
         self.process.send(request)

@@ -1,5 +1,6 @@
 //! Handlebars: parsed and checked once into a tree, which is then rendered natively or compiled to ERB.
 
+mod branches;
 mod compile;
 mod computed;
 mod environment;

@@ -3,12 +3,13 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Instant;
 
+use super::branches::{Trail, Way};
 use super::helpers::{self, Helper, runtime};
 use super::tree::{Computed, ComputedSet, Expr, LoopSlots, Site, Statement, Template};
 use crate::fault::{Fault, Faults, Kind, Result};
 use crate::template::failure::{MAX_OUTPUT_BYTES, TIME_LIMIT, out_of_time, too_much_output};
 use crate::template::redact::{Redactor, Wording};
-use crate::template::{Context, SPEC_FIELDS};
+use crate::template::{Branch, Context, SPEC_FIELDS};
 use crate::yaml::Value;
 
 /// How much work one rendering may do. A step is a tag, a call, a turn of a loop, or a small part of what is built.
@@ -36,6 +37,13 @@ impl Template {
             _ => fault,
         };
         run.faults.into_iter().map(from_here).collect::<Faults>().or(out)
+    }
+
+    /// Every branch, and whether rendering takes it.
+    pub fn branches(&self, context: Context) -> Vec<Branch> {
+        let mut run = Run { trail: Some(Trail::new()), ..Run::new(context, &self.computed) };
+        run.statements(&self.body, &mut vec![Value::Null; self.slots], &mut String::new());
+        self.branches_on(&run.trail.unwrap_or_default(), !run.faults.is_empty())
     }
 }
 
@@ -65,6 +73,8 @@ struct Run<'a> {
     redactors: HashMap<&'a str, Redactor>,
     /// Each with the template's own line.
     faults: indexmap::IndexSet<(usize, Fault)>,
+    /// Kept only when branches are asked for.
+    trail: Option<Trail>,
     started: Instant,
     steps: usize,
     stopped: bool,
@@ -82,6 +92,7 @@ impl<'a> Run<'a> {
             read_links: HashMap::new(),
             redactors: HashMap::new(),
             faults: indexmap::IndexSet::new(),
+            trail: None,
             started: Instant::now(),
             steps: 0,
             stopped: false,
@@ -90,6 +101,7 @@ impl<'a> Run<'a> {
 
     fn statements(&mut self, statements: &'a [Statement], slots: &mut [Value], out: &mut String) {
         for statement in statements {
+            let earlier_faults = self.faults.len();
             let (site, outcome) = match statement {
                 _ if self.stopped => return,
                 Statement::Text { text, .. } => {
@@ -114,20 +126,35 @@ impl<'a> Run<'a> {
                         slots[*slot] = self.evaluate(subject, slots, site)?;
                         Ok(passed && runtime::passes(*test, &slots[*slot]))
                     });
-                    (site, passed.map(|passed| self.statements(if passed { body } else { otherwise }, slots, out)))
+                    if let Ok(passed) = passed {
+                        self.statements(if passed { body } else { otherwise }, slots, out);
+                        self.took(|| Way::of_block(site, passed), self.faults.len() > earlier_faults);
+                    }
+                    (site, passed.map(drop))
                 }
                 Statement::Each { site, over, slots: names, body, otherwise } => {
                     let pairs = self.evaluate(over, slots, site).and_then(|over| plain(runtime::pairs(&over)));
-                    if pairs.as_ref().is_ok_and(Vec::is_empty) {
+                    let has_items = pairs.as_ref().ok().map(|pairs| !pairs.is_empty());
+                    if has_items == Some(false) {
                         self.statements(otherwise, slots, out);
                     }
-                    (site, pairs.and_then(|pairs| self.each(pairs, *names, body, slots, out)))
+                    let outcome = pairs.and_then(|pairs| self.each(pairs, *names, body, slots, out));
+                    if let Some(has_items) = has_items {
+                        self.took(|| Way::of_block(site, has_items), self.faults.len() > earlier_faults);
+                    }
+                    (site, outcome)
                 }
             };
             if let Err(fault) = outcome {
                 self.steps += STEPS_PER_FAULT;
                 self.faults.insert((site.line, site.locate(*fault)));
             }
+        }
+    }
+
+    fn took(&mut self, way: impl FnOnce() -> Way, led_to_fault: bool) {
+        if let Some(trail) = &mut self.trail {
+            *trail.entry(way()).or_default() |= led_to_fault;
         }
     }
 
@@ -205,7 +232,9 @@ impl<'a> Run<'a> {
             },
             Expr::Choose(parts) => {
                 let is_true = runtime::is_truthy(&self.evaluate(&parts[0], slots, site)?);
-                self.evaluate(&parts[if is_true { 1 } else { 2 }], slots, site)
+                let chosen = self.evaluate(&parts[if is_true { 1 } else { 2 }], slots, site);
+                self.took(|| Way::of_choice(site, expr, is_true), chosen.is_err());
+                chosen
             }
             Expr::Call(helper, arguments) => {
                 // Most calls read a field. Borrowing the map keeps threads from contending for its reference count.
@@ -226,7 +255,7 @@ impl<'a> Run<'a> {
             Err(message) if helper.name == "fail" => {
                 let redactor = self.redactors.entry(&site.source.file.file);
                 let redactor = redactor.or_insert_with(|| Redactor::of(self.context, &[&site.source.content]));
-                plain(Err(redactor.scrub(&message, Wording::Template)))
+                Err(Box::new(Fault::new(redactor.scrub(&message, Wording::Template)).kind(Kind::Raised)))
             }
             Err(message) => plain(Err(message)),
         }

@@ -37,7 +37,7 @@ impl Template {
 }
 
 /// Text that is captured goes to a helper, such as `json`, so a caller that looks for raw output skips it.
-fn visit<'a>(statements: &'a [Statement], into_captures: bool, see: &mut impl FnMut(&'a Statement)) {
+pub(super) fn visit<'a>(statements: &'a [Statement], into_captures: bool, see: &mut impl FnMut(&'a Statement)) {
     for statement in statements {
         see(statement);
         match statement {
@@ -60,7 +60,7 @@ fn property_of<'a>(expr: &'a Expr, bound: &HashMap<Slot, &'a str>) -> Option<&'a
     }
 }
 
-fn expressions(statement: &Statement) -> Vec<&Expr> {
+pub(super) fn expressions(statement: &Statement) -> Vec<&Expr> {
     match statement {
         Statement::Print { value: expr, .. } | Statement::Each { over: expr, .. } => vec![expr],
         Statement::Branch { subjects, .. } => subjects.iter().map(|(expr, _)| expr).collect(),

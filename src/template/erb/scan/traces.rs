@@ -40,6 +40,8 @@ pub(in crate::template::erb) struct Traces {
     pub defined: Vec<String>,
     /// The names that it uses with no receiver, other than local variables.
     pub used: Vec<String>,
+    /// Those that it reads or sets. They last from one template of a job to the next.
+    pub instance_variables: HashSet<String>,
     /// Whether it reaches beyond the context: to a global, to one of Ruby's classes, or to an unusual library.
     pub changes_process: bool,
     /// Whether it is so simple that it cannot change its inputs, loop for ever or end the process.
@@ -53,6 +55,11 @@ pub(super) fn find(tokens: &[Token]) -> Traces {
     Traces {
         // A name that is defined only if it is absent may keep its value from one instance to the next.
         changes_process: changes_process || !defined.is_disjoint(&asked_after),
+        instance_variables: used
+            .union(&bound)
+            .filter(|name| name.starts_with('@'))
+            .map(|name| (*name).to_owned())
+            .collect(),
         only_reads: only_reads(tokens, &bound),
         defined: defined.into_iter().map(str::to_owned).collect(),
         used: used.difference(&bound).map(|name| (*name).to_owned()).collect(),

@@ -1,0 +1,265 @@
+//! What the trials have shown of each file: where the versions differ, and what no input has reached.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+use similar::{ChangeTag, TextDiff};
+
+use super::JobComparison;
+use super::input::{Input, Part};
+use super::versions::{Made, Trial, Versions};
+use crate::check::test::assertion::beginning;
+use crate::check::test::suite::Test;
+use crate::fault::{Fault, Faults, Position};
+use crate::job::Job;
+use crate::template::Branch;
+
+/// How many unlike differences are shown for one file.
+const MOST_DIFFERENCES: usize = 3;
+
+/// How many inputs are traced before looking whether any branch is left.
+const TRACED_AT_ONCE: usize = 16;
+
+pub(super) struct Ledger<'a> {
+    versions: &'a Versions<'a>,
+    hasher: RandomState,
+    inputs: HashSet<u64>,
+    files: Vec<FileLedger>,
+}
+
+#[derive(Default)]
+struct FileLedger {
+    /// How many inputs the versions differ on.
+    differing: usize,
+    /// The first few of those, by a digest of how they differ.
+    examples: IndexMap<u64, Example>,
+    /// One input for each result on which they agree.
+    agreed: IndexMap<u64, Input>,
+    is_ever_written: bool,
+    first_failure: Option<Fault>,
+    /// The parts whose value has changed the result.
+    effective: HashSet<Part>,
+}
+
+struct Example {
+    input: Input,
+    made: Arc<[Made; 2]>,
+    /// The name of the test that it is from.
+    test: Option<String>,
+}
+
+/// How the versions differ, in words that are the same for one mistake under other inputs, or none if they agree.
+fn disagreement(made: &[Made; 2], is_generated: bool) -> Option<String> {
+    match made {
+        // The old version breaks on a value that makes no sense, so nobody has deployed one.
+        [Made::Broke(_), _] if is_generated => None,
+        [old, new] if old == new || (old.fault().is_some() && new.fault().is_some()) => None,
+        [Made::Written(old), Made::Written(new)] => {
+            let (old, new) = (String::from_utf8_lossy(old), String::from_utf8_lossy(new));
+            let diff = TextDiff::from_lines(&*old, &*new);
+            let first = diff.iter_all_changes().find(|change| change.tag() != ChangeTag::Equal);
+            Some(first.and_then(|change| change.value().split_whitespace().next()).unwrap_or_default().to_owned())
+        }
+        _ => Some(format!("{:?}", made.each_ref().map(|one| one.fault().map(|fault| (&fault.position, &fault.kind))))),
+    }
+}
+
+/// Whether the templates themselves decided this result.
+fn is_meaningful(made: &[Made; 2]) -> bool {
+    made.iter().all(|one| matches!(one, Made::Written(_) | Made::Stopped(_)))
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(versions: &'a Versions<'a>) -> Self {
+        let files = versions.destinations.iter().map(|_| FileLedger::default()).collect();
+        Self { versions, hasher: RandomState::new(), inputs: HashSet::new(), files }
+    }
+
+    /// `test` is the one whose input this is, unless the input was generated.
+    pub fn add(&mut self, trial: &Trial, test: Option<&Test>) {
+        if !self.inputs.insert(self.hasher.hash_one(trial.input.written())) {
+            return;
+        }
+        for (file, made) in self.files.iter_mut().zip(&trial.files) {
+            if let Some(how) = disagreement(made, test.is_none()) {
+                file.differing += 1;
+                if file.examples.len() < MOST_DIFFERENCES {
+                    let test = test.map(|test| test.name.clone());
+                    let example = || Example { input: trial.input.clone(), made: made.clone(), test };
+                    file.examples.entry(self.hasher.hash_one(how)).or_insert_with(example);
+                }
+                continue;
+            }
+            if is_meaningful(made) {
+                file.agreed.entry(self.hasher.hash_one(made)).or_insert_with(|| trial.input.clone());
+            }
+            match made[0].fault() {
+                None => file.is_ever_written = true,
+                Some(fault) => drop(file.first_failure.get_or_insert_with(|| fault.clone())),
+            }
+        }
+    }
+
+    /// Adds a trial that is `base` with another value for `part`.
+    pub fn add_varied(&mut self, trial: &Trial, part: &Part, base: &Trial) {
+        self.add(trial, None);
+        for ((file, made), before) in self.files.iter_mut().zip(&trial.files).zip(&base.files) {
+            let is_written = |made: &[Made; 2]| made[0].fault().is_none();
+            if made != before
+                && is_meaningful(made)
+                && is_meaningful(before)
+                && (is_written(made) || is_written(before))
+            {
+                file.effective.insert(part.clone());
+            }
+        }
+    }
+
+    pub fn report(self, comparison: &mut JobComparison) {
+        (comparison.inputs, comparison.files) = (self.inputs.len(), self.versions.destinations.clone());
+        // A refusal of the whole job is the same for every file.
+        let mut refusals = HashSet::new();
+        for (place, (destination, file)) in self.versions.destinations.iter().zip(&self.files).enumerate() {
+            let mut shown = HashSet::new();
+            for example in file.examples.values() {
+                let Example { input, made, test } = self.simplified(example, place);
+                let refusal = made.iter().find(|one| matches!(one, Made::Refused(_)));
+                if refusal.is_some_and(|refusal| !refusals.insert(refusal.clone())) || !shown.insert(input.written()) {
+                    continue;
+                }
+                let mut fault = difference(destination, &made).note(match input.written() {
+                    written if written.is_empty() => "with the spec's defaults".to_owned(),
+                    written => format!("with:\n{written}"),
+                });
+                fault.notes.extend(test.map(|name| format!("that is from the test '{name}'")));
+                if shown.len() == 1 {
+                    fault = fault.note(format!(
+                        "{} of {} inputs show a difference in this file",
+                        file.differing,
+                        self.inputs.len()
+                    ));
+                }
+                let template = self.versions.templates(destination).last();
+                comparison.differences.push(match template {
+                    Some((_, template)) => fault.at(&template.source.file),
+                    None => fault,
+                });
+            }
+            if file.differing == 0 && self.versions.changed.contains(destination) {
+                comparison.gaps.extend(self.gaps(destination, file));
+            }
+        }
+    }
+
+    /// The example without each part that it can lose and still show the same difference.
+    fn simplified(&self, example: &Example, place: usize) -> Example {
+        let how = |made: &[Made; 2]| disagreement(made, example.test.is_none());
+        let (mut input, mut made) = (example.input.clone(), example.made.clone());
+        // One part may be needed only while a later one is there.
+        for part in example.input.0.keys().chain(example.input.0.keys()) {
+            if input.0.contains_key(part)
+                && let Ok(mut trial) = self.versions.try_input(input.with(part, None))
+                && how(&trial.files[place]) == how(&example.made)
+            {
+                (input, made) = (trial.input, trial.files.swap_remove(place));
+            }
+        }
+        Example { input, made, test: example.test.clone() }
+    }
+
+    fn gaps(&self, destination: &str, file: &FileLedger) -> Faults {
+        let help = "add a test whose inputs get there";
+        if !file.is_ever_written {
+            let mut fault = Fault::warning(format!("no input rendered {destination} in both versions")).help(help);
+            fault.notes.extend(file.first_failure.iter().map(|failure| format!("the first error: {failure}")));
+            return fault.into();
+        }
+        let mut idle = BTreeSet::new();
+        for (job, template) in self.versions.templates(destination).filter(|(_, one)| one.destination == destination) {
+            for name in template.properties_read(&job.spec) {
+                let mut parts = job.spec.overlapping(&name).map(|property| Part::Property(property.name.clone()));
+                if job.spec.declares(&name) && !parts.any(|part| file.effective.contains(&part)) {
+                    idle.insert(Part::Property(name.clone()));
+                }
+            }
+            idle.extend(
+                template.links_read().into_iter().map(Part::Link).filter(|link| !file.effective.contains(link)),
+            );
+        }
+        let mut gaps = Faults::new();
+        if !idle.is_empty() {
+            let names: Vec<_> = idle.iter().map(Part::name).collect();
+            gaps.push(
+                Fault::warning(format!("no value of these changed {destination}: {}", names.join(", "))).help(help),
+            );
+        }
+        for job in self.versions.jobs {
+            gaps.extend(self.untaken(job, destination, file).into_iter().map(|gap| gap.into_warning().help(help)));
+        }
+        gaps
+    }
+
+    /// A fault for each source file with branches that no agreed input takes.
+    fn untaken(&self, job: &Job, destination: &str, file: &FileLedger) -> Faults {
+        let (mut known, mut failure): (Option<Vec<Branch>>, _) = (None, Faults::new());
+        for inputs in Vec::from_iter(file.agreed.values()).chunks(TRACED_AT_ONCE) {
+            let traced: Vec<_> =
+                inputs.par_iter().map(|input| self.versions.branches(job, input, destination)).collect();
+            for branches in traced.into_iter().filter_map(|branches| failure.keep(branches)) {
+                let known = known.get_or_insert_with(|| branches.clone());
+                known.iter_mut().zip(branches).for_each(|(known, now)| known.is_taken |= now.is_taken);
+            }
+            if known.as_ref().is_some_and(|known| known.iter().all(|branch| branch.is_taken)) {
+                break;
+            }
+        }
+        let Some(known) = known else {
+            let unknown = Fault::new(format!("it is not known whether the inputs reached all of {destination}"));
+            return failure.iter().take(1).fold(unknown, |fault, cause| fault.note(&cause.message)).into();
+        };
+        let mut by_source: BTreeMap<&str, BTreeSet<u32>> = BTreeMap::new();
+        for Branch { at, .. } in known.iter().filter(|branch| !branch.is_taken) {
+            by_source.entry(&at.file).or_default().insert(at.line);
+        }
+        let gap = |(source, lines): (&str, BTreeSet<u32>)| {
+            let noun = if lines.len() == 1 { "line" } else { "lines" };
+            let at = Position::file(source).moved(lines.first().map_or(0, |first| *first as usize), 0);
+            Fault::new(format!("no input took a branch at {noun} {}", ranges(&lines))).at(&at)
+        };
+        by_source.into_iter().map(gap).collect()
+    }
+}
+
+fn difference(destination: &str, made: &[Made; 2]) -> Fault {
+    match made {
+        [Made::Written(old), Made::Written(new)] => {
+            let (old, new) = (String::from_utf8_lossy(old), String::from_utf8_lossy(new));
+            let diff =
+                TextDiff::from_lines(&*old, &*new).unified_diff().context_radius(1).header("old", "new").to_string();
+            Fault::new(format!("{destination} differs")).note(beginning(&diff))
+        }
+        [Made::Absent, _] => Fault::new(format!("only the new version has {destination}")),
+        [_, Made::Absent] => Fault::new(format!("only the old version has {destination}")),
+        [old, new] => {
+            let (renders, fails) = if old.fault().is_some() { ("new", "old") } else { ("old", "new") };
+            let fault = Fault::new(format!("only the {renders} version renders {destination}"));
+            old.fault()
+                .or(new.fault())
+                .into_iter()
+                .fold(fault, |fault, cause| fault.note(format!("the {fails} one stops: {cause}")))
+        }
+    }
+}
+
+/// `3, 7-9`.
+fn ranges(lines: &BTreeSet<u32>) -> String {
+    let lines = Vec::from_iter(lines);
+    let range = |run: &[&u32]| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    };
+    lines.chunk_by(|line, next| **line + 1 == **next).map(range).collect::<Vec<_>>().join(", ")
+}
