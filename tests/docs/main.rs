@@ -2,6 +2,8 @@
 
 #[path = "../support/mod.rs"]
 mod support;
+#[path = "../support/walkthrough.rs"]
+mod walkthrough;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,6 +12,9 @@ use support::{BOSHPACK, Project, REPOSITORY, Run};
 
 /// Commands that need a director, or that build or test this repository itself.
 const NOT_RUN: [&str; 4] = ["bosh ", "cargo ", "scripts/", "BOSH_"];
+
+/// The pages whose examples build on one another.
+const WALKTHROUGHS: [&str; 2] = ["docs/tutorial.md", "docs/adopting.md"];
 
 const SHOP: &str = "name: shop
 releases: [{name: work, version: latest}]
@@ -78,6 +83,11 @@ fn pages() -> Vec<(PathBuf, String)> {
         .collect()
 }
 
+/// The pages whose examples stand alone.
+fn reference_pages() -> Vec<(PathBuf, String)> {
+    pages().into_iter().filter(|(path, _)| !WALKTHROUGHS.iter().any(|page| path.ends_with(page))).collect()
+}
+
 fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
     let fenced = page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
     fenced.filter(|(name, _)| *name == language).map(|(_, text)| text).collect()
@@ -94,6 +104,16 @@ fn every_shell_example_runs() {
     assert!(scripts.len() >= 9);
     for script in scripts {
         shell(&project_for(&script), &script);
+    }
+}
+
+#[test]
+#[ignore = "needs Ruby and git"]
+fn every_walkthrough_can_be_followed_but_for_its_containers() {
+    let needs_containers = |line: &str| IN_CONTAINERS.iter().chain(&["curl "]).any(|start| line.starts_with(start));
+    for page in WALKTHROUGHS.into_iter().chain(["README.md"]) {
+        let project = Project::new();
+        assert!(walkthrough::follow(page, &project, || project.command("bash"), needs_containers) >= 5);
     }
 }
 
@@ -122,7 +142,7 @@ fn every_command_has_an_example_that_runs() {
 #[test]
 fn every_yaml_example_parses_and_those_with_a_path_work_there() {
     let mut placed = 0;
-    for (path, page) in pages() {
+    for (path, page) in reference_pages() {
         let project = Project::new();
         shell(&project, "boshpack release init && boshpack job new web");
         project.file("jobs/web/templates/hooks.yml.hbs", "");
@@ -145,7 +165,7 @@ fn every_yaml_example_parses_and_those_with_a_path_work_there() {
 
 #[test]
 fn every_handlebars_example_renders() {
-    let examples: String = pages().iter().map(|(_, page)| blocks(page, "handlebars").concat()).collect();
+    let examples: String = reference_pages().iter().map(|(_, page)| blocks(page, "handlebars").concat()).collect();
     let spec = "{name: j, templates: {t.hbs: t}, consumes: [{name: etcd, type: etcd}], properties: {api-token: {}, http_proxy: {}, args: {}}}";
     let project = Project::new();
     project
