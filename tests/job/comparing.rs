@@ -136,6 +136,18 @@ fn a_file_that_never_renders_is_unproven() {
 }
 
 #[test]
+fn the_fields_of_a_map_are_varied_too() {
+    let spec = "properties: {users: {example: [{name: a, admin: true}]}}";
+    let job = |block: &str| {
+        let template = format!(r#"{{{{#each (p "users")}}}}{{{{name}}}} {{{{{block}}}}}{{{{/each}}}}"#);
+        release_with(spec, &[("out.hbs", &template)])
+    };
+    against(&job("ne admin false"), &job("eq admin true"), "")
+        .fails_with(&[r#""users":[{"name":"a"}]"#])
+        .prints(&["differs"]);
+}
+
+#[test]
 fn what_a_spec_changes_is_a_difference() {
     let old = handlebars(PORT);
     for (before, after, words) in [

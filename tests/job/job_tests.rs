@@ -39,7 +39,7 @@ fn an_error_must_be_expected_and_must_be_the_one_expected() {
         "- {it: expected, props: {port: x}, expect: [{error: must be a port}]}
 - {it: another, props: {port: x}, expect: [{error: something else}]}
 - {it: none, expect: [{error: must be a port}]}
-- {it: unexpected, props: {port: null}, expect: [{file: monit, equals: ''}]}
+- {it: unexpected, props: {port: null}, expect: [{exists: true}]}
 - {it: misspelt, props: {prot: 1}, expect: [{contains: port}]}
 - {it: warned, props: {prot: 1}, expect: [{warning: did you mean 'port'}]}",
     );

@@ -70,7 +70,9 @@ fn bosh_cli_builds_our_own_release_once_it_is_ejected() {
     assert!(packages("../guarded.tgz") == packages("../theirs.tgz"), "the files of a package differ");
     for name in ["guarded", "theirs"] {
         let inputs = "examples/kubernetes.yml --cloud-config examples/cloud-config.yml --vars-store ../creds.yml";
-        project.run(&format!("deployment render {inputs} --skip-missing-releases --release ../{name}.tgz --out ../{name}")).succeeds();
+        project
+            .run(&format!("deployment render {inputs} --skip-missing-releases --release ../{name}.tgz --out ../{name}"))
+            .succeeds();
     }
     assert!(crate::fixture::files_in(&project.path("../theirs")).len() > 100);
     Run::of(project.command("diff").args(["-r", "../guarded", "../theirs"])).succeeds();

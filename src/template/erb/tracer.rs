@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use sha2::{Digest, Sha256};
+
 use super::ruby::{JobSpec, Ruby};
 use super::script::script;
 use super::template::Template;
@@ -13,8 +15,8 @@ impl Template {
     fn tracer(&self) -> Result<&Arc<Self>> {
         let make = || {
             let script = hex::encode(script(&self.code)?);
-            let code =
-                format!("<% script = ['{script}'].pack('H*').force_encoding('UTF-8')\n{}%>", include_str!("tracer.rb"));
+            let (id, tracer) = (hex::encode(Sha256::digest(&script)), include_str!("tracer.rb"));
+            let code = format!("<% name = '(traced {id})'; script = '{script}'\n{tracer}%>");
             let tracer = Self::new(self.source.clone(), code.into_bytes().into());
             // The worker loads the libraries that these words name.
             tracer.words.get_or_init(|| self.words().to_owned());

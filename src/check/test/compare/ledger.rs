@@ -1,27 +1,22 @@
 //! What the trials have shown of each file: where the versions differ, and what no input has reached.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use rayon::prelude::*;
 use similar::{ChangeTag, TextDiff};
 
 use super::JobComparison;
+use super::coverage::Coverage;
 use super::input::{Input, Part};
 use super::versions::{Made, Trial, Versions};
 use crate::check::test::assertion::beginning;
 use crate::check::test::suite::Test;
-use crate::fault::{Fault, Faults, Position};
-use crate::job::Job;
-use crate::template::Branch;
+use crate::fault::{Fault, Faults};
 
 /// How many unlike differences are shown for one file.
 const MOST_DIFFERENCES: usize = 3;
-
-/// How many inputs are traced before looking whether any branch is left.
-const TRACED_AT_ONCE: usize = 16;
 
 pub(super) struct Ledger<'a> {
     versions: &'a Versions<'a>,
@@ -36,8 +31,9 @@ struct FileLedger {
     differing: usize,
     /// The first few of those, by a digest of how they differ.
     examples: IndexMap<u64, Example>,
-    /// One input for each result on which they agree.
-    agreed: IndexMap<u64, Input>,
+    /// The inputs on which they agree, until those are traced.
+    untraced: Vec<Input>,
+    coverage: [Coverage; 2],
     is_ever_written: bool,
     first_failure: Option<Fault>,
     /// The parts whose value has changed the result.
@@ -94,7 +90,7 @@ impl<'a> Ledger<'a> {
                 continue;
             }
             if is_meaningful(made) {
-                file.agreed.entry(self.hasher.hash_one(made)).or_insert_with(|| trial.input.clone());
+                file.untraced.push(trial.input.clone());
             }
             match made[0].fault() {
                 None => file.is_ever_written = true,
@@ -114,6 +110,18 @@ impl<'a> Ledger<'a> {
                 && (is_written(made) || is_written(before))
             {
                 file.effective.insert(part.clone());
+            }
+        }
+    }
+
+    /// Notes the branches that the latest inputs took, in each file that may yet be the same.
+    pub fn trace(&mut self) {
+        for (destination, file) in self.versions.destinations.iter().zip(&mut self.files) {
+            let inputs = std::mem::take(&mut file.untraced);
+            if file.differing == 0 && self.versions.changed.contains(destination) {
+                for (job, coverage) in self.versions.jobs.iter().zip(&mut file.coverage) {
+                    coverage.add(&inputs, |input| self.versions.branches(job, input, destination));
+                }
             }
         }
     }
@@ -152,6 +160,8 @@ impl<'a> Ledger<'a> {
                 comparison.gaps.extend(self.gaps(destination, file));
             }
         }
+        // Several files may include one partial.
+        comparison.gaps = std::mem::take(&mut comparison.gaps).distinct();
     }
 
     /// The example without each part that it can lose and still show the same difference.
@@ -179,7 +189,7 @@ impl<'a> Ledger<'a> {
         }
         let mut idle = BTreeSet::new();
         for (job, template) in self.versions.templates(destination).filter(|(_, one)| one.destination == destination) {
-            for name in template.properties_read(&job.spec) {
+            for name in self.versions.properties_to_prove(job, template) {
                 let mut parts = job.spec.overlapping(&name).map(|property| Part::Property(property.name.clone()));
                 if job.spec.declares(&name) && !parts.any(|part| file.effective.contains(&part)) {
                     idle.insert(Part::Property(name.clone()));
@@ -196,40 +206,8 @@ impl<'a> Ledger<'a> {
                 Fault::warning(format!("no value of these changed {destination}: {}", names.join(", "))).help(help),
             );
         }
-        for job in self.versions.jobs {
-            gaps.extend(self.untaken(job, destination, file).into_iter().map(|gap| gap.into_warning().help(help)));
-        }
+        gaps.extend(file.coverage.iter().flat_map(|coverage| coverage.gaps(destination, help)));
         gaps
-    }
-
-    /// A fault for each source file with branches that no agreed input takes.
-    fn untaken(&self, job: &Job, destination: &str, file: &FileLedger) -> Faults {
-        let (mut known, mut failure): (Option<Vec<Branch>>, _) = (None, Faults::new());
-        for inputs in Vec::from_iter(file.agreed.values()).chunks(TRACED_AT_ONCE) {
-            let traced: Vec<_> =
-                inputs.par_iter().map(|input| self.versions.branches(job, input, destination)).collect();
-            for branches in traced.into_iter().filter_map(|branches| failure.keep(branches)) {
-                let known = known.get_or_insert_with(|| branches.clone());
-                known.iter_mut().zip(branches).for_each(|(known, now)| known.is_taken |= now.is_taken);
-            }
-            if known.as_ref().is_some_and(|known| known.iter().all(|branch| branch.is_taken)) {
-                break;
-            }
-        }
-        let Some(known) = known else {
-            let unknown = Fault::new(format!("it is not known whether the inputs reached all of {destination}"));
-            return failure.iter().take(1).fold(unknown, |fault, cause| fault.note(&cause.message)).into();
-        };
-        let mut by_source: BTreeMap<&str, BTreeSet<u32>> = BTreeMap::new();
-        for Branch { at, .. } in known.iter().filter(|branch| !branch.is_taken) {
-            by_source.entry(&at.file).or_default().insert(at.line);
-        }
-        let gap = |(source, lines): (&str, BTreeSet<u32>)| {
-            let noun = if lines.len() == 1 { "line" } else { "lines" };
-            let at = Position::file(source).moved(lines.first().map_or(0, |first| *first as usize), 0);
-            Fault::new(format!("no input took a branch at {noun} {}", ranges(&lines))).at(&at)
-        };
-        by_source.into_iter().map(gap).collect()
     }
 }
 
@@ -252,14 +230,4 @@ fn difference(destination: &str, made: &[Made; 2]) -> Fault {
                 .fold(fault, |fault, cause| fault.note(format!("the {fails} one stops: {cause}")))
         }
     }
-}
-
-/// `3, 7-9`.
-fn ranges(lines: &BTreeSet<u32>) -> String {
-    let lines = Vec::from_iter(lines);
-    let range = |run: &[&u32]| match run {
-        [first, .., last] => format!("{first}-{last}"),
-        _ => run[0].to_string(),
-    };
-    lines.chunk_by(|line, next| **line + 1 == **next).map(range).collect::<Vec<_>>().join(", ")
 }

@@ -3,6 +3,7 @@
 //! Both versions render the inputs of the job's tests, and generated ones. `search` chooses those, and `ledger` keeps
 //! what they showed. A job is the same only if nothing differed and the inputs reached all of each changed template.
 
+mod coverage;
 mod declarations;
 mod input;
 mod ledger;

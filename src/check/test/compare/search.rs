@@ -70,6 +70,7 @@ pub(super) fn run<'a>(versions: &'a Versions<'a>, tests: &[&Test], providers: &[
         for ((settings, base), trials) in work.into_iter().zip(varied) {
             trials.iter().for_each(|trial| ledger.add_varied(trial, &settings.part, base));
         }
+        ledger.trace();
     }
     Ok(ledger)
 }

@@ -18,6 +18,9 @@ use crate::yaml::{self, Node, Value, route};
 /// How many values are taken from tests, and how many from a template's text.
 const MOST_OF_ONE_SOURCE: usize = 8;
 
+/// How many values differ from a map, or a list of maps, in one field.
+const MOST_FIELD_CHANGES: usize = 24;
+
 /// It shows where two templates quote or escape differently.
 const AWKWARD_TEXT: &str = "It's \"a\" <b> & $c: d/é";
 
@@ -82,7 +85,9 @@ fn of_property(name: &str, tested: Vec<Node>, versions: &Versions, code: &str) -
     let group = |typical: Vec<Value>| {
         let mut types = BTreeSet::new();
         let one_of_each_type = typical.iter().filter(|value| types.insert(value.type_name()));
-        let near: Vec<_> = one_of_each_type.flat_map(|value| neighbours(value, &label)).collect();
+        let mut near: Vec<_> = one_of_each_type.flat_map(|value| neighbours(value, &label)).collect();
+        let richest = typical.iter().max_by_key(|value| value.texts().len());
+        near.extend(richest.into_iter().flat_map(with_one_field_changed).take(MOST_FIELD_CHANGES));
         // `false` is what `if_p` and a test of truth disagree on.
         let made_up = nodes(typical.into_iter().chain(in_code.clone()).chain(near).chain([false.into()]));
         let allowed =
@@ -112,6 +117,8 @@ fn neighbours(value: &Value, label: &str) -> Vec<Value> {
         Value::Bool(_) => vec![true.into(), false.into()],
         Value::Int(number) => vec![Value::Int(number.saturating_add(1)), Value::Int(0)],
         Value::Float(number) => vec![Value::Float(number + 0.5), Value::Int(0)],
+        // A schema may want PEM, which this still is.
+        Value::Text(text) if text.contains('\n') => vec![format!("{text}\n").into(), other(), "".into()],
         Value::Text(_) | Value::Symbol(_) => vec![other(), AWKWARD_TEXT.into(), "".into()],
         Value::List(items) => {
             let first = items.first().cloned().unwrap_or_else(|| format!("{label}-item").into());
@@ -126,6 +133,36 @@ fn neighbours(value: &Value, label: &str) -> Vec<Value> {
             vec![Value::map(more), Value::Map(Arc::default())]
         }
         Value::Null => Vec::new(),
+    }
+}
+
+/// Copies in which one field, at any depth, is left out or has another value. Of a list, only the first item changes.
+fn with_one_field_changed(value: &Value) -> Vec<Value> {
+    match value {
+        Value::List(items) if !items.is_empty() => {
+            let with_first = |first| Value::list([first].into_iter().chain(items[1..].iter().cloned()));
+            with_one_field_changed(&items[0]).into_iter().map(with_first).collect()
+        }
+        Value::Map(entries) => {
+            let mut copies = Vec::new();
+            for (key, field) in entries.iter().take(MOST_FIELD_CHANGES) {
+                let mut others = with_one_field_changed(field);
+                if others.is_empty() {
+                    others.extend(neighbours(field, key).into_iter().find(|other| other != field));
+                }
+                for other in others.into_iter().map(Some).chain([None]) {
+                    let mut copy = (**entries).clone();
+                    match other {
+                        Some(other) => copy.insert(key.clone(), other),
+                        None => copy.shift_remove(key),
+                    };
+                    copies.push(Value::Map(Arc::new(copy)));
+                }
+            }
+            copies.truncate(MOST_FIELD_CHANGES);
+            copies
+        }
+        _ => Vec::new(),
     }
 }
 

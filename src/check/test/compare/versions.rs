@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::input::{Input, Part};
 use crate::fault::{Fault, Faults, Kind, Result};
-use crate::job::{Job, JobTemplate, Renderer, Scope};
+use crate::job::{Body, Job, JobTemplate, Renderer, Scope};
 use crate::template::Branch;
 
 pub(super) struct Versions<'a> {
@@ -15,6 +15,8 @@ pub(super) struct Versions<'a> {
     pub destinations: Vec<String>,
     /// Those whose code has changed, or the default of a property that it reads. Inputs must reach all of these.
     pub changed: BTreeSet<String>,
+    /// Whether any property's default, schema or the like has changed.
+    is_redefined: bool,
     release_name: &'a str,
     renderer: &'a Renderer,
 }
@@ -76,7 +78,14 @@ impl<'a> Versions<'a> {
         // ERB may read a property by a name that it works out. And a schema is enforced only in a compiled job.
         let is_enforced_alike = old.is_compiled() == new.is_compiled() || !changed.is_empty();
         let destinations = if redefined.is_empty() && is_enforced_alike { changed.clone() } else { all };
-        Self { jobs, destinations: destinations.into_iter().collect(), changed, release_name, renderer }
+        Self {
+            jobs,
+            destinations: destinations.into_iter().collect(),
+            changed,
+            is_redefined: !redefined.is_empty(),
+            release_name,
+            renderer,
+        }
     }
 
     /// The templates of either version that a file depends on.
@@ -84,6 +93,15 @@ impl<'a> Versions<'a> {
         let of_job =
             |job: &'a Job| job.templates_for(|written| written == destination).into_iter().map(move |one| (job, one));
         self.jobs.map(of_job).into_iter().flatten()
+    }
+
+    /// The properties that must be seen to change a template's file. A computed default may read many that do not
+    /// matter to it, so those count only if it could have changed.
+    pub fn properties_to_prove(&self, job: &Job, template: &JobTemplate) -> Vec<String> {
+        match &template.body {
+            Body::Handlebars(checked, _) if !self.is_redefined => checked.reads.properties.iter().cloned().collect(),
+            _ => template.properties_read(&job.spec),
+        }
     }
 
     /// Whether the schemas of both versions allow this value.
