@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::output::{counted, table};
-use super::{Outcome, Output};
+use super::{Outcome, Output, sarif};
 use crate::check::lint::{Allowances, Findings, lint};
 use crate::fault::{Result, Rule};
+use crate::files;
 
 /// Find mistakes in specs, templates, packages and rendered output
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  boshpack release lint --strict --allow unrequired-library")]
+#[command(after_help = "Example:\n  boshpack release lint --strict --allow unused-property --sarif lint.sarif")]
 pub(super) struct Arguments {
     /// The release's folder
     #[arg(long, default_value = ".")]
@@ -25,8 +26,11 @@ pub(super) struct Arguments {
     /// Also report templates that cannot work under `bosh create-env`
     #[arg(long)]
     create_env: bool,
-    /// List the rules instead
-    #[arg(long)]
+    /// Also write the findings to this file, as SARIF for code scanning
+    #[arg(long, value_name = "PATH")]
+    sarif: Option<PathBuf>,
+    /// List the rules instead, with those of the deployment commands
+    #[arg(long, conflicts_with = "sarif")]
     rules: bool,
 }
 
@@ -39,12 +43,19 @@ pub(super) fn run(arguments: Arguments, output: &Output) -> Result<Outcome> {
         return Ok(Outcome::Success);
     }
     let allowances = Allowances::read(&arguments.dir, &arguments.allow)?;
-    let Findings { faults, jobs, packages, templates, unrendered } =
+    let Findings { faults, jobs, packages, templates, unrendered, unchecked_packages } =
         lint(&arguments.dir, &allowances, arguments.create_env)?;
     let faults = if arguments.strict { faults.strict() } else { faults };
     let errors = faults.iter().filter(|fault| fault.is_error()).count();
     if !output.json {
         output.faults(&faults);
+    }
+    if let Some(path) = &arguments.sarif {
+        files::write_chosen(path, sarif::log(&faults, &arguments.dir, output).as_bytes(), 0o644)?;
+    }
+    if unchecked_packages > 0 {
+        let count = counted(unchecked_packages, "package");
+        output.status(format!("The files of {count} are unchecked, since a submodule is not checked out."));
     }
     unrendered.iter().for_each(|template| output.detail(format!("Not rendered: {template}")));
     if !unrendered.is_empty() {
@@ -54,7 +65,7 @@ pub(super) fn run(arguments: Arguments, output: &Output) -> Result<Outcome> {
     output.result(
         || {
             let unrendered: Vec<_> = unrendered.iter().map(|template| &template.file).collect();
-            json!({ "errors": errors, "warnings": faults.len() - errors, "faults": output.faults_json(&faults), "unrendered": unrendered })
+            json!({ "errors": errors, "warnings": faults.len() - errors, "faults": output.faults_json(&faults), "unrendered": unrendered, "unchecked_packages": unchecked_packages })
         },
         || {
             let [jobs, templates, packages] = [counted(jobs, "job"), counted(templates, "template"), counted(packages, "package")];

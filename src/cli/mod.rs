@@ -9,6 +9,7 @@ mod local;
 mod output;
 mod package;
 mod release;
+mod sarif;
 mod variables;
 
 use std::num::NonZeroUsize;

@@ -76,6 +76,11 @@ impl Output {
         to_stderr(&faults.iter().map(|fault| describe(fault, self.adviser.help(fault))).collect::<String>());
     }
 
+    /// What to do about a fault, in terms of this command's flags.
+    pub fn help(&self, fault: &Fault) -> Option<String> {
+        self.adviser.help(fault)
+    }
+
     pub fn faults_json(&self, faults: &[Fault]) -> Json {
         let known = |number: u32| (number > 0).then_some(number);
         let each = faults.iter().map(|fault| {

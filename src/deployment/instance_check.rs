@@ -106,5 +106,12 @@ fn machine<'a>(
     });
     // A job may mount one of the named disks where the agent would mount its own.
     let disk = if group.machine.disks.is_empty() { Disk::Absent } else { Disk::Present };
-    Machine { jobs: jobs.collect(), disk, is_whole: true, knows_addons, is_started: !group.config.is_errand }
+    Machine {
+        jobs: jobs.collect(),
+        disk,
+        is_whole: true,
+        idle_packages: &[],
+        knows_addons,
+        is_started: !group.config.is_errand,
+    }
 }

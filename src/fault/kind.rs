@@ -36,6 +36,8 @@ pub enum Kind {
     NoNextVersion,
     VersionTaken,
     UncommittedChanges,
+    /// A package's pattern leads into an empty folder, as that of a submodule which is not checked out.
+    EmptySourceFolder,
     /// There is no hooks binary, or it would not run on a VM.
     UnusableHooks,
     /// A mirror's credentials would be written into the release.

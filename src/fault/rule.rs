@@ -30,7 +30,7 @@ rules! {
     // Of a release. In lint, a fault with no rule of its own is `invalid`.
     Invalid = "invalid", "a spec, template or test that a build or a director refuses";
     Syntax = "syntax", "an ERB template that Ruby cannot parse";
-    UnknownKey = "unknown-key", "an unknown or misspelt key in a job's or a package's spec";
+    UnknownKey = "unknown-key", "a misspelt or misplaced key in a job's or a package's spec";
     RepeatedKey = "repeated-key", "a key that a YAML map has twice, so that one value is dropped";
     IgnoredDocument = "ignored-document", "a second YAML document in a file of which only the first is read";
     UndeclaredProperty = "undeclared-property", "a property that is read but not declared";
@@ -46,18 +46,18 @@ rules! {
     UnlistedTemplate = "unlisted-template", "a file in templates/ that the spec omits";
     UnusedPartial = "unused-partial", "a partial that no template includes";
     DuplicateDestination = "duplicate-destination", "two templates that write one file";
-    UnquotedShell = "unquoted-shell", "a value put into a script without shell quoting";
-    UnquotedYaml = "unquoted-yaml", "a value put into YAML or JSON without escaping";
+    UnquotedShell = "unquoted-shell", "a password or other free text put into a script without shell quoting";
+    UnquotedYaml = "unquoted-yaml", "a password or other free text put into YAML or JSON without escaping";
     VaryingOutput = "varying-output", "output that changes from run to run, and so restarts instances on every deploy";
     LeakedMethod = "leaked-method", "a call to a method that only another template defines";
     UndefinedMethod = "undefined-method", "a name that no template, and no director, defines";
-    UnrequiredLibrary = "unrequired-library", "a library that is used without require";
+    UnrequiredLibrary = "unrequired-library", "a library that is used without require, and that a director has only by chance";
     CreateEnv = "create-env", "what a template needs and `bosh create-env` does not give it";
     Crlf = "crlf", "a script with CRLF line endings or a byte order mark";
     PackagingErrexit = "packaging-errexit", "a packaging script without set -e";
     PackageReference = "package-reference", "a package that is missing, named twice, or part of a cycle";
     PackageFiles = "package-files", "a package whose files are not at hand, such as a pattern that matches nothing";
-    Render = "render", "a template that fails with the job's defaults, for a reason other than a missing value";
+    Render = "render", "a template that names a constant which does not exist, or runs out of time";
     InvalidYaml = "invalid-yaml", "rendered YAML that does not parse";
     InvalidJson = "invalid-json", "rendered JSON that does not parse";
     DocumentEnd = "document-end", "rendered YAML that goes on after an end marker";

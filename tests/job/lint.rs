@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::release_with;
 use crate::support::Project;
 
-fn findings(project: &Project) -> BTreeSet<String> {
+pub fn findings(project: &Project) -> BTreeSet<String> {
     let run = project.run("release lint --json");
     let report = run.json();
     assert_eq!(run.code, Some(i32::from(report["errors"] != 0)), "{run:?}");
@@ -64,8 +64,8 @@ fn rules_on_erb() {
             "warning unrequired-library",
             "",
             "a.erb",
-            "<%= Base64.encode64('a') %>",
-            "<% require 'base64' %><%= Base64.encode64('a') %>",
+            "<%= CGI.escape('a') %>",
+            "<% require 'cgi' %><%= CGI.escape('a') %>",
         ),
         ("error render", "", "a.erb", "<%= Base46 %>", "<%= Math::PI %>"),
         (
@@ -156,6 +156,7 @@ fn rules_on_specs_and_packages() {
     for (finding, spec, files) in [
         ("warning unknown-key", exporting("a", "{defualt: 1}"), vec![]),
         ("error undeclared-export", exporting("a, b", "{}"), vec![]),
+        ("warning undeclared-export", exporting("a, metrics", "{}"), vec![]),
         ("error unstorable-default", exporting("a", "{default: 2030-01-01}"), vec![]),
         ("error invalid-default", exporting("a", "{default: x, schema: port}") + "\npackages: [boshpack]", vec![]),
         ("error computed-unseen", exporting("a", "{computed: x}") + "\npackages: [boshpack]", vec![]),

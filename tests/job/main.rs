@@ -16,6 +16,8 @@ mod handlebars;
 mod hook_steps;
 mod job_tests;
 mod lint;
+mod lint_noise;
+mod lint_sarif;
 mod own_release;
 mod patterns;
 mod recorded;

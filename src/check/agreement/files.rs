@@ -1,14 +1,16 @@
 //! Paths that will not be on the VM: in a package that no job brings, or in a job's folder where nothing writes.
 
 use indexmap::IndexMap;
+use memchr::memmem;
 
 use super::claims::{Claims, Mention, Role};
 use super::finding::{Findings, Subject};
 use super::instance::{Instance, with_folders};
 use super::paths::Place;
+use crate::check::output::Language;
 use crate::fault::{Fault, Rule};
 use crate::job::Job;
-use crate::suggest::MOST_SUGGESTIONS;
+use crate::suggest::{MOST_SUGGESTIONS, nearest};
 
 /// How far above a path a folder that a script makes is looked for.
 const MOST_LEVELS: usize = 16;
@@ -16,7 +18,10 @@ const MOST_LEVELS: usize = 16;
 pub(super) fn check(job: &Job, claims: &Claims, instance: &Instance, findings: &mut Findings) {
     // Each place is told once, where it matters most.
     let mut absent = IndexMap::<_, (&Mention, bool)>::new();
-    for mention in claims.mentions.iter().filter(|mention| is_absent(job, mention, instance)) {
+    let is_told = |mention: &&Mention| {
+        is_absent(job, mention, instance) && (instance.machine.is_whole || !may_be_prepared(job, claims, mention))
+    };
+    for mention in claims.mentions.iter().filter(is_told) {
         let is_sure = instance.is_sure_to_run(job, &mention.role);
         let key = if lacks_bpm(&mention.place, instance) { None } else { Some(&mention.place) };
         let known = absent.entry(key).or_insert((mention, is_sure));
@@ -64,6 +69,28 @@ pub(super) fn check(job: &Job, claims: &Claims, instance: &Instance, findings: &
     }
 }
 
+/// Whether a path that is only named may be one that a script makes, in a way or in a branch that was not seen.
+fn may_be_prepared(job: &Job, claims: &Claims, Mention { place, role, at }: &Mention) -> bool {
+    let (Place::Job(_, path), Role::Named) = (place, role) else { return false };
+    let name = file_name(path);
+    let written = || claims.destinations.iter().take(MOST_SUGGESTIONS).map(|path| file_name(path));
+    if written().any(|other| other == name) {
+        return false;
+    }
+    let is_slip = nearest(name, written()).is_some();
+    let scripts =
+        job.templates.iter().filter(|one| Language::of(&one.destination, &one.source.content) == Language::Shell);
+    scripts.filter(|script| script.source.file.file != at.file).any(|script| {
+        let has = |text: &str| memmem::find(&script.source.content, text.as_bytes()).is_some();
+        // What a package's script makes cannot be seen at all.
+        has(name) || (!is_slip && has("source ") && has("/packages/"))
+    })
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or_default()
+}
+
 fn lacks_bpm(place: &Place, instance: &Instance) -> bool {
     place.is_bpm() && instance.lacks_job("bpm")
 }
@@ -74,8 +101,16 @@ fn is_absent(job: &Job, Mention { place, role, .. }: &Mention, instance: &Instan
     }
     match place {
         Place::Package(name) if instance.packages.contains(&**name) => false,
-        // Alone, a job may well name a neighbour's package, but seldom takes its own program from there.
-        Place::Package(_) if !instance.machine.is_whole => *role != Role::Named && !place.is_bpm(),
+        // Alone, a job may well use a neighbour's package, but seldom takes its own process from there.
+        Place::Package(name) if !instance.machine.is_whole => match role {
+            _ if place.is_bpm() => false,
+            Role::Started | Role::ExecutableOf(_) => true,
+            Role::Run => {
+                instance.machine.idle_packages.contains(&&**name)
+                    || nearest(name, job.spec.packages.iter().map(|package| &package.name)).is_some()
+            }
+            Role::Named => false,
+        },
         Place::Package(_) => instance.knows_packages,
         // Scripts and settings often provide for a neighbour that may not be there.
         Place::Job(name, _) if instance.lacks_job(name) => {

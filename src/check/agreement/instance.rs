@@ -31,6 +31,8 @@ pub struct Machine<'a> {
     pub disk: Disk,
     /// Whether these are all its jobs. A job that is checked alone may be given any neighbours.
     pub is_whole: bool,
+    /// For a job alone, the packages of its release that no job lists, and so that no neighbour brings.
+    pub idle_packages: &'a [&'a str],
     /// Whether they include those of the director's own addons, which often bring bpm.
     pub knows_addons: bool,
     /// Whether a deploy starts its processes, so that one which cannot start fails it.

@@ -2,11 +2,15 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::sharing::Listings;
 use crate::fault::{self, Fault, Faults, Result, Rule};
-use crate::job::{Body, Job, JobTemplate, Property};
+use crate::job::{Body, Job, JobTemplate, Property, Spec};
 use crate::template::erb::{Mention, MentionKind as Kind, Ruby};
 use crate::template::handlebars::{Declarations, Reads};
 use crate::yaml::{Node, Value};
+
+/// A description with one of these already tells operators that the property does nothing.
+const RETIRED: [&str; 5] = ["deprecated", "no longer used", "obsolete", "has no effect", "not used anymore"];
 
 /// For each of a job's templates, what it mentions or why Ruby cannot parse it.
 pub(super) type JobMentions = Vec<Result<Vec<Mention>>>;
@@ -57,31 +61,41 @@ fn placed(fault: Fault, template: &JobTemplate, mention: &Mention) -> Fault {
     template.source.locate_at_line(fault, mention.line)
 }
 
-/// `unmet` has what rendering ran into. A name that is not declared is an error only if rendering could not do without
-/// it: elsewhere it may be in a branch that no deployment takes.
-pub(super) fn check(job: &Job, mentions: &JobMentions, unmet: &HashSet<fault::Kind>) -> Faults {
+/// `unmet` has what rendering could not do without. A name that is not declared is an error only if it is among those:
+/// elsewhere it may be in a branch that no deployment takes.
+pub(super) fn check(job: &Job, mentions: &JobMentions, unmet: &HashSet<fault::Kind>, listings: &Listings) -> Faults {
     let (mut fatal_properties, mut fatal_links) = (HashSet::new(), HashSet::new());
     for kind in unmet {
         match kind {
-            fault::Kind::MissingProperty(names) if names.iter().all(|name| !job.spec.declares(name)) => {
-                fatal_properties.extend(names.iter().map(String::as_str));
-            }
+            fault::Kind::MissingProperty(names) => fatal_properties.extend(names.iter().map(String::as_str)),
             fault::Kind::MissingLink(name) => drop(fatal_links.insert(&**name)),
             _ => {}
         }
     }
     let mut faults: Faults = mentions.iter().filter_map(|outline| outline.clone().err()).flatten().collect();
     let mut seen = HashSet::new();
-    for (template, mention @ Mention { kind, name, .. }) in each(job, mentions) {
+    // A name is told once, and a read that can fail says more than one that cannot.
+    let mut in_order: Vec<_> = each(job, mentions).collect();
+    in_order.sort_by_key(|(_, mention)| !matches!(mention.kind, Kind::NeedsProperty | Kind::NeedsLink));
+    for (template, mention @ Mention { kind, name, .. }) in in_order {
         let graded =
             |fault: Fault, fatal: &HashSet<&str>| if fatal.contains(&**name) { fault } else { fault.into_warning() };
+        // In a shared template, that is most likely in the other job's branch.
+        let is_anothers = |fatal: &HashSet<&str>, knows: &dyn Fn(&Spec) -> bool| {
+            !fatal.contains(&**name) && listings.of_template(template).iter().any(|other| knows(&other.spec))
+        };
         let fault = match kind {
-            Kind::NeedsProperty | Kind::TriesProperty if !job.spec.declares(name) => {
+            Kind::NeedsProperty | Kind::TriesProperty
+                if !job.spec.declares(name) && !is_anothers(&fatal_properties, &|spec| spec.declares(name)) =>
+            {
                 let fault = job.spec.undeclared_property(name, faults.len());
                 Some(graded(fault.note("the director drops what a manifest gives for it"), &fatal_properties))
             }
             Kind::NeedsLink | Kind::TriesLink => {
-                job.spec.check_link(name).err().map(|fault| graded(fault, &fatal_links))
+                let unconsumed = job.spec.check_link(name).err();
+                unconsumed
+                    .filter(|_| !is_anothers(&fatal_links, &|spec| spec.check_link(name).is_ok()))
+                    .map(|fault| graded(fault, &fatal_links))
             }
             Kind::IgnoresValue => job.spec.properties.get(name).filter(|property| is_boolean(property)).map(|_| {
                 let fault =
@@ -92,7 +106,8 @@ pub(super) fn check(job: &Job, mentions: &JobMentions, unmet: &HashSet<fault::Ki
             Kind::UnrequiredLibrary => {
                 let fault =
                     Fault::warning(format!("job '{}' uses the library '{name}' without requiring it", job.spec.name));
-                let fault = fault.rule(Rule::UnrequiredLibrary).note("a director has it loaded only for its own use");
+                let fault =
+                    fault.rule(Rule::UnrequiredLibrary).note("a director has it only because another library loads it");
                 Some(fault.help(format!("add <% require '{name}' -%> to each template that uses it")))
             }
             _ => None,
@@ -143,8 +158,8 @@ fn unused_properties(job: &Job, mentions: &JobMentions) -> Faults {
         !used.contains(name) && !may_be_read
     };
     let is_deprecated = |property: &Property| {
-        property.deprecated.is_some()
-            || property.description().is_some_and(|text| text.to_lowercase().contains("deprecated"))
+        let description = property.description().unwrap_or_default().to_lowercase();
+        property.deprecated.is_some() || RETIRED.iter().any(|words| description.contains(words))
     };
     let unused = job.spec.properties.values().filter(|property| is_unused(property) && !is_deprecated(property)).map(
         |property| {

@@ -1,11 +1,14 @@
 //! `release lint`: named rules over a release's specs, templates, packages and rendered output.
 
 mod allowances;
+mod alternatives;
 mod create_env;
+mod keys;
 mod mentions;
 mod packages;
 mod quoting;
 mod rendering;
+mod sharing;
 mod specs;
 pub(super) mod stand_ins;
 
@@ -29,6 +32,8 @@ pub struct Findings {
     pub templates: usize,
     /// The templates whose output went unchecked, because no values at hand make them render.
     pub unrendered: Vec<Position>,
+    /// How many packages' files went unchecked, because a submodule is not checked out.
+    pub unchecked_packages: usize,
 }
 
 /// With `for_create_env`, it also reports what cannot work under `bosh create-env`.
@@ -43,22 +48,31 @@ pub fn lint(dir: &Path, allowances: &Allowances, for_create_env: bool) -> Result
     let mentions = mentions::of_jobs(&jobs, &renderer.ruby)?;
     let (packages, package_faults) = PackageSpec::read_all(dir);
     faults.extend(packages::check(&packages, &jobs, package_faults));
-    if !faults.has_errors() {
-        faults.extend(packages::missing_files(dir, &packages));
-    }
+    let (missing_files, unchecked_packages) =
+        if faults.has_errors() { Default::default() } else { packages::missing_files(dir, &packages) };
+    faults.extend(missing_files);
     faults.extend(release.warnings.clone());
     faults.extend(crate::release::dropped_from_config(dir));
     let suites = super::test::suites(dir, &mut faults);
+    let idle_packages = packages::idle(&packages, &jobs);
+    let listings = sharing::Listings::of(&jobs);
     let per_job: Vec<_> = jobs
         .par_iter()
         .zip(&mentions)
         .map(|(job, mentions)| {
             let rendered = rendering::check(
-                rendering::Subject { job, mentions, jobs: &jobs, release: &release, suites: &suites },
+                rendering::Subject {
+                    job,
+                    mentions,
+                    jobs: &jobs,
+                    release: &release,
+                    suites: &suites,
+                    idle_packages: &idle_packages,
+                },
                 &renderer,
             );
-            let mut faults = specs::check(job, dir);
-            faults.extend(mentions::check(job, mentions, &rendered.unmet));
+            let mut faults = specs::check(job, dir, &listings);
+            faults.extend(mentions::check(job, mentions, &rendered.unmet, &listings));
             faults.extend(quoting::check(job, mentions));
             if for_create_env {
                 faults.extend(create_env::check(job, mentions::each(job, mentions)));
@@ -87,5 +101,6 @@ pub fn lint(dir: &Path, allowances: &Allowances, for_create_env: bool) -> Result
         packages: packages.len(),
         templates,
         unrendered,
+        unchecked_packages,
     })
 }

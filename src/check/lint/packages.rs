@@ -1,18 +1,17 @@
 //! Rules about packages, their scripts, and the jobs that name them.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use rayon::prelude::*;
 
+use super::keys;
 use crate::check::output::check_script;
-use crate::fault::{Fault, Faults, Position, Rule};
+use crate::fault::{Fault, Faults, Kind, Position, Rule};
 use crate::files;
 use crate::job::{Job, RenderedFile};
 use crate::release::{self, Invocation, Silent};
 use crate::release::{PackageSpec, is_powershell, saved_on_windows};
-
-const PACKAGE_KEYS: [&str; 8] =
-    ["name", "description", "dependencies", "files", "excluded_files", "no_compression", "downloads", "fingerprint"];
 
 /// `faults` are those of the packages that could not be read. Their names are not known, so nothing is called missing.
 pub(super) fn check(packages: &[PackageSpec], jobs: &[Job], mut faults: Faults) -> Faults {
@@ -23,12 +22,17 @@ pub(super) fn check(packages: &[PackageSpec], jobs: &[Job], mut faults: Faults) 
     }
     for package in packages {
         faults.extend(package.warnings.clone());
-        let unknown = package.document.unknown_keys(&format!("package '{}'", package.name), &PACKAGE_KEYS);
-        faults.extend(unknown.map(|fault| fault.rule(Rule::UnknownKey)));
+        faults.extend(keys::of_package(package));
     }
     let own: Vec<_> = packages.par_iter().filter(|package| package.locked.is_none()).map(scripts).collect();
     faults.extend(own.into_iter().flatten());
     faults
+}
+
+/// The names of the packages that no job lists.
+pub(super) fn idle<'a>(packages: &'a [PackageSpec], jobs: &[Job]) -> Vec<&'a str> {
+    let listed: HashSet<_> = jobs.iter().flat_map(|job| &job.spec.packages).map(|package| &*package.name).collect();
+    packages.iter().map(|package| &*package.name).filter(|name| !listed.contains(name)).collect()
 }
 
 fn scripts(package: &PackageSpec) -> Faults {
@@ -69,16 +73,30 @@ fn stops_on_error(command: &str) -> bool {
     words.any(|word| word == "errexit" || (word.starts_with('-') && word.contains('e')))
 }
 
-/// What else a build would stop at, such as a pattern that matches nothing. These are warnings, since a checkout without
-/// its submodules has them too.
-pub(super) fn missing_files(dir: &Path, packages: &[PackageSpec]) -> Faults {
-    let first_of = |faults: Faults| {
-        let fault = faults.first()?.clone().rule(Rule::PackageFiles).into_warning();
-        Some(if faults.len() == 1 { fault } else { fault.note(format!("the package has {} more", faults.len() - 1)) })
-    };
-    match release::unlistable_packages(Invocation { dir, offline: true, report: &Silent }, packages) {
-        Ok(each) => each.into_iter().filter_map(first_of).collect(),
+/// What else a build would stop at, such as a pattern that matches nothing, and how many packages could not be checked
+/// for want of a submodule. These are warnings, since many releases fetch or generate files before they build.
+pub(super) fn missing_files(dir: &Path, packages: &[PackageSpec]) -> (Faults, usize) {
+    let each = match release::unlistable_packages(Invocation { dir, offline: true, report: &Silent }, packages) {
+        Ok(each) => each,
         // One with no place is this machine's fault, such as its having no home, and not the release's.
-        Err(faults) => faults.map(|fault| if fault.position.is_some() { fault } else { fault.into_warning() }),
+        Err(faults) => {
+            return (faults.map(|fault| if fault.position.is_some() { fault } else { fault.into_warning() }), 0);
+        }
+    };
+    let absolute = dir.canonicalize().unwrap_or_default();
+    let has_submodules = absolute.ancestors().any(|folder| folder.join(".gitmodules").is_file());
+    let (mut found, mut unchecked) = (Faults::new(), 0);
+    for faults in each {
+        if has_submodules && faults.iter().any(|fault| fault.kind == Kind::EmptySourceFolder) {
+            unchecked += 1;
+        } else if let [first, others @ ..] = &faults[..] {
+            let fault = first.clone().rule(Rule::PackageFiles).into_warning();
+            found.push(if others.is_empty() {
+                fault
+            } else {
+                fault.note(format!("the package has {} more", others.len()))
+            });
+        }
     }
+    (found, unchecked)
 }

@@ -5,68 +5,12 @@ use crate::check::output::Language;
 use crate::fault::{Fault, Faults, Rule};
 use crate::job::{Body, Job, JobTemplate, Property};
 use crate::template::erb::{Mention, MentionKind};
-use crate::yaml::{Node, Value};
+use crate::yaml::Value;
 
-/// The last words of names whose values are free text, whatever their default.
-const FREE_WORDS: [&str; 9] =
-    ["password", "pass", "pw", "secret", "token", "passphrase", "key", "description", "proxy"];
-
-/// The last words of names whose values are numbers, keywords, hosts or paths. Quoting those is seldom the fault.
-const TAME_WORDS: &[&str] = &[
-    "port",
-    "timeout",
-    "interval",
-    "seconds",
-    "secs",
-    "ms",
-    "duration",
-    "period",
-    "count",
-    "size",
-    "limit",
-    "max",
-    "min",
-    "mb",
-    "kb",
-    "bytes",
-    "threshold",
-    "enabled",
-    "enable",
-    "disabled",
-    "level",
-    "format",
-    "mode",
-    "type",
-    "version",
-    "host",
-    "hostname",
-    "address",
-    "addr",
-    "ip",
-    "domain",
-    "network",
-    "cidr",
-    "dir",
-    "directory",
-    "path",
-    "file",
-    "location",
-    "protocol",
-    "scheme",
-    "transport",
-    "zone",
-    "region",
-    "id",
-    "driver",
-    "ttl",
-    "server",
-    "common",
-    "endpoint",
-    "opts",
-    "connections",
-    "delay",
-    "provider",
-];
+/// The last words of names whose values people make up, and so may hold any character. Names, hosts, URLs, numbers and
+/// generated tokens seldom hold one that matters.
+const SECRET_WORDS: [&str; 7] = ["password", "passwd", "pass", "pwd", "pw", "passphrase", "secret"];
+const PROSE_WORDS: [&str; 4] = ["description", "message", "banner", "motd"];
 
 /// The short types whose values cannot hold a quote, a dollar sign or a line break.
 const TAME_TYPES: [&str; 9] =
@@ -130,7 +74,7 @@ fn check_template(job: &Job, template: &JobTemplate, mentions: &[Mention]) -> Op
             exposed.get(line - 1) == Some(&true) && is_free_text(name, job.spec.properties.get(name))
         })
         .collect();
-    risky.sort_by_key(|(name, line)| (!FREE_WORDS.contains(&&*last_word(name)), *line));
+    risky.sort_by_key(|(name, line)| (!is_secret_name(name), *line));
 
     let ((name, line), others) = risky.split_first()?;
     let fault = Fault::warning(format!("property '{name}' is put into {target}")).rule(rule);
@@ -164,24 +108,24 @@ fn last_word(name: &str) -> String {
     name.rsplit(['.', '_', '-']).next().unwrap_or_default().to_lowercase()
 }
 
+fn is_secret_name(name: &str) -> bool {
+    SECRET_WORDS.contains(&&*last_word(name)) || name.replace('-', "_").ends_with("encryption_key")
+}
+
 fn is_free_text(name: &str, property: Option<&Property>) -> bool {
-    let word = last_word(name);
-    let is_free_word = FREE_WORDS.contains(&&*word) && !name.ends_with("directory_key");
-    let Some(property) = property else { return is_free_word };
+    let has_free_name = is_secret_name(name) || PROSE_WORDS.contains(&&*last_word(name));
+    let Some(property) = property else { return has_free_name };
     if let Some(schema) = &property.schema {
         let named = schema.get("type").unwrap_or(schema).text();
         let is_limited =
             ["enum", "const", "pattern", "anyOf", "oneOf"].iter().any(|keyword| schema.get(keyword).is_some());
-        return !is_limited && !named.is_some_and(|name| TAME_TYPES.contains(&name));
-    }
-    let example = property.definition.get("example").filter(|example| example.scalar().is_some());
-    match &property.default {
-        Value::Null | Value::Text(_) if is_free_word || property.secret => true,
-        Value::Null if example.is_some_and(|example| Node::as_str(example).is_none()) => false,
-        Value::Text(text) if text.starts_with(|c: char| c.is_ascii_digit() || c == '/') => false,
-        Value::Null | Value::Text(_) => {
-            !name.to_lowercase().split(['.', '_', '-']).rev().take(2).any(|word| TAME_WORDS.contains(&word))
+        if is_limited || named.is_some_and(|name| TAME_TYPES.contains(&name)) {
+            return false;
         }
-        _ => false,
     }
+    // As in "the name of the secret to pull images with".
+    let description = property.description().unwrap_or_default().trim_start().to_lowercase();
+    let is_reference =
+        ["name of", "the name of", "path to", "the path to"].iter().any(|start| description.starts_with(start));
+    matches!(property.default, Value::Null | Value::Text(_)) && (property.secret || (has_free_name && !is_reference))
 }

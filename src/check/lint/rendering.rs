@@ -4,6 +4,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::alternatives::Alternatives;
 use super::mentions::{self, JobMentions};
 use super::stand_ins;
 use crate::check::STAND_IN;
@@ -26,12 +27,14 @@ pub(super) struct Subject<'a> {
     pub jobs: &'a [Job],
     pub release: &'a Contents,
     pub suites: &'a [Suite],
+    /// The release's packages that no job lists.
+    pub idle_packages: &'a [&'a str],
 }
 
 #[derive(Default)]
 pub(super) struct Rendered {
     pub faults: Faults,
-    /// The kind of every fault that rendering ran into.
+    /// The undeclared properties and links that rendering ran into, and that no other values let it avoid.
     pub unmet: HashSet<Kind>,
     pub unrendered: Vec<Position>,
     /// The files that have been checked, and the destinations among them that had faults.
@@ -42,7 +45,7 @@ pub(super) struct Rendered {
 pub(super) fn check(subject: Subject, renderer: &Renderer) -> Rendered {
     let Subject { job, release, .. } = subject;
     let instance = job::made_up_instance(job, &release.name, &release.version);
-    let links = stand_ins::required_links(job, subject.jobs);
+    let links = stand_ins::usual_links(job, subject.jobs);
     let render = |properties: &Properties| {
         renderer.render_what_it_can(job, &Inputs { properties, links: &links, spec: &instance })
     };
@@ -58,23 +61,32 @@ pub(super) fn check(subject: Subject, renderer: &Renderer) -> Rendered {
     }
     let mut properties = job.bind(&Node::default(), &mut Faults::new());
     let (mut files, mut faults) = render(&properties);
-    rendered.check(subject, &files, Values::Defaults);
+    let with_defaults = files.clone();
+    let mut met = Faults::new();
     for _ in 0..ROUNDS {
-        rendered.unmet.extend(faults.iter().map(|fault| fault.kind.clone()));
+        met.extend(faults.clone());
         if !add_stand_ins(job, &faults, &mut properties) {
             break;
         }
         (files, faults) = render(&properties);
     }
+    let alternatives =
+        Alternatives::to(Inputs { properties: &properties, links: &links, spec: &instance }, subject, renderer);
+    rendered.check(subject, &with_defaults, Values::Defaults(&alternatives));
     let seen: HashSet<_> = rendered.checked.iter().map(|file| file.destination.clone()).collect();
-    rendered.check(subject, files.iter().filter(|file| !seen.contains(&file.destination)), Values::StandIns);
+    rendered.check(
+        subject,
+        files.iter().filter(|file| !seen.contains(&file.destination)),
+        Values::StandIns(&alternatives),
+    );
     rendered.faults.extend(disagreements(subject, &files));
 
     let written: HashSet<_> = files.iter().map(|file| &file.destination).collect();
     let is_unrendered = |destination: &String| !seen.contains(destination) && !written.contains(destination);
     rendered.unrendered =
         job.templates.iter().filter(|t| is_unrendered(&t.destination)).map(|t| t.source.file.clone()).collect();
-    rendered.unmet.extend(faults.iter().map(|fault| fault.kind.clone()));
+    met.extend(faults.clone());
+    rendered.unmet = alternatives.unavoidable(&met);
     for fault in faults {
         if is_templates_own(&fault) {
             rendered.faults.push(fault.rule(Rule::Render));
@@ -89,12 +101,18 @@ pub(super) fn check(subject: Subject, renderer: &Renderer) -> Rendered {
 }
 
 /// Where the job's files disagree. These are warnings, since its neighbours and its real values may mend any of them.
-fn disagreements(Subject { job, release, .. }: Subject, files: &[RenderedFile]) -> Faults {
+fn disagreements(Subject { job, release, idle_packages, .. }: Subject, files: &[RenderedFile]) -> Faults {
     let claims = Claims::of(job, files);
     let packages = job.spec.needed_packages(&release.name);
     let alone = Colocated { name: &job.spec.name, packages: Some(&packages), rendered: Some((job, &claims)) };
-    let machine =
-        Machine { jobs: vec![alone], disk: Disk::Present, is_whole: false, knows_addons: false, is_started: false };
+    let machine = Machine {
+        jobs: vec![alone],
+        disk: Disk::Present,
+        is_whole: false,
+        idle_packages,
+        knows_addons: false,
+        is_started: false,
+    };
     machine.check().into_iter().flatten().collect()
 }
 
@@ -127,11 +145,11 @@ fn is_templates_own(fault: &Fault) -> bool {
 }
 
 /// What a file was rendered with.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Values {
+#[derive(Clone, Copy)]
+enum Values<'a, 'b> {
     Test,
-    Defaults,
-    StandIns,
+    Defaults(&'a Alternatives<'b>),
+    StandIns(&'a Alternatives<'b>),
 }
 
 impl Rendered {
@@ -169,20 +187,31 @@ fn graded(fault: Fault, subject: Subject, file: &RenderedFile, values: Values) -
     let is_about_shape = matches!(fault.rule, Some(Rule::Bpm | Rule::Monit | Rule::Hooks));
     let is_absent = |mention: &Mention| match mention.kind {
         MentionKind::TriesLink => true,
-        MentionKind::TriesProperty => {
+        MentionKind::TriesProperty | MentionKind::PropertyPath => {
             subject.job.spec.overlapping(&mention.name).any(|property| property.default.is_null())
         }
         _ => false,
     };
-    let is_guessed = values == Values::StandIns || content.contains(STAND_IN);
-    let doubt = match values {
-        _ if values == Values::Test || (is_about_shape && source.contains(line)) => return Some(fault),
-        _ if line.contains(STAND_IN) || (is_guessed && is_about_shape) => return None,
-        _ if is_guessed => "made-up values stood in for those with no default",
-        _ if mentions.iter().flatten().any(is_absent) => "this is with no optional property or link given",
-        _ => return Some(fault),
+    let (is_guessed, alternatives) = match values {
+        Values::Test => return Some(fault),
+        Values::Defaults(alternatives) => (content.contains(STAND_IN), alternatives),
+        Values::StandIns(alternatives) => (true, alternatives),
     };
-    Some(fault.into_warning().note(doubt))
+    if !(is_about_shape && source.contains(line)) {
+        if line.contains(STAND_IN) || (is_guessed && is_about_shape) {
+            return None;
+        }
+        if is_guessed {
+            return Some(fault.into_warning().note("made-up values stood in for those with no default"));
+        }
+        if mentions.iter().flatten().any(is_absent) {
+            return Some(fault.into_warning().note("this is with no optional property or link given"));
+        }
+    }
+    if fault.is_error() && fault.rule != Some(Rule::ScriptSyntax) && alternatives.can_be_sound(&file.destination) {
+        return Some(fault.into_warning().note("other properties or links avoid this"));
+    }
+    Some(fault)
 }
 
 /// The templates whose two renderings differ, other than those that a known call already explains.

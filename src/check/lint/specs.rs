@@ -1,46 +1,31 @@
 //! Rules about a job's spec and the files beside it.
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
+use super::keys;
+use super::sharing::Listings;
 use crate::check::output::Language;
 use crate::fault::{Fault, Faults, Result, Rule};
-use crate::job::{self, Job, JobTemplate, PROPERTY_KEYS, SPEC_KEYS, Spec};
+use crate::job::{self, Job, JobTemplate, Spec};
 use crate::paths;
 use crate::release::saved_on_windows;
 use crate::steps::hook::Hook;
-use crate::yaml::Node;
+use crate::suggest;
 
-pub(super) fn check(job: &Job, dir: &Path) -> Faults {
+pub(super) fn check(job: &Job, dir: &Path, listings: &Listings) -> Faults {
     let mut faults = job.build_faults();
     faults.extend(job.spec.refusals.clone());
     faults.extend(job.build_warnings());
     faults.extend(job.check_defaults());
     faults.extend(job.missing_monit().map(|fault| fault.rule(Rule::Monit)));
-    faults.extend(unknown_keys(&job.spec).map(|fault| job.spec.source.quote(fault.rule(Rule::UnknownKey))));
+    faults.extend(keys::of_job(&job.spec));
     faults.extend(properties(&job.spec));
     faults.extend(destinations(&job.spec));
-    faults.extend(unlisted_templates(job, dir));
+    faults.extend(unlisted_templates(job, dir, listings));
     faults.extend(job.templates.iter().filter_map(script));
-    faults
-}
-
-fn unknown_keys(spec: &Spec) -> Faults {
-    let links = |key| spec.document.get(key).and_then(Node::as_list).unwrap_or_default().iter();
-    let mut faults = spec.document.unknown_keys("the spec", &SPEC_KEYS);
-    for property in spec.properties.values() {
-        faults.extend(property.definition.unknown_keys(&format!("property '{}'", property.name), &PROPERTY_KEYS));
-    }
-    faults.extend(
-        links("consumes")
-            .flat_map(|link| link.unknown_keys("a consumed link", &["name", "type", "optional", "description"])),
-    );
-    faults.extend(
-        links("provides")
-            .flat_map(|link| link.unknown_keys("a provided link", &["name", "type", "properties", "description"])),
-    );
     faults
 }
 
@@ -50,6 +35,9 @@ fn properties(spec: &Spec) -> Faults {
         let fault =
             Fault::new(format!("link '{}' exports '{}', which is not a declared property", link.name, exported.name));
         let fault = fault.rule(Rule::UndeclaredExport).note("the deploy fails unless the manifest sets it");
+        // No manifest sets a misspelt name. Some do set one that the spec has merely left out.
+        let is_slip = suggest::nearest(&exported.name, spec.properties.keys()).is_some();
+        let fault = if is_slip { fault } else { fault.into_warning() };
         spec.fault(spec.suggest_property(fault, &exported.name), &exported.at)
     });
     let has_text = |property: &&job::Property| property.default.as_str().is_some_and(|text| !text.is_empty());
@@ -73,12 +61,14 @@ fn destinations(spec: &Spec) -> Faults {
     repeated.collect()
 }
 
-fn unlisted_templates(job: &Job, dir: &Path) -> Faults {
+fn unlisted_templates(job: &Job, dir: &Path, listings: &Listings) -> Faults {
     let folder = paths::shown(dir).join("jobs").join(&job.spec.name);
     let listed: HashSet<_> = job.templates.iter().map(|template| folder.join(&template.path)).collect();
     let walk = WalkDir::new(folder.join("templates")).follow_links(true).sort_by_file_name().into_iter();
     let visible = walk.filter_entry(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")).flatten();
-    let unlisted = visible.filter(|entry| entry.file_type().is_file() && !listed.contains(entry.path())).map(|entry| {
+    let is_used = |path: &Path| listed.contains(path) || !listings.of_file(path).is_empty();
+    let files = visible.filter(|entry| entry.file_type().is_file());
+    let unlisted = files.filter(|entry| !is_used(entry.path()) && !is_companion(entry.path(), &listed)).map(|entry| {
         let fault =
             Fault::warning(format!("job '{}' does not list this file, so it never reaches a VM", job.spec.name));
         fault
@@ -87,6 +77,17 @@ fn unlisted_templates(job: &Job, dir: &Path) -> Faults {
             .help("add it under 'templates' in the spec, or delete it")
     });
     unlisted.collect()
+}
+
+/// Whether a file is there for authors: a note, a test, one that is put aside, or the source or checksum of a listed template.
+fn is_companion(path: &Path, listed: &HashSet<PathBuf>) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let is_derived = path.extension().is_some_and(|kind| kind != "erb" && kind != "hbs");
+    let is_put_aside = name.split(['.', '-', '_']).skip(1).any(|word| ["old", "bak", "orig", "unused"].contains(&word));
+    is_put_aside
+        || name.starts_with("readme")
+        || [".md", ".tests.ps1", "_spec.rb", ".bats"].iter().any(|ending| name.ends_with(ending))
+        || (is_derived && listed.contains(&path.with_extension("")))
 }
 
 fn script(template: &JobTemplate) -> Option<Fault> {

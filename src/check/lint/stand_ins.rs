@@ -56,10 +56,21 @@ fn from_schema(schema: &Node) -> Value {
     }
 }
 
-/// The links that `job` requires, each with one instance and what a provider in the same release would export.
-pub(super) fn required_links(job: &Job, jobs: &[Job]) -> Links {
-    let links = job.spec.consumes.iter().filter(|link| !link.optional).map(|wanted| {
-        let providers = jobs.iter().flat_map(|job| job.spec.provides.iter().map(move |provided| (job, provided)));
+/// The links that `job` has in any deployment: those that it requires, and those that it provides to itself.
+pub(super) fn usual_links(job: &Job, jobs: &[Job]) -> Links {
+    let is_own = |link_type: &str| job.spec.provides.iter().any(|provided| provided.link_type == link_type);
+    let mut links = all_links(job, jobs);
+    for link in job.spec.consumes.iter().filter(|link| link.optional && !is_own(&link.link_type)) {
+        links.shift_remove(&link.name);
+    }
+    links
+}
+
+/// Every link that `job` consumes, each with one instance and what a provider in the same release would export.
+pub(super) fn all_links(job: &Job, jobs: &[Job]) -> Links {
+    let links = job.spec.consumes.iter().map(|wanted| {
+        let providers =
+            [job].into_iter().chain(jobs).flat_map(|job| job.spec.provides.iter().map(move |provided| (job, provided)));
         let mut properties = Value::Map(Arc::default());
         for (provider, provided) in providers.filter(|(_, provided)| provided.link_type == wanted.link_type).take(1) {
             for property in

@@ -1,6 +1,7 @@
 //! Checks that rendered files are well formed. They may hold secrets, so faults give a line's number and never its text.
 
 mod bpm;
+mod dialect;
 mod monit;
 mod origin;
 
@@ -13,7 +14,7 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use crate::fault::{Fault, Faults, Position, Rule};
-use crate::job::{Job, JobTemplate, RenderedFile, STEPS_FILE};
+use crate::job::{Job, RenderedFile, STEPS_FILE};
 use crate::yaml;
 
 /// A file's language, as far as its name and first line tell.
@@ -80,7 +81,7 @@ pub(super) fn check_data(job: &Job, file: &RenderedFile) -> Faults {
                 faults
             }
         }
-        Language::Json => check_json(&file.content, &at),
+        Language::Json => dialect::graded(job, file, check_json(&file.content, &at)),
         // On Windows the agent reads JSON from this file.
         Language::Monit if file.content.trim_ascii_start().starts_with(b"{") => check_json(&file.content, &at),
         Language::Monit => {
@@ -91,19 +92,6 @@ pub(super) fn check_data(job: &Job, file: &RenderedFile) -> Faults {
         }
         Language::Shell | Language::Other => Faults::new(),
     }
-}
-
-/// Whether a template is one tag that raises errors and makes no data, and no other template names its file. It is
-/// there to refuse bad properties, and writes whatever its last statement gave.
-fn only_validates(job: &Job, file: &RenderedFile) -> bool {
-    let source = |template: &JobTemplate| String::from_utf8_lossy(&template.source.content).into_owned();
-    let (own, others): (Vec<_>, Vec<_>) = job.templates.iter().partition(|one| one.destination == file.destination);
-    let own = own.last().map(|template| source(template)).unwrap_or_default();
-    let code = own.trim().strip_prefix("<%=").and_then(|tag| tag.strip_suffix("%>")).unwrap_or_default();
-    let name = file.destination.rsplit('/').next().unwrap_or_default();
-    code.contains("raise")
-        && !["%>", "json", "JSON", "yaml", "YAML"].iter().any(|mark| code.contains(mark))
-        && !others.into_iter().any(|template| source(template).contains(name))
 }
 
 fn check_yaml(job: &Job, file: &RenderedFile, at: &Position) -> Faults {
@@ -119,13 +107,7 @@ fn check_yaml(job: &Job, file: &RenderedFile, at: &Position) -> Faults {
             bpm::check(&job.spec.name, &file.content, at).map(|fault| fault.rule(Rule::Bpm))
         }
         Ok(_) => Faults::new(),
-        Err(faults) if only_validates(job, file) => faults.map(|fault| {
-            fault
-                .rule(Rule::InvalidYaml)
-                .into_warning()
-                .note("the template only checks properties, and nothing reads it")
-        }),
-        Err(faults) => faults.map(|fault| fault.rule(Rule::InvalidYaml)),
+        Err(faults) => dialect::graded(job, file, faults.map(|fault| fault.rule(Rule::InvalidYaml))),
     }
 }
 

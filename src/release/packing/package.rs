@@ -143,7 +143,10 @@ fn matches_nothing(
         fault.note(why).help(format!("run `boshpack blob add blobs/{name} {name}`"))
     } else if let Some(folder) = empty_folder_above(workspace, text) {
         let why = format!("src/{} is empty", folder.display());
-        fault.note(why).help("if it is a submodule, run `git submodule update --init --recursive`")
+        fault
+            .kind(Kind::EmptySourceFolder)
+            .note(why)
+            .help("if it is a submodule, run `git submodule update --init --recursive`")
     } else if paths::stays_inside(text) && workspace.dir.join("src").join(text).is_dir() {
         fault.note("it names a folder").help(format!("write '{}/**/*'", text.trim_end_matches('/')))
     } else {

@@ -33,7 +33,7 @@ pub enum MentionKind {
     CallsMethod,
     /// A library that the template uses, and the director has only by chance, since nothing requires it.
     UnrequiredLibrary,
-    /// One that it uses without requiring, and that a director loads on purpose.
+    /// One that it uses without requiring, and that a director's own code requires.
     DirectorsLibrary,
 }
 

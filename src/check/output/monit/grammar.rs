@@ -1,6 +1,6 @@
 //! The statements that monit 5.2.5 accepts.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use indexmap::IndexSet;
@@ -101,15 +101,18 @@ pub(super) struct Refusal {
     pub expected: IndexSet<&'static str>,
 }
 
-/// Checks the tokens of one service, from its `check` up to the next statement.
-pub(super) fn check_service(tokens: &[Token]) -> Result<(), Refusal> {
-    let mut parser = Parser { tokens, farthest: Refusal { place: 0, expected: IndexSet::new() } };
-    if parser.once("Service", 0) == Some(tokens.len()) { Ok(()) } else { Err(parser.farthest) }
+/// Checks the tokens of one service, from its `check` up to the next statement. It gives the places at which a test
+/// ends and what follows from it starts: only the grammar tells `port 80 for 3 cycles` from `2 times within 3 cycles`.
+pub(super) fn check_service(tokens: &[Token]) -> Result<HashSet<usize>, Refusal> {
+    let farthest = Refusal { place: 0, expected: IndexSet::new() };
+    let mut parser = Parser { tokens, farthest, outcomes: HashSet::new() };
+    if parser.once("Service", 0) == Some(tokens.len()) { Ok(parser.outcomes) } else { Err(parser.farthest) }
 }
 
 struct Parser<'a> {
     tokens: &'a [Token<'a>],
     farthest: Refusal,
+    outcomes: HashSet<usize>,
 }
 
 /// Each method gives the place after what it has read, if that fits.
@@ -121,7 +124,11 @@ impl Parser<'_> {
         });
         match FORMS.get(word) {
             Some(forms) => {
-                forms.iter().find_map(|form| form.iter().try_fold(place, |at, word| self.repeated(word, at)))
+                let end = forms.iter().find_map(|form| form.iter().try_fold(place, |at, word| self.repeated(word, at)));
+                if word == "Once" && end.is_some() {
+                    self.outcomes.insert(place);
+                }
+                end
             }
             None => self.token(word, place),
         }

@@ -1,6 +1,6 @@
 //! The services of monit files: each by itself, and all those of a VM together.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::grammar::{self, Refusal};
 use super::tokens::Lexeme::{Keyword, Name, Number, Stray, Text};
@@ -43,8 +43,8 @@ pub fn read(text: &str, file: &Position, faults: &mut Faults) -> Services {
             // These are for monit itself, and most depend on what else is on the VM.
             Keyword("set" | "include") => {}
             _ => match grammar::check_service(statement) {
-                Ok(()) => {
-                    faults.extend(check_values(statement, file));
+                Ok(outcomes) => {
+                    faults.extend(check_values(statement, &outcomes, file));
                     found.services.extend(service(statement, file));
                 }
                 Err(refusal) => {
@@ -77,7 +77,7 @@ fn fault_of(refusal: &Refusal, statement: &[Token], file: &Position) -> Fault {
 }
 
 /// What the grammar lets through, and monit or the agent then minds.
-fn check_values(statement: &[Token], file: &Position) -> Faults {
+fn check_values(statement: &[Token], outcomes: &HashSet<usize>, file: &Position) -> Faults {
     let lexemes: Vec<_> = statement.iter().map(|token| token.lexeme).collect();
     let mut faults = Faults::new();
     for (place, token) in statement.iter().enumerate() {
@@ -93,7 +93,9 @@ fn check_values(statement: &[Token], file: &Position) -> Faults {
             {
                 "a test can span from 1 to 64 cycles"
             }
-            [Number(events), Number(cycles), Keyword("cycles"), ..] if !(1..=cycles).contains(&events) => {
+            [Number(events), Number(cycles), Keyword("cycles"), ..]
+                if outcomes.contains(&place) && !(1..=cycles).contains(&events) =>
+            {
                 "there must be from one event to as many as there are cycles"
             }
             [Keyword("start" | "stop" | "exec"), ..]

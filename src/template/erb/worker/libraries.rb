@@ -2,11 +2,16 @@ module Boshpack
   # A director has many libraries loaded, which templates use without `require`. Loading them all would take most of a
   # run, so each is loaded when a template's code first names it.
   module Libraries
-    # The director loads these on purpose.
+    # The director's own code requires these.
     PROMISED = {
       "shellwords" => %w[Shellwords shellescape shellsplit shelljoin],
       "ostruct" => %w[OpenStruct],
       "rubygems" => %w[Gem],
+      "json" => %w[JSON to_json], "yaml" => %w[YAML Psych to_yaml], "base64" => %w[Base64], "digest" => %w[Digest],
+      "openssl" => %w[OpenSSL], "ipaddr" => %w[IPAddr], "uri" => %w[URI], "set" => %w[Set to_set], "time" => %w[Time],
+      "date" => %w[Date DateTime], "securerandom" => %w[SecureRandom], "pathname" => %w[Pathname], "zlib" => %w[Zlib],
+      "socket" => %w[Socket Addrinfo], "tempfile" => %w[Tempfile], "erb" => %w[ERB], "fileutils" => %w[FileUtils],
+      "timeout" => %w[Timeout],
       "active_support" => %w[
         blank? present? presence try try! deep_merge deep_merge! camelize underscore demodulize
         symbolize_keys symbolize_keys! stringify_keys stringify_keys! deep_symbolize_keys deep_stringify_keys
@@ -14,14 +19,8 @@ module Boshpack
       ]
     }.freeze
 
-    # It has these only because its own code happens to need them.
-    INCIDENTAL = {
-      "json" => %w[JSON to_json], "yaml" => %w[YAML Psych to_yaml], "base64" => %w[Base64], "digest" => %w[Digest],
-      "openssl" => %w[OpenSSL], "ipaddr" => %w[IPAddr], "uri" => %w[URI], "cgi" => %w[CGI], "set" => %w[Set to_set],
-      "time" => %w[Time], "date" => %w[Date DateTime], "securerandom" => %w[SecureRandom], "pathname" => %w[Pathname],
-      "zlib" => %w[Zlib], "socket" => %w[Socket Addrinfo], "stringio" => %w[StringIO], "tempfile" => %w[Tempfile],
-      "erb" => %w[ERB], "resolv" => %w[Resolv], "fileutils" => %w[FileUtils], "timeout" => %w[Timeout]
-    }.freeze
+    # It has these only because a library of its own happens to need them.
+    INCIDENTAL = { "cgi" => %w[CGI], "stringio" => %w[StringIO], "resolv" => %w[Resolv] }.freeze
 
     # A template that has one of these words gets members.rb.
     MEMBERS = %w[
