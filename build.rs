@@ -37,6 +37,9 @@ fn embed_hooks() -> Result<()> {
     } else if host.starts_with("x86_64-") && host.contains("-linux-") && !cfg!(clippy) {
         fs::read(build_static(&host, &out_dir)?)?
     } else {
+        if !cfg!(clippy) {
+            println!("cargo::warning=only x86-64 Linux builds the hooks. To build releases that have them, set {PREBUILT}");
+        }
         Vec::new()
     };
     Ok(fs::write(out_dir.join(BINARY), binary)?)

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Sourced by the two scripts that install the tests' parts. It reads their one argument, DIR.
+# Sourced by the scripts that install parts for tests and checks. It reads their one argument, DIR.
 
 [ $# = 1 ] || { echo "usage: $0 DIR" >&2; exit 2; }
 mkdir -p "$1/bin"
@@ -12,6 +12,8 @@ has() {
   local program
   for program; do command -v "$program" > /dev/null || return 1; done
 }
+
+is_root() { [ "$(id -u)" = 0 ]; }
 
 # link FOLDER PROGRAM...
 link() {
