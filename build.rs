@@ -38,7 +38,9 @@ fn embed_hooks() -> Result<()> {
         fs::read(build_static(&host, &out_dir)?)?
     } else {
         if !cfg!(clippy) {
-            println!("cargo::warning=only x86-64 Linux builds the hooks. To build releases that have them, set {PREBUILT}");
+            println!(
+                "cargo::warning=only x86-64 Linux builds the hooks. To build releases that have them, set {PREBUILT}"
+            );
         }
         Vec::new()
     };
