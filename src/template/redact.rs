@@ -62,9 +62,12 @@ impl Redactor {
 
     /// Covers everything that a template can see, links included.
     pub(super) fn of(context: Context, public: &[&[u8]]) -> Self {
+        if context.shows_values {
+            return Self { is_off: true, ..Self::new([], "") };
+        }
         let linked = context.links.values().flat_map(|link| link.instance_properties().chain([&link.properties]));
         let public = String::from_utf8_lossy(&public.join(&b'\n')).into_owned();
-        Self { is_off: context.shows_values, ..Self::new(linked.chain([context.properties]), &public) }
+        Self::new(linked.chain([context.properties]), &public)
     }
 
     fn is_within_supplied(&self, word: String) -> bool {

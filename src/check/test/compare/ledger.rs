@@ -36,6 +36,8 @@ struct FileLedger {
     coverage: [Coverage; 2],
     is_ever_written: bool,
     first_failure: Option<Fault>,
+    /// The parts that either version names.
+    read: HashSet<Part>,
     /// The parts whose value has changed the result.
     effective: HashSet<Part>,
 }
@@ -70,16 +72,25 @@ fn is_meaningful(made: &[Made; 2]) -> bool {
 
 impl<'a> Ledger<'a> {
     pub fn new(versions: &'a Versions<'a>) -> Self {
-        let files = versions.destinations.iter().map(|_| FileLedger::default()).collect();
+        let files = versions
+            .destinations
+            .iter()
+            .map(|destination| FileLedger { read: versions.parts_read(destination), ..FileLedger::default() })
+            .collect();
         Self { versions, hasher: RandomState::new(), inputs: HashSet::new(), files }
     }
 
     /// `test` is the one whose input this is, unless the input was generated.
     pub fn add(&mut self, trial: &Trial, test: Option<&Test>) {
+        self.record(trial, test, &vec![true; self.files.len()]);
+    }
+
+    /// `may_be_new` says for each file whether the input could take a branch that others have not.
+    fn record(&mut self, trial: &Trial, test: Option<&Test>, may_be_new: &[bool]) {
         if !self.inputs.insert(self.hasher.hash_one(trial.input.written())) {
             return;
         }
-        for (file, made) in self.files.iter_mut().zip(&trial.files) {
+        for ((file, made), may_be_new) in self.files.iter_mut().zip(&trial.files).zip(may_be_new) {
             if let Some(how) = disagreement(made, test.is_none()) {
                 file.differing += 1;
                 if file.examples.len() < MOST_DIFFERENCES {
@@ -89,7 +100,7 @@ impl<'a> Ledger<'a> {
                 }
                 continue;
             }
-            if is_meaningful(made) {
+            if *may_be_new && is_meaningful(made) {
                 file.untraced.push(trial.input.clone());
             }
             match made[0].fault() {
@@ -101,7 +112,10 @@ impl<'a> Ledger<'a> {
 
     /// Adds a trial that is `base` with another value for `part`.
     pub fn add_varied(&mut self, trial: &Trial, part: &Part, base: &Trial) {
-        self.add(trial, None);
+        let results = self.files.iter().zip(&trial.files).zip(&base.files);
+        let may_be_new: Vec<_> =
+            results.map(|((file, made), before)| made != before || file.read.contains(part)).collect();
+        self.record(trial, None, &may_be_new);
         for ((file, made), before) in self.files.iter_mut().zip(&trial.files).zip(&base.files) {
             let is_written = |made: &[Made; 2]| made[0].fault().is_none();
             if made != before

@@ -14,6 +14,8 @@ mod versions;
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use rayon::prelude::*;
+
 use super::suite::{Test, suites_of};
 use crate::fault::{Fault, Faults, Result};
 use crate::job::{Job, Renderer};
@@ -91,7 +93,8 @@ pub fn compare(dir: &Path, old: &Contents, jobs: &[String], renderer: &Renderer)
         }
         Ok(comparison)
     };
-    Faults::gather(known.iter().filter(|name| jobs.is_empty() || jobs.contains(name)).map(compare_job))
+    let chosen: Vec<_> = known.into_iter().filter(|name| jobs.is_empty() || jobs.contains(name)).collect();
+    Faults::gather(chosen.par_iter().map(compare_job).collect::<Vec<_>>())
 }
 
 /// A job with faults of its own would be refused whatever the input.

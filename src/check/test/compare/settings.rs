@@ -50,7 +50,17 @@ pub(super) fn for_each_part(versions: &Versions, tests: &[&Test], providers: &[J
         tested.truncate(MOST_OF_ONE_SOURCE);
         let by_type = match &part {
             Part::Property(name) => of_property(name, tested, versions, &code),
-            Part::Link(name) => vec![[tested, nodes(links(name, versions, providers, &code))].concat()],
+            Part::Link(name) => {
+                let exported = tested.iter().find_map(|link| Some((link, route::as_written(link.get("properties")?))));
+                let changed = exported.into_iter().flat_map(|(link, properties)| {
+                    let instances = link.get("instances").map(route::as_written).unwrap_or_default();
+                    let link =
+                        move |properties| Value::map([("instances", instances.clone()), ("properties", properties)]);
+                    with_one_field_changed(&properties).into_iter().map(link)
+                });
+                let made_up = nodes(links(name, versions, providers, &code).into_iter().chain(changed));
+                vec![[tested, made_up].concat()]
+            }
             Part::Instance => vec![[tested, nodes(instances())].concat()],
         };
         Settings { part, by_type }
@@ -86,7 +96,7 @@ fn of_property(name: &str, tested: Vec<Node>, versions: &Versions, code: &str) -
         let mut types = BTreeSet::new();
         let one_of_each_type = typical.iter().filter(|value| types.insert(value.type_name()));
         let mut near: Vec<_> = one_of_each_type.flat_map(|value| neighbours(value, &label)).collect();
-        let richest = typical.iter().max_by_key(|value| value.texts().len());
+        let richest = typical.iter().rev().max_by_key(|value| value.texts().len());
         near.extend(richest.into_iter().flat_map(with_one_field_changed).take(MOST_FIELD_CHANGES));
         // `false` is what `if_p` and a test of truth disagree on.
         let made_up = nodes(typical.into_iter().chain(in_code.clone()).chain(near).chain([false.into()]));

@@ -1,6 +1,6 @@
 //! The two versions of a job: which of their files could differ, and what each makes of an input.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use super::input::{Input, Part};
@@ -93,6 +93,18 @@ impl<'a> Versions<'a> {
         let of_job =
             |job: &'a Job| job.templates_for(|written| written == destination).into_iter().map(move |one| (job, one));
         self.jobs.map(of_job).into_iter().flatten()
+    }
+
+    /// The properties and links that a file's templates name, and the instance.
+    pub fn parts_read(&self, destination: &str) -> HashSet<Part> {
+        let mut read = HashSet::from([Part::Instance]);
+        for (job, template) in self.templates(destination) {
+            read.extend(template.links_read().into_iter().map(Part::Link));
+            for name in template.properties_read(&job.spec) {
+                read.extend(job.spec.overlapping(&name).map(|property| Part::Property(property.name.clone())));
+            }
+        }
+        read
     }
 
     /// The properties that must be seen to change a template's file. A computed default may read many that do not
