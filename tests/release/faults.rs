@@ -248,9 +248,10 @@ fn a_write_that_fails_is_a_clear_error_and_loses_nothing() {
 #[ignore = "needs unshare and user namespaces"]
 fn a_full_disk_is_a_clear_error_and_the_next_build_succeeds() {
     let project = with_blobs();
+    // Given only a folder, mount would repeat the option uid=, which an ordinary user's namespace refuses.
     let script = "mount -t tmpfs -o size=1m tmpfs \"$HOME\" && ! \"$0\" release build && \
-                  mount -o remount,size=6m \"$HOME\" && ! \"$0\" release build --tarball ~/out.tgz && test ! -e ~/out.tgz && \
-                  mount -o remount,size=20m \"$HOME\" && \"$0\" release build --tarball ~/out.tgz && \"$0\" release verify ~/out.tgz";
+                  mount -o remount,size=6m tmpfs \"$HOME\" && ! \"$0\" release build --tarball ~/out.tgz && test ! -e ~/out.tgz && \
+                  mount -o remount,size=20m tmpfs \"$HOME\" && \"$0\" release build --tarball ~/out.tgz && \"$0\" release verify ~/out.tgz";
     let run = Run::of(project.command("unshare").args(["--map-root-user", "--mount", "sh", "-c", script, BOSHPACK]));
     run.succeeds().says(&["cannot write to the cache", "out.tgz: No space left on device"]).prints(&["is sound"]);
 }
