@@ -1,5 +1,5 @@
-# The code of a template that runs another, whose Ruby is `script` in hex and whose `name` is like no other's. It writes a
-# line for each branch and each line of code in that one: the line's number, and 1 if it was taken.
+# The code of a template that runs another, whose Ruby is `script` in hex and whose `name` is like no other's. It
+# writes a line for each branch and each line of code in that one: the line's number, and 1 if it was taken.
 raise "following a template's branches needs Ruby 3.2 or later" if RUBY_VERSION < "3.2"
 
 # Parsing takes longer than running, so the worker keeps each script as a block.
@@ -11,7 +11,8 @@ end
 Coverage.resume
 begin
   # The script's first line is a comment with its encoding.
-  blocks[name] ||= eval("proc { #{[script].pack('H*').force_encoding('UTF-8')}\n}", get_binding, name, 1)
+  code = -> { "proc { #{[script].pack("H*").force_encoding("UTF-8")}\n}" }
+  blocks[name] ||= eval(code.call, get_binding, name, 1) # rubocop:disable Security/Eval -- a template is Ruby
   instance_exec(&blocks[name])
 rescue NameError
   # The worker may load a library and try again.
