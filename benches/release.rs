@@ -1,6 +1,6 @@
 //! The release, blob and package commands beside the bosh CLI that `BOSH_CLI` names.
 //!
-//! The sections are `build`, `blobs` and `small`, and on request `scale`, which needs 40 GB of disk:
+//! The sections are `build`, `blobs`, `small` and `eject`, and on request `scale`, which needs 40 GB of disk:
 //! `cargo bench --bench release -- scale`. The section `real` builds each checkout that `REAL_RELEASES` lists, with colons
 //! between.
 
@@ -307,6 +307,33 @@ fn real(checkout: &Path) {
     both.row(&table, "rebuild after a one-line job edit", |tool| tool.after_job_edit(REAL_RUNS));
 }
 
+fn eject() {
+    let table = Table::start("Ejecting", ["Input", "First", "Floor: `cp -R` of the result", "Again", "Peak memory"]);
+    let row = |name: &str, fill: &dyn Fn(&Path)| {
+        let tool = Tool::new(BOSHPACK.into(), false, fill);
+        let eject = || tool.command("release eject --out ../plain", "");
+        let first = median(OUR_RUNS, || {
+            tool.remove(&["home", "plain"]);
+            eject()
+        });
+        let floor = median(OUR_RUNS, || {
+            tool.remove(&["copy"]);
+            rustix::fs::sync();
+            let mut copy = support::command("cp", tool.root.path(), &tool.path("home"));
+            copy.args(["-R", "plain", "copy"]);
+            copy
+        });
+        table.row([name.into(), first.time(), floor.time(), median(OUR_RUNS, eject).time(), first.memory()]);
+    };
+    row("this repository", &|release| {
+        let mut copy = support::command("cp", support::REPOSITORY.as_ref(), release);
+        once(copy.args(["-R", "jobs", "packages", "config"]).arg(release));
+    });
+    row("1,000 jobs", &|release| inputs::jobs(release, 1000));
+    row("12,000 source files, 143 MB", &|release| inputs::sources(release, 12_000, 143_000_000));
+    row("four blobs, 400 MB", &|release| inputs::blobs(release, 4, 100_000_000));
+}
+
 /// Each input at its usual size and at ten times that.
 fn scale() {
     let table = Table::start("Growth with size", ["Input", "Cold build", "Peak memory", "Rebuild", "After a job edit"]);
@@ -347,6 +374,9 @@ fn main() {
     }
     if wanted("small") {
         small();
+    }
+    if wanted("eject") {
+        eject();
     }
     if let Some(checkouts) = std::env::var_os("REAL_RELEASES").filter(|_| wanted("real")) {
         std::env::split_paths(&checkouts).for_each(|checkout| real(&checkout));

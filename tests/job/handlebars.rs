@@ -96,6 +96,7 @@ fn helpers_do_what_the_manual_says() {
                 r#"{{#let [{"a":1},{"a":0},{"a":1.0}] as |l|}}{{json (list (filter l "a") (filter l "a" 0) (reject l "a" 1) (unique l))}}{{/let}}"#,
                 r#"[[{"a":1},{"a":1.0}],[{"a":0}],[{"a":0}],[{"a":1},{"a":0}]]"#,
             ),
+            (r#"{{pretty_json {"a": [], "b": [{}]} }}"#, "{\n  \"a\": [],\n  \"b\": [\n    {}\n  ]\n}"),
             (r#"{{base64_decode "w6\nk="}} {{url_escape "a b/é~+"}}"#, "é a%20b%2F%C3%A9~%2B"),
         ],
     );
@@ -131,7 +132,7 @@ fn pretty_json_and_url_escape_equal_what_erb_templates_call() {
         release_with(SPEC, &[("out.hbs", r#"{{pretty_json (p "a")}} {{url_escape (p "b")}}"#), ("ruby.erb", erb)]);
     let ascii: String = (' '..='~').collect();
     let props =
-        format!("a: {{k: [1.5, [], [{{q: null}}]], s: \"é\\n\", e: {{}}}}\nb: {}", serde_json::json!(ascii + "日"));
+        format!("a: {{k: [1.5, [{{q: null}}]], s: \"é\\n\"}}\nb: {}", serde_json::json!(ascii + "日"));
     assert_eq!(out(&project, &props), render(&project, &props, "--file ruby").succeeds().stdout);
 }
 

@@ -111,7 +111,8 @@ fn generated_patterns_find_the_same_on_ruby_and_in_linear_time() {
         project.run("job bundle j").succeeds();
         let script = r#"
             compiled = `tar -xOzf j.tgz ./templates/out.hbs`.scan(/h_regex_match\.\(.*?"regex_match"\), (".*?")\)/)
-            slow = compiled.map { |(code)| Regexp.new(eval(code)) }.reject { |found| Regexp.linear_time?(found) }
+            # The oldest Ruby that is supported makes no promise of time, and has only the results to answer for.
+            slow = RUBY_VERSION < "3.2" ? [] : compiled.reject { |(code)| Regexp.linear_time?(eval(code)) }
             print [compiled.size, slow]"#;
         let judged = Run::of(project.command(crate::ruby()).args(["-e", script])).succeeds();
         assert_eq!(judged.stdout, format!("[{}, []]", patterns.len()));
