@@ -65,7 +65,8 @@ impl Adviser {
 
     fn has_flag(&self, flag: &str) -> bool {
         let flags = self.flags.get_or_init(|| {
-            let all = (self.describe_commands)();
+            let mut all = (self.describe_commands)();
+            all.build();
             let running = self.words.iter().try_fold(&all, |command, word| command.find_subcommand(word));
             running
                 .into_iter()

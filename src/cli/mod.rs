@@ -61,22 +61,19 @@ struct GlobalOptions {
 }
 
 #[derive(Subcommand)]
+// Describing the arguments of every command would take a tenth of a local render.
+#[command(defer = true)]
 enum Command {
     /// Start, build, check, finalize and compare releases
-    #[command(subcommand)]
-    Release(ReleaseCommand),
+    Release(Group<ReleaseCommand>),
     /// Render, test, run, bundle and document jobs
-    #[command(subcommand)]
-    Job(job::Command),
+    Job(Group<job::Command>),
     /// Start and vendor packages
-    #[command(subcommand)]
-    Package(package::Command),
+    Package(Group<package::Command>),
     /// Keep large files in a blobstore
-    #[command(subcommand)]
-    Blob(blob::Command),
+    Blob(Group<blob::Command>),
     /// Interpolate, render, check and compare deployments
-    #[command(subcommand)]
-    Deployment(deployment::Command),
+    Deployment(Group<deployment::Command>),
     /// Run a deployment in containers on this machine, for development and CI
     Local(local::Arguments),
     /// Print a shell's completion script
@@ -87,12 +84,21 @@ enum Command {
     },
 }
 
+// clap defers arguments but not subcommands, so these are wrapped. A doc comment here would replace each group's own.
+#[derive(Args)]
+struct Group<C: Subcommand> {
+    #[command(subcommand)]
+    command: C,
+}
+
 impl Command {
     /// Whether `--exit-code` was given.
     fn exits_with_difference(&self) -> bool {
         match self {
-            Self::Deployment(command) => command.exits_with_difference(),
-            Self::Release(ReleaseCommand::Authoring(release::Command::Diff { exit_code, .. })) => *exit_code,
+            Self::Deployment(group) => group.command.exits_with_difference(),
+            Self::Release(Group { command: ReleaseCommand::Authoring(release::Command::Diff { exit_code, .. }) }) => {
+                *exit_code
+            }
             _ => false,
         }
     }
@@ -135,14 +141,16 @@ fn run(command: Command, options: &GlobalOptions, output: &Output) -> Result<Out
         pool.map_err(|error| Fault::new(format!("cannot start {threads} threads: {error}")))?;
     }
     match command {
-        Command::Release(ReleaseCommand::Authoring(command)) => release::run(command, output),
-        Command::Release(ReleaseCommand::Lint(arguments)) => lint::run(arguments, output),
-        Command::Release(ReleaseCommand::Compile(arguments)) => local::compile::run(&arguments, output),
+        Command::Release(group) => match group.command {
+            ReleaseCommand::Authoring(command) => release::run(command, output),
+            ReleaseCommand::Lint(arguments) => lint::run(arguments, output),
+            ReleaseCommand::Compile(arguments) => local::compile::run(&arguments, output),
+        },
         Command::Local(arguments) => local::run(arguments, output),
-        Command::Job(command) => job::run(command, output),
-        Command::Package(command) => package::run(command, output),
-        Command::Blob(command) => blob::run(command, output),
-        Command::Deployment(command) => deployment::run(command, output),
+        Command::Job(group) => job::run(group.command, output),
+        Command::Package(group) => package::run(group.command, output),
+        Command::Blob(group) => blob::run(group.command, output),
+        Command::Deployment(group) => deployment::run(group.command, output),
         Command::Completion { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "boshpack", &mut script);

@@ -217,7 +217,7 @@ impl Node {
 /// A map in written order. Keys are scalars, and one that repeats an earlier key replaces its value.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Mapping {
-    entries: Box<IndexMap<Arc<str>, (Node, Node)>>,
+    entries: Box<IndexMap<Arc<str>, (Node, Node), foldhash::fast::RandomState>>,
 }
 
 /// The entry that a new one took the place of.

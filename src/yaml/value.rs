@@ -5,7 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde::ser::{Serialize, Serializer};
 
-pub type Map = IndexMap<Arc<str>, Value>;
+pub type Map = IndexMap<Arc<str>, Value, foldhash::fast::RandomState>;
 
 /// Equality is Ruby's, except that an integer never equals a float. Maps are equal in any order.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -131,8 +131,7 @@ fn pretty_json_and_url_escape_equal_what_erb_templates_call() {
     let project =
         release_with(SPEC, &[("out.hbs", r#"{{pretty_json (p "a")}} {{url_escape (p "b")}}"#), ("ruby.erb", erb)]);
     let ascii: String = (' '..='~').collect();
-    let props =
-        format!("a: {{k: [1.5, [{{q: null}}]], s: \"é\\n\"}}\nb: {}", serde_json::json!(ascii + "日"));
+    let props = format!("a: {{k: [1.5, [{{q: null}}]], s: \"é\\n\"}}\nb: {}", serde_json::json!(ascii + "日"));
     assert_eq!(out(&project, &props), render(&project, &props, "--file ruby").succeeds().stdout);
 }
 

@@ -30,6 +30,7 @@ enum Rule {
     /// For all keys but these.
     OtherProperties(Vec<String>, PlainSchema),
     PropertyNames(PlainSchema),
+    AllOf(Vec<PlainSchema>),
     AnyOf(Vec<PlainSchema>),
 }
 
@@ -71,14 +72,16 @@ fn rules(keywords: &Keywords<String, Json>) -> Option<Vec<Rule>> {
                 Rule::OtherProperties(named.cloned().collect(), PlainSchema::of(setting)?)
             }
             "propertyNames" => Rule::PropertyNames(PlainSchema::of(setting)?),
-            "anyOf" => {
-                let options = setting.as_array().filter(|options| !options.is_empty())?;
-                Rule::AnyOf(options.iter().map(PlainSchema::of).collect::<Option<_>>()?)
-            }
+            "allOf" => Rule::AllOf(schemas(setting)?),
+            "anyOf" => Rule::AnyOf(schemas(setting)?),
             _ => return None,
         });
     }
     Some(rules)
+}
+
+fn schemas(list: &Json) -> Option<Vec<PlainSchema>> {
+    list.as_array().filter(|schemas| !schemas.is_empty())?.iter().map(PlainSchema::of).collect()
 }
 
 fn distinct_texts(list: &Json) -> Option<Vec<String>> {
@@ -107,6 +110,7 @@ impl Rule {
             (Self::PropertyNames(schema), Value::Map(entries)) => {
                 entries.keys().all(|key| schema.surely_accepts(&Value::Text(key.clone())))
             }
+            (Self::AllOf(schemas), _) => schemas.iter().all(|schema| schema.surely_accepts(value)),
             (Self::AnyOf(options), _) => options.iter().any(|option| option.surely_accepts(value)),
             // Each of the rest is about another type.
             _ => true,
@@ -160,7 +164,8 @@ mod tests {
                 flat.clone(),
                 (holders, inner.clone()).prop_map(|(keyword, schema)| json!([keyword, schema])),
                 inner.clone().prop_map(|schema| json!(["properties", {"a": schema}])),
-                (inner.clone(), inner).prop_map(|(first, second)| json!(["anyOf", [first, second]])),
+                (select(vec!["anyOf", "allOf"]), inner.clone(), inner)
+                    .prop_map(|(keyword, first, second)| json!([keyword, [first, second]])),
             ];
             prop::collection::vec(pair, 1..3).prop_map(object)
         })

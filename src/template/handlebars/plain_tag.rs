@@ -1,12 +1,13 @@
-//! Reads the tags that most templates are made of, in a twentieth of the steps that the handlebars crate takes.
+//! Reads the tags that most templates are made of, in far fewer steps than the handlebars crate takes.
 //!
-//! It knows only calls, dotted names, whole numbers, keywords and strings with no escape. At anything else it gives up,
-//! and the crate reads the tag or refuses it. A property test holds the two equal.
+//! It knows only calls, dotted names, whole numbers, keywords, strings and lists of strings. At anything else it gives
+//! up, and the crate reads the tag or refuses it. A property test holds the two equal.
 
 use std::collections::HashMap;
 
 use handlebars::template::{Parameter, Subexpression};
 use handlebars::{Path, PathSeg};
+use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
 const BLANKS: [char; 4] = [' ', '\t', '\n', '\r'];
@@ -30,7 +31,8 @@ impl<'a> Reader<'a> {
     }
 
     fn word(&mut self) -> &'a str {
-        let length = self.rest.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(byte)).count();
+        let is_of_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.[]".contains(byte);
+        let length = if self.rest.starts_with('[') { 0 } else { self.rest.bytes().take_while(is_of_word).count() };
         let (word, rest) = self.rest.split_at(length);
         self.rest = rest;
         word
@@ -67,14 +69,11 @@ impl<'a> Reader<'a> {
         Some(Parameter::Subexpression(Subexpression::new(name, listed, named)))
     }
 
-    /// `word` is what has been read of it: nothing, if it is a string or a call.
+    /// `word` is what has been read of it: nothing, if it is a string, a list or a call.
     fn argument(&mut self, word: &str) -> Option<Parameter> {
         let literal = match word {
-            "" if self.skip('"') => {
-                let (text, rest) = self.rest.split_once('"')?;
-                self.rest = rest;
-                text.bytes().all(|byte| byte >= b' ' && byte != b'\\').then(|| text.into())
-            }
+            "" if self.rest.starts_with('"') => self.json::<String>(),
+            "" if self.rest.starts_with('[') => self.json::<Vec<String>>(),
             "" => return self.call(),
             "null" => Some(Json::Null),
             "true" | "false" => Some((word == "true").into()),
@@ -83,17 +82,28 @@ impl<'a> Reader<'a> {
         };
         literal.map(Parameter::Literal)
     }
+
+    fn json<T: DeserializeOwned + Into<Json>>(&mut self) -> Option<Json> {
+        let mut values = serde_json::Deserializer::from_str(self.rest).into_iter::<T>();
+        let value = values.next()?.ok()?;
+        self.rest = &self.rest[values.byte_offset()..];
+        Some(value.into())
+    }
 }
 
 /// Whether the grammar takes this for a name wherever it stands.
 fn is_name(word: &str) -> bool {
     word.starts_with(|c: char| c.is_ascii_alphabetic())
-        && !word.contains('.')
+        && !word.contains(['.', '[', ']'])
         && !matches!(word, "this" | "as" | "else" | "null" | "true" | "false")
 }
 
 fn path(written: &str) -> Option<Parameter> {
-    let keys = written.split('.').map(|key| is_name(key).then(|| PathSeg::Named(key.to_owned())));
+    let is_index = |key: &&str| key.bytes().all(|byte| byte.is_ascii_digit());
+    let keys = written.split('.').filter(|_| written != "this").map(|key| {
+        let index = key.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).filter(is_index);
+        index.or(is_name(key).then_some(key)).map(|key| PathSeg::Named(key.to_owned()))
+    });
     Some(Parameter::Path(Path::Relative((keys.collect::<Option<_>>()?, written.to_owned()))))
 }
 
@@ -120,6 +130,10 @@ mod tests {
             " k=\"\"",
             "\n(p \"a\")",
             " (q)",
+            " this",
+            " l.[0]",
+            " [\"a\", \"\\n\"]",
+            " []",
         ];
         let odd = vec![
             "(",
@@ -151,6 +165,10 @@ mod tests {
             "]",
             "p",
             " k=",
+            ",",
+            "\\u00e9",
+            "\\ud800",
+            "[1]",
         ];
         let pieces = prop::collection::vec(prop_oneof![3 => select(usual), 2 => select(odd)], 0..6);
         let (mut runner, mut read) = (TestRunner::deterministic(), 0);

@@ -40,7 +40,8 @@ const BLANKS: [char; 2] = [' ', '\t'];
 pub fn split(source: &str, most: usize) -> Vec<Token<'_>> {
     let (mut tokens, mut text, mut done) = (Vec::new(), String::new(), 0);
     let mut place = Place { offset: 0, line: 1, column: 1 };
-    while let Some(start) = source[done..].find("{{").map(|found| done + found) {
+    let opening = memchr::memmem::Finder::new("{{");
+    while let Some(start) = opening.find(&source.as_bytes()[done..]).map(|found| done + found) {
         let before = &source[done..start];
         // One backslash makes the braces text, and two are one backslash before a tag.
         text += before.strip_suffix('\\').unwrap_or(before);
