@@ -152,7 +152,9 @@ fn nothing_outside_the_folder_is_written() {
     eject(&project, "--force").fails_with(&["plain/src", "in the way"]);
     assert_eq!(snapshot(&project, ""), before);
 
-    eject(project.remove("../plain/src"), "").succeeds();
+    project.remove("../plain/src").file("../plain/jobs/web/monit/theirs", "");
+    eject(&project, "--force").fails_with(&["monit/theirs", "in the way"]);
+    eject(project.remove("../plain/jobs"), "").succeeds();
     let record = project.read("../plain/.boshpack-ejected");
     project.file("../plain/.git/HEAD", "a").symlink("../plain/src/out", "../../outside");
     let listed =

@@ -1,8 +1,8 @@
 //! The files of the ejected release, made from what a build would pack.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::record::FileState;
@@ -27,7 +27,7 @@ pub(super) struct WantedFile {
 
 pub(super) struct Contents {
     /// By path within the ejected folder.
-    pub files: BTreeMap<PathBuf, WantedFile>,
+    pub files: HashMap<PathBuf, WantedFile>,
     /// Those that packages use, whether or not they are at hand.
     pub blobs: Vec<SourceFile>,
     /// What the hooks program counts as in a build's fingerprint, which another compiler does not change.
@@ -40,7 +40,7 @@ pub(super) fn hooks_path() -> PathBuf {
 
 #[derive(Default)]
 struct Gathered {
-    files: BTreeMap<PathBuf, FileContent>,
+    files: HashMap<PathBuf, FileContent>,
     blobs: Vec<SourceFile>,
     hooks_version: Option<Sha256>,
     faults: Faults,
@@ -49,7 +49,7 @@ struct Gathered {
 impl Contents {
     pub fn of(workspace: &Workspace, release_name: &str, plan: Vec<PlannedArtifact>) -> Result<Self> {
         let (specs, faults) = PackageSpec::read_all(workspace.dir);
-        let specs: BTreeMap<_, _> = faults.or(&specs)?.iter().map(|spec| (&*spec.name, spec)).collect();
+        let specs: HashMap<_, _> = faults.or(&specs)?.iter().map(|spec| (&*spec.name, spec)).collect();
         let mut gathered = Gathered::default();
         let mut packed_paths = Vec::new();
         for planned in plan {

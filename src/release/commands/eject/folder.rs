@@ -1,10 +1,10 @@
 //! Brings the ejected folder up to date, and loses nothing that somebody else put there.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::fs;
-use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
@@ -12,6 +12,7 @@ use super::contents::{Contents, hooks_path};
 use super::record::{FileState, RECORD_FILE, Record};
 use super::{EjectedChange, FileAction};
 use crate::fault::{Fault, Faults, Kind, OrCannot, Result};
+use crate::release::model::path_order;
 use crate::release::packing::{FileContent, SourceFile};
 use crate::release::storage::{DiskFile, Workspace};
 
@@ -25,7 +26,7 @@ pub(super) struct Folder<'a> {
     record: Option<Record>,
     /// All but folders, found without following a link, so that nothing outside is ever touched. Only a file or link
     /// that is wanted or on record is read, and has a state.
-    found: BTreeMap<PathBuf, Option<FileState>>,
+    found: HashMap<PathBuf, Option<FileState>>,
 }
 
 pub(super) struct Update<'a> {
@@ -39,11 +40,12 @@ pub(super) struct Update<'a> {
 impl<'a> Folder<'a> {
     pub fn read(workspace: &Workspace, path: &'a Path, contents: &Contents) -> Result<Self> {
         if !path.exists() {
-            return Ok(Self { path, record: None, found: BTreeMap::new() });
+            return Ok(Self { path, record: None, found: HashMap::default() });
         }
         fs::read_dir(path).or_cannot("eject into", path)?;
         let record = Record::read(path)?;
-        let recorded: HashSet<_> = record.iter().flat_map(|record| &record.files).map(|(path, _)| &**path).collect();
+        let recorded: HashSet<_> =
+            record.iter().flat_map(|record| &record.files).map(|(path, _)| Path::new(path)).collect();
         let is_looked_at = |entry: &walkdir::DirEntry| {
             let name = Path::new(entry.file_name());
             let is_known = || PARTS.map(Path::new).contains(&name) || contents.files.contains_key(name);
@@ -86,7 +88,9 @@ impl<'a> Folder<'a> {
         let is_stray = |(path, state): &(&PathBuf, &Option<FileState>)| {
             state.is_none() && !contents.files.contains_key(*path) && !path.starts_with("config")
         };
-        let strays: Vec<_> = self.found.iter().filter(is_stray).map(|(path, _)| path.display().to_string()).collect();
+        let mut strays: Vec<_> =
+            self.found.iter().filter(is_stray).map(|(path, _)| path.display().to_string()).collect();
+        strays.sort();
         let (shown, rest) = strays.split_at(strays.len().min(STRAYS_SHOWN));
         let more = if rest.is_empty() { String::new() } else { format!("\nand {} more", rest.len()) };
         let message = format!("{} has files that were not ejected, and that bosh may build", self.path.display());
@@ -96,12 +100,14 @@ impl<'a> Folder<'a> {
     pub fn update_to(&'a self, contents: &'a Contents) -> Update<'a> {
         let differing = contents.files.iter().filter(|(path, file)| self.found.get(*path) != Some(&Some(file.state)));
         let stale = self.found.iter().filter(|(path, state)| state.is_some() && !contents.files.contains_key(*path));
-        let files = contents.files.iter().map(|(path, file)| (path.clone(), file.state)).collect();
+        let files = contents.files.iter().map(|(path, file)| (path.into(), file.state)).collect();
+        let mut to_write: Vec<_> = differing.map(|(path, _)| &**path).collect();
+        to_write.sort_by(|left, right| path_order(left, right));
         Update {
             folder: self,
             contents,
             record: Record { hooks_version: contents.hooks_version, files },
-            to_write: differing.map(|(path, _)| &**path).collect(),
+            to_write,
             to_remove: stale.map(|(path, _)| &**path).collect(),
         }
     }
@@ -145,16 +151,17 @@ impl Update<'_> {
                 faults.push(fault.in_file(folder.join(path)).kind(Kind::NotEjected).help("move it away"));
             }
         }
-        for path in &self.to_write {
-            let above = path.ancestors().skip(1).filter(|above| found.contains_key(*above));
-            let later = found.range::<Path, _>((Bound::Excluded(*path), Bound::Unbounded)).map(|(later, _)| &**later);
-            let mut in_the_way = above.chain(later.take_while(|later| later.starts_with(path)));
-            if let Some(obstacle) = in_the_way.find(|obstacle| !self.to_remove.contains(obstacle)) {
-                let fault = Fault::new("this was not ejected, and is in the way of what must be");
-                faults.push(fault.in_file(folder.join(obstacle)).help("move it away"));
-            }
+        let is_wanted = |path: &Path| self.contents.files.contains_key(path);
+        let in_place_of_folders =
+            self.to_write.iter().flat_map(|path| path.ancestors().skip(1)).filter(|above| found.contains_key(*above));
+        let in_place_of_files =
+            found.keys().map(PathBuf::as_path).filter(|path| !is_wanted(path) && path.ancestors().any(is_wanted));
+        let obstacles: BTreeSet<_> = in_place_of_folders.chain(in_place_of_files).collect();
+        for obstacle in obstacles.difference(&self.to_remove) {
+            let fault = Fault::new("this was not ejected, and is in the way of what must be");
+            faults.push(fault.in_file(folder.join(obstacle)).help("move it away"));
         }
-        faults.distinct()
+        faults
     }
 
     pub fn apply(&self, workspace: &Workspace) -> Result<()> {

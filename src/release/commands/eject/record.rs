@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fmt::Write;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
 
@@ -44,7 +44,7 @@ impl FileState {
 pub(super) struct Record {
     pub hooks_version: Option<Sha256>,
     /// A path has two states while it is being replaced.
-    pub files: BTreeSet<(PathBuf, FileState)>,
+    pub files: BTreeSet<(OsString, FileState)>,
 }
 
 impl Record {
@@ -72,7 +72,7 @@ impl Record {
             [digits, mode, path] => {
                 let mode = MODES.into_iter().find(|known| known.text() == mode)?;
                 let path = OsString::from_vec(percent_decode_str(path).collect());
-                self.files.insert((path.into(), FileState { digest: digest_of(digits)?, mode }));
+                self.files.insert((path, FileState { digest: digest_of(digits)?, mode }));
             }
             _ => return None,
         }
@@ -80,14 +80,14 @@ impl Record {
     }
 
     pub fn has(&self, path: &Path, state: FileState) -> bool {
-        self.files.contains(&(path.to_owned(), state))
+        self.files.contains(&(path.into(), state))
     }
 
     pub fn write(&self, folder: &Path) -> Result<()> {
         let mut text = HEADING.to_owned();
         text.extend(self.hooks_version.map(|version| format!("hooks {}\n", hex::encode(version))));
         for (path, FileState { digest, mode }) in &self.files {
-            let path = percent_encode(path.as_os_str().as_bytes(), ESCAPED);
+            let path = percent_encode(path.as_bytes(), ESCAPED);
             let _ = writeln!(text, "{} {} {path}", hex::encode(digest), mode.text());
         }
         files::write(&folder.join(RECORD_FILE), text.as_bytes(), 0o644)
