@@ -28,7 +28,7 @@ use servers::until;
 use timing::{Table, median, wanted};
 
 const RUNS: usize = 3;
-const CONFIG: &str = "/var/vcap/jobs/kubelet/config";
+const KUBECONFIG: &str = "/var/vcap/jobs/kubectl/config/kubeconfig";
 const HOOKS: &str = "/var/vcap/packages/kubernetes-hooks/bin/boshpack-hooks";
 
 /// Runs as the very process that is started, so that its memory is what gets measured.
@@ -62,11 +62,9 @@ fn compare(table: &Table<6>, case: &str, prepare: impl Fn(), ours: impl Fn() -> 
 
 /// Pods on a Node with no kubelet, which the API server removes itself because they get no grace period.
 fn api_only_pods(table: &Table<6>, cluster: &Cluster, count: usize) {
-    let worker = &cluster.workers[0];
-    let plan = format!(
-        "drain: [kubernetes-drain: {{kubeconfig: {CONFIG}/kubeconfig-drain, selector: bare, grace-period: 0}}]"
-    );
-    worker.shell(&format!("mkdir -p /var/vcap/jobs/bare/config; echo '{plan}' > /var/vcap/jobs/bare/config/hooks.yml"));
+    let master = &cluster.masters[0];
+    let plan = format!("drain: [kubernetes-drain: {{kubeconfig: {KUBECONFIG}, selector: bare, grace-period: 0}}]");
+    master.shell(&format!("mkdir -p /var/vcap/jobs/bare/config; echo '{plan}' > /var/vcap/jobs/bare/config/hooks.yml"));
     let node = "---\n{apiVersion: v1, kind: Node, metadata: {name: bare, labels: {bare: 'yes'}}}\n";
     let pod = |number| {
         let spec = "{nodeName: bare, containers: [{name: main, image: none}]}";
@@ -78,7 +76,7 @@ fn api_only_pods(table: &Table<6>, cluster: &Cluster, count: usize) {
         // This fails if the last drain left a pod.
         cluster.kubectl_with(&["create", "--filename", "-"], &objects).unwrap();
     };
-    let ours = || on(cluster, worker, &format!("{HOOKS} drain /var/vcap/jobs/bare"));
+    let ours = || on(cluster, master, &format!("{HOOKS} drain /var/vcap/jobs/bare"));
     compare(table, &format!("{count} API-only pods"), prepare, ours, || kubectl_drain(cluster, "bare", 0));
     cluster.kubectl("delete node bare");
 }

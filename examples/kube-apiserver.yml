@@ -30,4 +30,3 @@ tokens:
   kube-controller-manager: example-controller-token
   kube-scheduler: example-scheduler-token
   kubelet: example-kubelet-token
-  kubelet-drain: example-drain-token

@@ -1,4 +1,5 @@
 # One master and two workers. BOSH generates every credential. The director needs BOSH DNS in its runtime config.
+# The first deploy, and no later one, takes: -o ops/found.yml -v now=$(date +%s)
 name: kubernetes
 
 releases:
@@ -56,7 +57,6 @@ instance_groups:
         kube-controller-manager: ((kube-controller-manager-token))
         kube-scheduler: ((kube-scheduler-token))
         kubelet: ((kubelet-token))
-        kubelet-drain: ((kubelet-drain-token))
         kube-proxy: ((kube-proxy-token))
         pod-network: ((pod-network-token))
   - name: kube-controller-manager
@@ -68,6 +68,17 @@ instance_groups:
   - name: kube-scheduler
     release: kubernetes
     properties: {api-token: ((kube-scheduler-token))}
+  - name: node-signer
+    release: kubernetes
+    properties:
+      api-token: ((admin-token))
+      secret: ((node-secret))
+      authority:
+        certificate: ((cluster-ca.certificate))
+        private_key: ((cluster-ca.private_key))
+  - name: smoke-test
+    release: kubernetes
+    properties: {api-token: ((admin-token))}
   - name: apply
     release: kubernetes
     properties: {api-token: ((admin-token))}
@@ -89,10 +100,6 @@ instance_groups:
     properties:
       role: master
       api-token: ((kubelet-token))
-      drain-api-token: ((kubelet-drain-token))
-      tls:
-        kubelet: ((kubelet))
-        kubelet-client-ca: {certificate: ((kubelet-client.ca))}
 
 - name: worker
   instances: 2
@@ -115,10 +122,6 @@ instance_groups:
     release: kubernetes
     properties:
       api-token: ((kubelet-token))
-      drain-api-token: ((kubelet-drain-token))
-      tls:
-        kubelet: ((kubelet))
-        kubelet-client-ca: {certificate: ((kubelet-client.ca))}
 
 variables:
 - name: cluster-ca
@@ -136,9 +139,6 @@ variables:
     - kubernetes.default.svc
     - kubernetes.default.svc.cluster.local
     - 10.100.200.1
-- name: kubelet
-  type: certificate
-  options: {ca: cluster-ca, common_name: kubelet, alternative_names: [kubelet]}
 - name: kubelet-client
   type: certificate
   options: {ca: cluster-ca, common_name: kube-apiserver, extended_key_usage: [client_auth]}
@@ -171,6 +171,6 @@ variables:
 - {name: kube-controller-manager-token, type: password}
 - {name: kube-scheduler-token, type: password}
 - {name: kubelet-token, type: password}
-- {name: kubelet-drain-token, type: password}
+- {name: node-secret, type: password, options: {length: 40}}
 - {name: kube-proxy-token, type: password}
 - {name: pod-network-token, type: password}

@@ -6,8 +6,8 @@ tests:
   file: config/hooks.yml
   expect:
   - {file: manifests/rbac.yml, snapshot: true}
-  - {path: /post-start/0/command/run, contains: --filename=/var/vcap/jobs/apply/manifests/rbac.yml}
-  - {not_matches: "operator|storage-classes|node-local"}
+  - {path: /post-start/1/command/run, contains: --filename=/var/vcap/jobs/apply/manifests/rbac.yml}
+  - {not_matches: "operator|storage-classes|node-local|metrics"}
 
 - it: lets kubelets share an identity when asked
   props: {rbac: {shared-kubelet-identity: true}}
@@ -26,8 +26,8 @@ tests:
   expect:
   - file: manifests/operator.yml
     equals: "---\nkind: First\n---\nkind: Second\n---\nkind: Third\ndata: {}\n---\nkind: Fourth\n"
-  - {file: config/hooks.yml, path: /post-start/3/command/run, contains: --force-conflicts=false}
-  - {file: config/hooks.yml, path: /post-start/3/command/timeout, equals: 1m}
+  - {file: config/hooks.yml, path: /post-start/4/command/run, contains: --force-conflicts=false}
+  - {file: config/hooks.yml, path: /post-start/4/command/timeout, equals: 1m}
 
 - it: forces the operator's objects when asked
   props: {force: true, manifests: [{kind: First}]}
@@ -52,14 +52,16 @@ tests:
   - {contains: kubernetes k8s.test in-addr.arpa}
   - {contains: forward . 10.0.0.53 10.0.1.53}
   - {contains: 'clusterIP: "10.100.200.4"'}
-  - {file: manifests/dns-autoscaler.yml, contains: '\"min\":2'}
+  - {file: manifests/dns-autoscaler.yml, contains: "[1, 1],\n    [48, 3],"}
+  - {file: manifests/dns-autoscaler.yml, contains: "[2, 2]]}"}
+  - {contains: "bosh {\n      errors\n      forward . 169.254.0.2"}
   - {file: manifests/node-local-dns.yml, contains: bind 169.254.25.10}
   - {file: manifests/node-local-dns.yml, contains: forward . 10.100.200.3}
 
 - it: names images by version and registry
-  props: {kubernetes-version: 1.33.0, registry: {default: all.test, overrides: {quay.io: other.test}}}
+  props: {kubernetes-version: 1.36.0, registry: {default: all.test, overrides: {quay.io: other.test}}}
   expect:
-  - {file: manifests/dns.yml, contains: '"all.test/coredns/coredns:v1.12.0"'}
+  - {file: manifests/dns.yml, contains: '"all.test/coredns/coredns:v1.14.2"'}
   - {file: manifests/dns-autoscaler.yml, contains: all.test/cpa/}
 
 - it: takes an operator's images
@@ -77,3 +79,18 @@ tests:
   expect:
   - {document: 0, path: /, contains: {provisioner: ebs.csi.aws.com, parameters: {type: gp3}}}
   - {document: 1, path: /metadata, equals: {name: slow}}
+
+- it: refuses NetworkPolicies unless told that they are enforced
+  props: {network-policies-enforced: true}
+  expect: [{file: manifests/policies.yml, document: 0, path: /spec/validations/0/expression, equals: "true"}]
+
+- it: runs metrics-server when asked
+  props: {metrics-server: {enabled: true}, images: {metrics-server: own.test/d}}
+  expect:
+  - {file: config/hooks.yml, contains: manifests/metrics-server.yml}
+  - {file: manifests/metrics-server.yml, contains: own.test/d}
+  - {file: manifests/metrics-server.yml, not_contains: kubelet-insecure-tls}
+
+- it: leaves BOSH's domain out when asked
+  props: {dns: {stub-domains: {bosh: {remove: true}}}}
+  expect: [{file: manifests/dns.yml, not_contains: 169.254.0.2}]

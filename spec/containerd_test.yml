@@ -6,8 +6,8 @@ tests:
   expect: [snapshot: true]
 
 - it: takes the pause image from the stand-in for all registries
-  props: {registry: {default: all.test/x}, kubernetes-version: 1.33.0}
-  expect: [contains: 'sandbox_image = "all.test/x/pause:3.10"']
+  props: {registry: {default: all.test/x}, kubernetes-version: 1.36.0}
+  expect: [contains: 'sandbox_image = "all.test/x/pause:3.10.2"']
 
 - it: prefers the stand-in for one registry
   props: {registry: {default: all.test, overrides: {registry.k8s.io: one.test}}}

@@ -19,7 +19,7 @@ tests:
   file: config/hooks.yml
   props: {client-port: 3379, peer-port: 3380, hook-timeout: 1m}
   expect:
-  - {path: /pre-start/1/etcd-join, contains: {bootstrap: false, timeout: 1m}}
+  - {path: /pre-start/2/etcd-join, contains: {bootstrap: false, timeout: 1m}}
   - {path: /drain/0/etcd-drain/cluster/others, equals: ["https://a.test:3379", "https://c.test:3379"]}
   - {path: /drain/0/etcd-drain/cluster/peer-url, equals: "https://b.test:3380"}
 
@@ -30,3 +30,13 @@ tests:
   - {file: config/bpm.yml, path: /processes/name=etcd-events/args, contains: "--advertise-client-urls=https://b.test:4379"}
   - {file: config/bpm.yml, path: /processes/name=etcd-events/args, contains: --heartbeat-interval=250}
   - {file: config/hooks.yml, path: /drain/1/etcd-drain/cluster/peer-url, equals: "https://b.test:4380"}
+
+- it: lets only the first instance found a cluster
+  file: config/hooks.yml
+  props: {found-at: 1800000000}
+  expect: [not_contains: found-at]
+
+- it: passes the request for a cluster to the first instance
+  props: {found-at: 1800000000}
+  instance: {bootstrap: true}
+  expect: [{file: config/hooks.yml, path: /pre-start/2/etcd-join/found-at, equals: 1800000000}]

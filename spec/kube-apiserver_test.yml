@@ -5,9 +5,13 @@ file: config/bpm.yml
 tests:
 - it: is safe by default
   expect:
-  - {path: /processes/0/args, contains: --anonymous-auth=false}
+  - {contains: --authentication-config=}
+  - {file: config/authentication.yml, path: /anonymous/conditions, equals: [{path: /livez}, {path: /readyz}]}
+  - {contains: --kubelet-certificate-authority=}
+  - {file: config/admission.yml, path: /plugins/name=PodSecurity/configuration/defaults/enforce, equals: baseline}
+  - {file: config/tokens.csv, not_contains: kubelet-drain}
   - {path: /processes/0/args, contains: "--authorization-mode=Node,RBAC"}
-  - {path: /processes/0/args, contains: --enable-admission-plugins=NodeRestriction}
+  - {path: /processes/0/args, contains: "--enable-admission-plugins=NodeRestriction,DenyServiceExternalIPs"}
   - {path: /processes/0/args, contains: --encryption-provider-config=/var/vcap/jobs/kube-apiserver/config/encryption.yml}
   - {not_contains: example-admin-token}
   - {not_contains: requestheader}
@@ -24,6 +28,31 @@ tests:
   - {path: /processes/0/args, contains: "--etcd-servers=https://a.test:2379,https://b.test:2379"}
   - {path: /processes/0/args, contains: "--etcd-servers-overrides=/events#https://a.test:2369;https://b.test:2369"}
 
+- it: uses only the member on its own VM, and waits for it
+  props: {etcd: {servers: null}}
+  instance: {id: b}
+  links:
+    etcd:
+      instances: [{id: a, address: a.test}, {id: b, address: b.test}]
+      properties: {client-port: 2379}
+  expect:
+  - {path: /processes/0/args, contains: "--etcd-servers=https://127.0.0.1:2379"}
+  - {file: bin/kube-apiserver, contains: "await 'https://127.0.0.1:2379'"}
+
+- it: refuses all anonymous calls beside OIDC flags, which rule out an authentication file
+  props: {k8s-args: {oidc-issuer-url: "https://login.test"}}
+  expect: [contains: --anonymous-auth=false, not_contains: --authentication-config]
+
+- it: takes an operator's authentication
+  props: {authentication: {anonymous: {enabled: false, conditions: []}}}
+  expect: [{file: config/authentication.yml, path: /anonymous/enabled, equals: false}]
+
+- it: lets in kubelets with a shared identity when asked
+  props: {verify-kubelets: false, tokens: {kubelet-drain: example-drain-token}}
+  expect:
+  - {not_contains: --kubelet-certificate-authority}
+  - {file: config/tokens.csv, contains: '"example-drain-token","kubelet-drain"'}
+
 - it: needs etcd from somewhere
   props: {etcd: {servers: null}}
   expect: [error: "link 'etcd'"]
@@ -35,7 +64,7 @@ tests:
     cluster-domain: k8s.test
     allow-privileged: false
     runtime-config: {api/beta: false}
-    admission: {enable: [NodeRestriction, AlwaysPullImages], disable: [DefaultStorageClass], configuration: {EventRateLimit: {kind: Configuration}}}
+    admission: {enable: [AlwaysPullImages], disable: [DefaultStorageClass], configuration: {EventRateLimit: {kind: Configuration}}}
     etcd: {events-servers: ["https://events.test:2379"]}
     encryption: {resources: [secrets, configmaps]}
     http_proxy: http://a.test

@@ -18,19 +18,47 @@ tests:
   - {file: bin/kubelet_ctl, not_contains: --bootstrap-kubeconfig}
 
 - it: takes the cluster's settings from the link, and then gets a certificate of its own
-  props: {tls: {kubernetes: null}}
+  props: {tls: {kubernetes: null, kubelet: null, kubelet-client-ca: null}}
   links: &api
     api:
       address: masters.test
       instances: [{name: master, address: 10.0.0.2}]
       properties: {port: 6443, tls: {ca: linked}, service-cidr: 10.96.0.0/12, cluster-domain: k8s.test}
+    node-signer:
+      instances: [{name: master, address: 10.0.0.2}]
+      properties: {secret: the-secret-of-the-signer, authority: {certificate: linked}}
   expect:
   - {file: config/kubeconfig, path: /clusters/0/cluster/server, equals: "https://masters.test:6443"}
   - {file: config/apiserver-ca.pem, equals: "linked\n"}
   - {path: /clusterDNS, equals: [10.96.0.10]}
   - {path: /clusterDomain, equals: k8s.test}
   - {path: /rotateCertificates, equals: true}
+  - {path: /tlsCertFile, equals: /var/vcap/data/kubelet/pki/kubelet.pem}
+  - {file: config/kubelet-client-ca.pem, equals: "linked\n"}
+  - {file: bin/kubelet_ctl, contains: ask-signer enrol}
+  - {file: config/kubeconfig-drain, not_contains: token}
+  - {file: config/ticket, matches: '^# 192\.0\.2\.10 \S+ \S+ 192\.0\.2\.10$'}
+  - {file: config/ticket-key, matches: '\A[0-9a-f]{64}\s*\z'}
+
+- it: cannot have an identity of its own without a signer
+  links: {api: {instances: [{address: 10.0.0.2}], properties: {port: 6443, tls: {ca: linked}}}}
+  expect: [error: needs the node-signer job]
+
+- it: gets its certificate with the shared token when asked
+  links: *api
+  props: {own-identity: false}
+  expect:
   - {file: bin/kubelet_ctl, contains: --bootstrap-kubeconfig}
+  - {file: config/ticket-key, equals: ""}
+
+- it: keeps pods from the clouds' metadata services
+  expect: [{file: bin/prepare-host, contains: --destination 169.254.169.254 --jump DROP}]
+
+- it: lifts the limits on pods when asked
+  props: {pod-pids-limit: -1, seccomp-default: false, blocked-addresses: []}
+  expect:
+  - {path: /, contains: {podPidsLimit: -1, seccompDefault: false}}
+  - {file: bin/prepare-host, not_contains: DROP}
 
 - it: uses its own API server on a master
   links: *api
@@ -167,7 +195,7 @@ tests:
     static-pod-path: /var/vcap/data/kubelet/files
     files: {pod.yml: "kind: Pod"}
     runtime-socket: /run/other.sock
-    root-dir: /var/lib/kubelet
+    root-dir: /var/vcap/data/kubelet
   expect:
   - path: /
     contains:
@@ -187,7 +215,8 @@ tests:
       containerRuntimeEndpoint: unix:///run/other.sock
   - {path: /authentication/webhook/enabled, equals: false}
   - {file: config/hooks.yml, path: /post-start/0/http/url, equals: "http://[0::1]:10249/healthz"}
-  - {file: bin/kubelet_ctl, contains: --root-dir=/var/lib/kubelet}
+  - {file: bin/kubelet_ctl, contains: --root-dir=/var/vcap/data/kubelet}
+  - {file: bin/prepare-host, not_contains: mount}
   - {file: bin/pre-start, contains: "'kind: Pod'"}
 
 - it: merges kubelet-configuration over the typed settings, key by key
@@ -204,7 +233,7 @@ tests:
 - it: hands each drain setting to the hook, however it was quoted
   file: config/hooks.yml
   props:
-    kubelet-drain-grace-period: -1
+    kubelet-drain-grace-period: "10"
     kubelet-drain-force: "false"
     kubelet-drain-ignore-daemonsets: false
     kubelet-drain-delete-local-data: false
@@ -214,7 +243,7 @@ tests:
   expect:
   - path: /drain/0/kubernetes-drain
     contains:
-      grace-period: -1
+      grace-period: 10
       force: false
       ignore-daemonsets: false
       delete-emptydir-data: false

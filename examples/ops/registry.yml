@@ -4,6 +4,10 @@
   value: ((registry))
 
 - type: replace
+  path: /instance_groups/name=master/jobs/name=smoke-test/properties/registry?/default
+  value: ((registry))
+
+- type: replace
   path: /instance_groups/name=master/jobs/name=containerd/properties/registry?/default
   value: ((registry))
 

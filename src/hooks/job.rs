@@ -1,5 +1,6 @@
 //! Where a job keeps its files on the VM, and the next state that `pre-stop` hands to `drain`.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -42,6 +43,11 @@ impl Job {
         self.root.join("sys/log").join(&self.name)
     }
 
+    /// Exists while post-deploy owes the steps of post-start.
+    pub fn postponed_file(&self) -> PathBuf {
+        self.root.join("sys/run").join(&self.name).join("postponed")
+    }
+
     fn next_state_file(&self) -> PathBuf {
         self.root.join("sys/run").join(&self.name).join("next-state.json")
     }
@@ -78,4 +84,12 @@ pub fn write_atomically(path: &Path, text: &str) -> Result<()> {
         .and_then(|()| fs::write(&draft, text))
         .and_then(|()| fs::rename(&draft, path))
         .map_err(|error| format!("cannot write {}: {error}", path.display()))
+}
+
+/// Removes the file if it is there.
+pub fn remove(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(format!("cannot remove {}: {error}", path.display())),
+        _ => Ok(()),
+    }
 }

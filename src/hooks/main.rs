@@ -19,6 +19,7 @@ mod wait;
 
 use std::io::Write;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -71,18 +72,59 @@ fn answer_agent(hook: Hook, job: &Job) -> Result<()> {
 
 async fn run(hook: Hook, job: &Job) -> Result<()> {
     match hook {
-        Hook::PreStop => job.record_next_state()?,
-        Hook::PreStart | Hook::PostStart => job.forget_next_state(),
-        Hook::Drain | Hook::PostStop | Hook::PostDeploy => {}
+        Hook::PreStop => {
+            job.record_next_state()?;
+            run_steps(hook, job).await
+        }
+        Hook::Drain => {
+            run_steps(hook, job).await?;
+            job.forget_next_state();
+            Ok(())
+        }
+        Hook::PostStop => run_steps(hook, job).await,
+        Hook::PreStart => {
+            job.forget_next_state();
+            run_steps(hook, job).await
+        }
+        Hook::PostStart => {
+            job.forget_next_state();
+            post_start_or_postpone(job).await
+        }
+        Hook::PostDeploy => {
+            if job.postponed_file().exists() {
+                run_steps(Hook::PostStart, job).await?;
+                job::remove(&job.postponed_file())?;
+            }
+            run_steps(hook, job).await
+        }
     }
+}
+
+/// A director starts no more instances until post-start has passed, so it must not wait for one of them.
+async fn post_start_or_postpone(job: &Job) -> Result<()> {
+    let steps = run_steps(Hook::PostStart, job);
+    let Some(sign) = plan::postponing_file(&job.plan_file())? else { return steps.await };
+    job::remove(&job.postponed_file())?;
+    let appears = async {
+        while !sign.exists() {
+            tokio::time::sleep(Duration::from_millis(250)).await;
+        }
+    };
+    tokio::select! {
+        outcome = steps => outcome,
+        () = appears => {
+            log::note(format!("warning: {} exists, so these steps are left to post-deploy", sign.display()));
+            job::write_atomically(&job.postponed_file(), "")
+        }
+    }
+}
+
+async fn run_steps(hook: Hook, job: &Job) -> Result<()> {
     let next = job.next_state();
     for (index, step) in plan::read(&job.plan_file(), hook)?.iter().enumerate() {
         let title = format!("step {} ({})", index + 1, step.name());
         log::begin(format!("{} {title}", hook.name()));
         step.run(next).await.map_err(|error| format!("{title}: {error}"))?;
-    }
-    if hook == Hook::Drain {
-        job.forget_next_state();
     }
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! Reads a hook's steps from the job's `config/hooks.yml`, and starts each.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 
@@ -55,6 +55,10 @@ pub fn read(path: &Path, hook: Hook) -> Result<Vec<Step>> {
         Hook::PostStop => parse::<IgnoredAny>(path)?.post_stop,
     };
     Ok(steps.unwrap_or_default())
+}
+
+pub fn postponing_file(path: &Path) -> Result<Option<PathBuf>> {
+    Ok(parse::<IgnoredAny>(path)?.postpone_if)
 }
 
 fn parse<Starting: DeserializeOwned>(path: &Path) -> Result<Plan<Starting>> {

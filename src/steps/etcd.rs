@@ -15,7 +15,7 @@ pub struct Cluster {
     pub peer_url: String,
     /// This member's URL for clients.
     pub client_url: Url,
-    /// The client URLs of the other instances, whether or not they are members yet.
+    /// The client URLs of all the other instances, whether or not they are members yet.
     #[serde(default)]
     pub others: Vec<Url>,
     #[serde(default)]
@@ -32,9 +32,11 @@ pub struct EtcdJoin {
     pub data_dir: PathBuf,
     /// Gets the `--initial-cluster` flags, one a line.
     pub flags_file: PathBuf,
-    /// Whether this instance may found the cluster.
+    /// Whether this instance is the one to found a cluster, when one is asked for.
     #[serde(default)]
     pub bootstrap: bool,
+    /// When a new cluster was asked for, in seconds since 1970. It holds for an hour, and once.
+    pub found_at: Option<u64>,
     #[serde(default)]
     pub timeout: Timeout,
 }
@@ -45,6 +47,10 @@ pub struct EtcdJoin {
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub struct EtcdReady {
     pub cluster: Cluster,
+    /// A file beside it records which cluster the data belongs to.
+    pub data_dir: Option<PathBuf>,
+    /// Is written while only the start of other instances can make the cluster work.
+    pub stalled_file: Option<PathBuf>,
     #[serde(default)]
     pub timeout: Timeout,
 }

@@ -14,7 +14,8 @@ use super::values::Selector;
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub struct KubernetesDrain {
     pub kubeconfig: PathBuf,
-    pub selector: Selector,
+    /// Without one, `kubeconfig` is a node's own, and the step is about that Node.
+    pub selector: Option<Selector>,
     /// The kubelet's. Without one it is taken to be running.
     pub pidfile: Option<PathBuf>,
     /// Seconds for each pod to stop. Without one, or with a negative one, the pod's own.
@@ -37,6 +38,9 @@ pub struct KubernetesDrain {
     /// How long the API server may be down.
     #[serde(default = "one_minute")]
     pub unreachable_timeout: Timeout,
+    /// Succeeds when it has been down for longer.
+    #[serde(default)]
+    pub ignore_unreachable: bool,
 }
 
 fn on() -> bool {
@@ -59,13 +63,17 @@ pub struct KubernetesNodeReady {
     pub kubeconfig: PathBuf,
     /// For writing the Node's status, if `kubeconfig` may not.
     pub status_kubeconfig: Option<PathBuf>,
-    pub selector: Selector,
+    /// Without one, `kubeconfig` is a node's own, and the step is about that Node.
+    pub selector: Option<Selector>,
     /// The name that the kubelet registers, where that is known beforehand.
     pub name: Option<String>,
     /// The kubelet's. A Ready older than this file was left by the kubelet before it.
     pub pidfile: Option<PathBuf>,
     pub labels: Option<BTreeMap<String, String>>,
     pub taints: Option<Vec<Taint>>,
+    /// Waits, and changes nothing.
+    #[serde(default)]
+    pub wait_only: bool,
     #[serde(default)]
     pub timeout: Timeout,
 }

@@ -1,5 +1,7 @@
 //! The whole file: the steps of each hook.
 
+use std::path::PathBuf;
+
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -11,6 +13,8 @@ use super::{etcd, general, kubernetes};
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub struct Plan<Starting> {
+    /// If this file appears before post-start has finished, post-start succeeds and post-deploy runs its steps.
+    pub postpone_if: Option<PathBuf>,
     pub pre_start: Option<Starting>,
     pub post_start: Option<Starting>,
     pub post_deploy: Option<Starting>,

@@ -7,23 +7,29 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use serde_json::{Value, json};
 
 use crate::instance::Instance;
-use crate::release::{PARTS, Release};
+use crate::release::{PARTS, Release, now};
 use crate::sandbox::{Background, Sandbox};
 use crate::support::{BOSHPACK, REPOSITORY, Run};
 use crate::workload;
 
 /// What differs from real VMs: no images to pull, no right to lower a process's OOM score or resize the host's
-/// connection table, swap that may be on, and processors shared with other VMs.
-const NODE_SETTINGS: [(&str, &str, &str); 7] = [
+/// connection table, swap that may be on, a disk that may be nearly full, and processors shared with other VMs.
+const NODE_SETTINGS: [(&str, &str, &str); 8] = [
     ("kubelet", "image-archives", "[/mnt/images]"),
     ("containerd", "pause-image", workload::IMAGE),
     ("containerd", "cri?/restrict_oom_score_adj", "true"),
     ("kube-proxy", "k8s-args", "{conntrack-max-per-core: 0, oom-score-adj: 0}"),
     ("kubelet", "fail-swap-on", "false"),
-    ("kubelet", "kubelet-configuration?/evictionHard", "{memory.available: 1Mi}"),
+    (
+        "kubelet",
+        "kubelet-configuration?/evictionHard",
+        "{memory.available: 1Mi, nodefs.available: 0%, imagefs.available: 0%}",
+    ),
+    ("kubelet", "kubelet-configuration?/imageGCHighThresholdPercent", "100"),
     ("kubelet", "start-timeout", "5m"),
 ];
 
+pub const ETCDCTL: &str = "/var/vcap/jobs/etcd/bin/etcdctl";
 pub const ONE_WORKER: &str = "- {type: replace, path: /instance_groups/name=worker/instances, value: 1}\n";
 
 /// An operation that sets a property of a job.
@@ -34,45 +40,73 @@ pub fn set(group: &str, job: &str, property: &str, value: &str) -> String {
     )
 }
 
+pub fn example_ops(name: &str) -> String {
+    std::fs::read_to_string(format!("{REPOSITORY}/examples/ops/{name}.yml")).unwrap()
+}
+
+/// Asks for a new cluster, as of now.
+pub fn found() -> String {
+    example_ops("found").replace("((now))", &now().to_string())
+}
+
 pub struct Cluster {
     pub masters: Vec<Instance>,
     pub workers: Vec<Instance>,
+    _mirror: Background,
     pub sandbox: Arc<Sandbox>,
     _one_at_a_time: MutexGuard<'static, ()>,
 }
 
 impl Cluster {
     /// Deploys the example, with the example ops files named and then `more_ops`.
-    pub fn deploy(example_ops: &[&str], more_ops: &str) -> Cluster {
+    pub fn deploy(example_names: &[&str], more_ops: &str) -> Cluster {
+        let mut cluster = Cluster::prepare(example_names);
+        cluster.redeploy(&(found() + more_ops));
+        cluster
+    }
+
+    /// Readies an engine and the operations, and deploys nothing.
+    pub fn prepare(example_names: &[&str]) -> Cluster {
         static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
         let turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
         let sandbox = Arc::new(Sandbox::new());
         prepare_engine(&sandbox);
         let mut server = sandbox.inside("bash", "-c");
         server.args(["exec -a httpd busybox.static -f -h \"$0\""]).arg(Release::shared().mirror());
-        let _mirror = Background(server.spawn().unwrap());
+        let mirror = Background(server.spawn().unwrap());
 
-        let groups = if example_ops.contains(&"single-node") { &["master"][..] } else { &["master", "worker"] };
+        let groups = if example_names.contains(&"single-node") { &["master"][..] } else { &["master", "worker"] };
         let settings =
             groups.iter().flat_map(|group| NODE_SETTINGS.map(|(job, name, value)| set(group, job, name, value)));
-        let read = |name| std::fs::read_to_string(format!("{REPOSITORY}/examples/ops/{name}.yml")).unwrap();
-        sandbox.file("ops.yml", example_ops.iter().map(read).chain(settings).collect::<String>());
-
-        let mut cluster = Cluster { masters: vec![], workers: vec![], sandbox, _one_at_a_time: turn };
-        cluster.deploy_with(more_ops).succeeds();
-        cluster.masters = Instance::all_of(&cluster.sandbox, "master");
-        cluster.workers = Instance::all_of(&cluster.sandbox, "worker");
-        cluster
+        sandbox.file("ops.yml", example_names.iter().copied().map(example_ops).chain(settings).collect::<String>());
+        Cluster { masters: vec![], workers: vec![], _mirror: mirror, sandbox, _one_at_a_time: turn }
     }
 
     /// Deploys again, with these operations after all earlier ones.
     pub fn deploy_with(&self, more_ops: &str) -> Run {
         self.sandbox.file("ops.yml", self.sandbox.read("ops.yml") + more_ops);
-        let flags = "-o ops.yml --vars-store credentials.yml --stemcell host --privileged --json";
+        self.up(Release::shared(), "")
+    }
+
+    /// The same, for a deploy that must succeed and may change which instances there are.
+    #[track_caller]
+    pub fn redeploy(&mut self, more_ops: &str) {
+        self.deploy_with(more_ops).succeeds();
+        self.list_instances();
+    }
+
+    pub fn list_instances(&mut self) {
+        self.masters = Instance::all_of(&self.sandbox, "master");
+        self.workers = Instance::all_of(&self.sandbox, "worker");
+    }
+
+    /// Deploys a release's example, with operations that hold for this once.
+    pub fn up(&self, release: &Release, passing_ops: &str) -> Run {
+        self.sandbox.file("all-ops.yml", self.sandbox.read("ops.yml") + passing_ops);
+        let flags = "-o all-ops.yml --vars-store credentials.yml --stemcell host --privileged --json";
         let mut command = self.sandbox.inside(BOSHPACK, &format!("local up {flags}"));
-        command.arg(format!("{REPOSITORY}/examples/kubernetes.yml"));
-        command.arg(format!("--cloud-config={REPOSITORY}/examples/cloud-config.yml"));
-        Run::of(command.arg("--release").arg(Release::shared().tarball()))
+        command.arg(release.manifest()).arg(format!("--cloud-config={REPOSITORY}/examples/cloud-config.yml"));
+        Run::of(command.arg("--release").arg(release.tarball()))
     }
 
     /// Runs the `kubectl` job of the last master.
@@ -103,6 +137,22 @@ impl Cluster {
     #[track_caller]
     pub fn get(&self, what: &str) -> Value {
         serde_json::from_str(&self.kubectl(&format!("get {what} --output json"))).unwrap()
+    }
+
+    #[track_caller]
+    pub fn apply(&self, objects: &str) {
+        self.kubectl_with(&["apply", "--filename", "-"], objects).unwrap();
+    }
+
+    /// Every master is a voter, and no other member is listed.
+    #[track_caller]
+    pub fn assert_etcd_is_whole(&self) {
+        for master in &self.masters {
+            let list = master.shell(&format!("{ETCDCTL} endpoint health && {ETCDCTL} member list"));
+            let members: Vec<_> = list.lines().filter(|line| line.contains(":2380")).collect();
+            assert_eq!(members.len(), self.masters.len(), "{list}");
+            assert!(members.iter().all(|member| member.contains(", started,") && member.ends_with("false")), "{list}");
+        }
     }
 
     /// Each Node's name and status, as in "10.0.0.2 Ready,SchedulingDisabled".

@@ -1,21 +1,21 @@
-//! Three masters: rolling them while a client writes, and losing one.
+//! Three masters: rolling them while a client writes, stopping all, losing one, and restoring after the loss of all.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::cluster::{Cluster, ONE_WORKER};
+use crate::cluster::{Cluster, ETCDCTL, ONE_WORKER, found, set};
 use crate::instance::Instance;
 use crate::servers::{eventually, until};
 use crate::support::Run;
 use crate::workload::{self, Client};
 
-const ETCDCTL: &str = "/var/vcap/jobs/etcd/bin/etcdctl";
-
 #[test]
 #[ignore = "needs root, and what scripts/install-parts installs"]
-fn three_masters_roll_and_survive_the_loss_of_one() {
-    let mut cluster = Cluster::deploy(&["three-masters", "events-store"], ONE_WORKER);
+fn three_masters_roll_stop_and_survive_losses() {
+    let ops = set("worker", "kubelet", "cloud-provider", "external") + ONE_WORKER;
+    let mut cluster = Cluster::deploy(&["three-masters", "events-store"], &ops);
     cluster.assert_all_ready();
-    assert_eq!(cluster.masters[0].shell(&format!("{ETCDCTL} member list")).matches("started").count(), 3);
+    cluster.assert_etcd_is_whole();
+    initialise_as_a_cloud_would(&cluster, "test://first-vm");
     workload::deploy(&cluster, 1, 1);
     workload::await_answers_from(&cluster.workers, || workload::call_from(&cluster.workers[0]));
     let events = |port| {
@@ -27,20 +27,88 @@ fn three_masters_roll_and_survive_the_loss_of_one() {
 
     let client = Client::start(&cluster.workers[0]);
     etcd_keeps_every_write_while_masters_roll(&cluster);
+    all_stop_and_start(&cluster);
+    let backup = back_up(&cluster);
 
     // The first master is also the first address that the worker tries.
-    cluster.masters.remove(0).lose();
+    let lost = cluster.masters.remove(0);
+    lost.lose_vm_and_disk();
     eventually(|| cluster.try_kubectl("scale deployment web --replicas 2"));
     workload::await_replicas(&cluster, 2);
     client.assert_no_failures();
     let worker = &cluster.workers[0];
-    worker.order("restart --skip-drain").succeeds();
+    worker.order("recreate --skip-drain").succeeds();
     until("the worker was Ready", || cluster.nodes().contains(&format!("{} Ready", worker.ip)));
+    initialise_as_a_cloud_would(&cluster, "test://second-vm");
 
     // With one member gone, neither of the others may stop.
-    cluster.masters[0].shell("sed -i 's/timeout: \"5m\"/timeout: \"20s\"/' /var/vcap/jobs/etcd/config/hooks.yml");
+    cluster.masters[0].shell("sed -i 's/timeout: \"5m\"/timeout: \"10s\"/' /var/vcap/jobs/etcd/config/hooks.yml");
     let refusal = Run::of(&mut cluster.masters[0].command(&["/var/vcap/jobs/etcd/bin/drain"]));
     assert_eq!(refusal.fails_with(&["quorum needs 2 other healthy members, not 1"]).stdout, "");
+
+    cluster.masters.iter().for_each(Instance::lose_vm_and_disk);
+    cluster.redeploy(&found());
+    assert!(cluster.try_kubectl("get deployment web").unwrap_err().contains("NotFound"));
+    restore(&cluster, &backup);
+    cluster.assert_etcd_is_whole();
+    workload::await_replicas(&cluster, 1);
+    workload::await_answers_from(&cluster.workers, || workload::call_from(&cluster.masters[1]));
+}
+
+/// A providerID cannot be changed, so this fails on the Node of an earlier VM.
+fn initialise_as_a_cloud_would(cluster: &Cluster, provider_id: &str) {
+    let patch = serde_json::json!({"spec": {"providerID": provider_id, "taints": null}});
+    cluster.kubectl(&format!("patch node {} --patch {patch}", cluster.workers[0].ip));
+}
+
+fn all_stop_and_start(cluster: &Cluster) {
+    // Drain cordons the first, which has no API server to tell when it starts alone.
+    cluster.masters[0].order("stop").succeeds();
+    cluster.sandbox.run("local stop master --skip-drain").succeeds();
+    cluster.sandbox.run("local start master").succeeds();
+    let log = cluster.masters[0].shell("cat /var/vcap/sys/log/kubelet/post-start.stderr.log");
+    assert!(log.contains("left to post-deploy"), "{log}");
+    cluster.assert_etcd_is_whole();
+    until("every Node was open", || cluster.nodes().iter().all(|node| node.ends_with(" Ready")));
+}
+
+/// Where BBR keeps a job's files on the VM.
+const ARTIFACTS: &str = "/var/vcap/store/bbr-backup/etcd";
+
+/// Runs a script as BBR does, as root, and one instance at a time. The first master goes last, as it may.
+fn run_bbr_script(cluster: &Cluster, job: &str, script: &str) {
+    for master in cluster.masters.iter().rev() {
+        master.shell(&format!("BBR_ARTIFACT_DIRECTORY={ARTIFACTS}/ /var/vcap/jobs/{job}/bin/bbr/{script}"));
+    }
+}
+
+/// Gives the file of each master's snapshot.
+fn back_up(cluster: &Cluster) -> Vec<String> {
+    cluster.masters.iter().for_each(|master| drop(master.shell(&format!("mkdir -p {ARTIFACTS}"))));
+    run_bbr_script(cluster, "etcd", "backup");
+    let copy_out = |(index, master): (usize, &Instance)| {
+        let file = format!("etcd-{index}.db");
+        cluster.sandbox.podman(&format!("cp {}:{ARTIFACTS}/etcd.db {file}", master.container));
+        file
+    };
+    cluster.masters.iter().enumerate().map(copy_out).collect()
+}
+
+fn restore(cluster: &Cluster, backup: &[String]) {
+    for (master, file) in cluster.masters.iter().zip(backup) {
+        master.shell(&format!("mkdir -p {ARTIFACTS}"));
+        cluster.sandbox.podman(&format!("cp {file} {}:{ARTIFACTS}/etcd.db", master.container));
+    }
+    let metadata = cluster.masters[0].shell("/var/vcap/jobs/kube-apiserver/bin/bbr/metadata");
+    assert_eq!(
+        metadata,
+        "{\"restore_should_be_locked_before\":[{\"job_name\":\"etcd\",\"release\":\"kubernetes\"}]}\n"
+    );
+    run_bbr_script(cluster, "kube-apiserver", "pre-restore-lock");
+    run_bbr_script(cluster, "etcd", "pre-restore-lock");
+    run_bbr_script(cluster, "etcd", "restore");
+    run_bbr_script(cluster, "etcd", "post-restore-unlock");
+    run_bbr_script(cluster, "kube-apiserver", "post-restore-unlock");
 }
 
 /// Writes through `member` until `is_done`, and gives the count. Raft drops a write that is on its way to a leader which

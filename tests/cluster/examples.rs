@@ -24,7 +24,8 @@ fn render(ops: &[&str]) -> Project {
     command.args(["deployment", "render", &format!("{REPOSITORY}/examples/kubernetes.yml"), "--release", REPOSITORY]);
     command.args(["--cloud-config", &format!("{REPOSITORY}/examples/cloud-config.yml")]);
     command.args(ops.iter().map(|name| format!("--ops-file={REPOSITORY}/examples/ops/{name}.yml")));
-    Run::of(command.args("--release bpm -v registry=mirror.test --stand-ins --strict --out out".split(' '))).succeeds();
+    Run::of(command.args("--release bpm -v registry=mirror.test -v now=1 --stand-ins --strict --out out".split(' ')))
+        .succeeds();
     project
 }
 
@@ -36,7 +37,10 @@ fn the_manifest_renders_with_each_ops_file() {
     );
     assert!(large.read("out/worker/1/containerd/config/config.toml").contains("mirror.test/pause:"));
     assert!(large.read("out/master/0/apply/manifests/dns.yml").contains("mirror.test/coredns/"));
-    assert!(!render(&["single-node"]).path("out/worker").exists());
+    let small = render(&["found", "noble", "metrics-server", "shared-kubelet-identity", "single-node"]);
+    assert!(!small.path("out/worker").exists());
+    assert!(small.read("out/master/0/containerd/config/config.toml").contains("SystemdCgroup = true"));
+    assert!(small.read("out/master/0/kubelet/config/kubeletconfig.yml").contains("cgroupDriver: systemd"));
 }
 
 #[test]
@@ -44,7 +48,7 @@ fn the_manifest_renders_with_each_ops_file() {
 fn the_rendered_scripts_pass_shellcheck() {
     let project = render(&[]);
     let files = walkdir::WalkDir::new(project.path("out/master/0")).into_iter().map(|entry| entry.unwrap().into_path());
-    let scripts: Vec<_> = files.filter(|path| path.parent().is_some_and(|folder| folder.ends_with("bin"))).collect();
+    let scripts: Vec<_> = files.filter(|path| path.is_file() && path.iter().any(|part| part == "bin")).collect();
     assert!(scripts.len() > 20);
     Run::of(Command::new(on_path("shellcheck")).args(scripts)).succeeds();
 }
@@ -61,4 +65,36 @@ fn the_kubelet_job_drops_only_flags_that_the_kubelet_refuses() {
         let run = Run::of(Command::new(on_path("kubelet")).args(["--version", &format!("--{flag}=1")]));
         run.fails_with(&["unknown flag"]);
     }
+}
+
+#[test]
+#[ignore = "needs curl"]
+fn a_script_moves_the_release_one_minor_version_at_a_time() {
+    let project = Project::new();
+    let mut copy = Command::new("cp");
+    Run::of(copy.args(["-r", "jobs", "packages", "config", "scripts"]).arg(project.root()).current_dir(REPOSITORY))
+        .succeeds();
+    for version in ["1.35.8", "1.36.4"] {
+        for program in "kube-apiserver kube-controller-manager kube-scheduler kube-proxy kubelet kubectl".split(' ') {
+            project.file(&format!("site/release/v{version}/bin/linux/amd64/{program}.sha256"), "ab".repeat(32));
+        }
+    }
+    let site = format!("file://{}", project.path("site").display());
+    let switch =
+        |version: &str| Run::of(project.command(project.path("scripts/use-kubernetes")).args([version, &site]));
+    let pins = || project.read("packages/kubernetes/spec");
+    let before = pins();
+    switch("1.36.4").fails_with(&["cannot skip a minor version"]);
+    switch("1.35.99").fails_with(&["is 1.35.99 a published version?"]);
+    assert_eq!(pins(), before);
+
+    for (version, pause) in [("1.35.8", "pause:3.10.1"), ("1.36.4", "pause:3.10.2")] {
+        switch(version).succeeds();
+        assert_eq!(
+            [pins().matches(&format!("/v{version}/")).count(), pins().matches(&"ab".repeat(32)).count()],
+            [6, 6]
+        );
+        assert!(project.run("job render containerd --file config/config.toml").succeeds().stdout.contains(pause));
+    }
+    switch("1.37.0").fails_with(&["the jobs know Kubernetes 1.34 to 1.36"]);
 }

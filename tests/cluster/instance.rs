@@ -35,9 +35,13 @@ impl Instance {
         command
     }
 
+    pub fn try_shell(&self, script: &str) -> Run {
+        Run::of(&mut self.command(&["bash", "-euc", script]))
+    }
+
     #[track_caller]
     pub fn shell(&self, script: &str) -> String {
-        Run::of(&mut self.command(&["bash", "-euc", script])).succeeds().stdout
+        self.try_shell(script).succeeds().stdout
     }
 
     /// Runs `local stop`, `start` or `restart` on it.
@@ -45,9 +49,17 @@ impl Instance {
         self.sandbox.run(&format!("local {command} {}", self.name))
     }
 
-    /// Ends every process at once, with no hook run.
-    pub fn lose(self) {
-        self.sandbox.podman(&format!("kill {}", self.container));
-        self.order("stop --hard").succeeds();
+    /// Ends every process at once, with no hook run. The next deploy finds the VM missing.
+    pub fn lose_vm(&self) {
+        self.sandbox.podman(&format!("rm --force --time 0 {}", self.container));
+    }
+
+    pub fn lose_vm_and_disk(&self) {
+        let details = self.sandbox.podman(&format!("inspect {}", self.container));
+        let details: Value = serde_json::from_str(&details).unwrap();
+        let mut mounts = details[0]["Mounts"].as_array().unwrap().iter();
+        let disk = mounts.find(|mount| mount["Destination"] == "/var/vcap/store").unwrap();
+        self.lose_vm();
+        self.sandbox.podman(&format!("volume rm {}", disk["Name"].as_str().unwrap()));
     }
 }

@@ -3,9 +3,12 @@
 
 mod cluster;
 mod control_plane;
+mod dns;
 mod examples;
 mod instance;
+mod members;
 mod release;
+mod safety;
 #[path = "../local/sandbox.rs"]
 mod sandbox;
 #[path = "../hooks/servers.rs"]
@@ -13,5 +16,6 @@ mod servers;
 mod single_node;
 #[path = "../support/mod.rs"]
 mod support;
+mod upgrade;
 mod workers;
 mod workload;

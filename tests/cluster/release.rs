@@ -16,6 +16,11 @@ use crate::support::{BOSHPACK, Project, REPOSITORY, Run};
 /// Where a container has the folders that the programs are installed in. bpm lets a process see `/usr`.
 pub const PARTS: &str = "/usr/lib/parts";
 
+/// In seconds since 1970.
+pub fn now() -> u64 {
+    std::time::UNIX_EPOCH.elapsed().unwrap().as_secs()
+}
+
 pub struct Release {
     folder: PathBuf,
     /// The folders that the programs are installed in, with their libraries.
@@ -25,8 +30,23 @@ pub struct Release {
 
 impl Release {
     pub fn shared() -> &'static Release {
-        static SHARED: LazyLock<Release> = LazyLock::new(Release::build);
+        static SHARED: LazyLock<Release> = LazyLock::new(|| Release::build(Path::new(REPOSITORY)));
         &SHARED
+    }
+
+    /// The jobs and the example of version 0.1.0, with today's packages and hooks.
+    pub fn first() -> Release {
+        let source = Project::new();
+        let archive = format!("{REPOSITORY}/tests/cluster/release-0.1.0.tgz");
+        Run::of(source.command("tar").args(["--extract", "--file", &archive])).succeeds();
+        // Today's hooks found a cluster only when asked.
+        let (steps, now) = ("jobs/etcd/templates/hooks.yml.hbs", now());
+        source.file(steps, source.read(steps).replace("- etcd-join:", &format!("- etcd-join:\n    found-at: {now}")));
+        Release::build(&source.root())
+    }
+
+    pub fn manifest(&self) -> PathBuf {
+        self.folder.join("kubernetes.yml")
     }
 
     pub fn tarball(&self) -> PathBuf {
@@ -38,12 +58,14 @@ impl Release {
         self.folder.join("mirror")
     }
 
-    fn build() -> Release {
+    fn build(root: &Path) -> Release {
         let (folder, cleanup) = Guard::folder();
         let mut release = Release { folder, prefixes: BTreeSet::new(), _cleanup: cleanup };
         let source = Project::new();
         let mut copy = Command::new("cp");
-        Run::of(copy.args(["-r", "jobs", "packages", "config"]).arg(source.root()).current_dir(REPOSITORY)).succeeds();
+        copy.args(["-r", "packages", "config"]).arg(root.join("jobs")).arg(source.root());
+        Run::of(copy.current_dir(REPOSITORY)).succeeds();
+        fs::copy(root.join("examples/kubernetes.yml"), release.manifest()).unwrap();
         for package in ["kubernetes", "etcd", "containerd", "cni"] {
             let spec = format!("packages/{package}/spec");
             source.file(&spec, release.with_stand_ins(&source.read(&spec)));
@@ -63,9 +85,8 @@ impl Release {
             let path = self.mirror().join(mirrored);
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             self.write_stand_in(&path);
-            let algorithm = if download.get("sha512").is_some() { "sha512" } else { "sha256" };
-            let sum = Run::of(Command::new(format!("{algorithm}sum")).arg(&path)).succeeds().stdout;
-            download[algorithm] = sum.split(' ').next().unwrap().into();
+            let sum = Run::of(Command::new("sha256sum").arg(&path)).succeeds().stdout;
+            download["sha256"] = sum.split(' ').next().unwrap().into();
         }
         serde_yaml::to_string(&spec).unwrap()
     }
@@ -74,13 +95,10 @@ impl Release {
         let (name, mut file) = (path.file_name().unwrap().to_str().unwrap(), File::create(path).unwrap());
         let all_on_path = |programs: &str| programs.split(' ').map(on_path).collect();
         let (folder, programs): (_, Vec<_>) = match name.split(['-', '.']).next().unwrap() {
-            "kubernetes" => (
-                "kubernetes/server/bin",
-                all_on_path("kube-apiserver kube-controller-manager kube-scheduler kube-proxy kubelet kubectl"),
-            ),
-            "etcd" => (name.trim_end_matches(".tar.gz"), all_on_path("etcd etcdctl")),
+            "etcd" => (name.trim_end_matches(".tar.gz"), all_on_path("etcd etcdctl etcdutl")),
             "containerd" => ("bin", all_on_path("containerd containerd-shim-runc-v2 ctr")),
             "cni" => (".", fs::read_dir(on_path("cni-plugins")).unwrap().map(|entry| entry.unwrap().path()).collect()),
+            "kube" | "kubelet" | "kubectl" => return file.write_all(self.launcher(&on_path(name)).as_bytes()).unwrap(),
             "runc" => return file.write_all(self.launcher(&on_path("runc")).as_bytes()).unwrap(),
             _ => panic!("nothing stands in for {name}"),
         };

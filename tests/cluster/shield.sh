@@ -4,12 +4,13 @@ set -euo pipefail
 PATH=/usr/sbin:/usr/bin:/sbin:/bin
 [ -w /proc/sys/kernel/panic ] || exit 0
 
-# Only the network settings are the container's own. The kubelet insists on writing six others, and gets files instead.
+# Only the network settings are the container's own. The kubelet and its job write eight others, and get files instead.
 mount --bind /proc/sys/net /proc/sys/net
 mount --rbind /proc/sys /proc/sys
 mount -o remount,bind,ro /proc/sys
 mount -o remount,bind,ro /sys
-for setting in vm/{overcommit_memory,panic_on_oom} kernel/{panic,panic_on_oops} kernel/keys/root_max{keys,bytes}; do
+for setting in vm/{overcommit_memory,panic_on_oom} kernel/{panic,panic_on_oops} kernel/keys/root_max{keys,bytes} \
+  fs/inotify/max_user_{instances,watches}; do
   cat "/proc/sys/$setting" > "/run/${setting//\//.}"
   mount --bind "/run/${setting//\//.}" "/proc/sys/$setting"
 done

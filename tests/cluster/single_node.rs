@@ -9,9 +9,10 @@ const KUBO_ARGS: &str = "{cni-bin-dir: /opt/cni, container-runtime: docker, dock
     network-plugin: cni, allow-privileged: true, cloud-provider: aws, kubeconfig: /var/vcap/jobs/kubelet/config/kubeconfig, \
     node-labels: 'pool=blue,node-role.kubernetes.io/edge='}";
 
-const SETTINGS: [(&str, &str, &str); 20] = [
+const SETTINGS: [(&str, &str, &str); 22] = [
     ("kubelet", "rotate-certificates", "false"),
-    ("apply", "rbac?/shared-kubelet-identity", "true"),
+    ("kubelet", "drain-api-token", "((kubelet-drain-token))"),
+    ("kubelet", "tls?/kubelet", "((kube-apiserver))"),
     ("kubelet", "k8s-args", KUBO_ARGS),
     ("kubelet", "reserved", "{kube: {cpu: 0.1}, system: {enabled: true}}"),
     ("kubelet", "dns", "{node-local: {enabled: true}}"),
@@ -25,18 +26,14 @@ const SETTINGS: [(&str, &str, &str); 20] = [
     ("kube-apiserver", "authorization", "{modes: [Node, RBAC, ABAC], abac: {read-only-users: [auditor]}}"),
     ("kube-apiserver", "users", r#"{auditor: {token: 'a-"quoted",$token-1', groups: [a, b]}}"#),
     ("kube-apiserver", "runtime-config", "{autoscaling/v1: false}"),
-    (
-        "kube-apiserver",
-        "admission?/configuration/PodSecurity",
-        "{apiVersion: pod-security.admission.config.k8s.io/v1, kind: PodSecurityConfiguration, defaults: {enforce: baseline}, \
-         exemptions: {namespaces: [kube-system]}}",
-    ),
+    ("kube-apiserver", "admission?/configuration/PodSecurity", "{defaults: {warn: restricted}}"),
+    ("apply", "network-policies-enforced", "true"),
     ("kube-apiserver", "files", r#"{policy.yml: "apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [level: None]"}"#),
     ("kube-apiserver", "k8s-args", "{audit-policy-file: /var/vcap/data/kube-apiserver/files/policy.yml}"),
     (
         "containerd",
         "registry?/hosts",
-        "{mirror.test: {username: u, password: 'p\"', ca: ((kubelet.ca))}, docker.io: {mirrors: ['https://mirror.test']}}",
+        "{mirror.test: {username: u, password: 'p\"', ca: ((cluster-ca.certificate))}, docker.io: {mirrors: ['https://mirror.test']}}",
     ),
     ("apply", "dns", "{mode: coredns_dual, node-local: {enabled: true}, stub-domains: {corp.test: [10.0.0.53]}}"),
     ("apply", "registry?/default", "mirror.test"),
@@ -53,8 +50,9 @@ const SETTINGS: [(&str, &str, &str); 20] = [
 #[test]
 #[ignore = "needs root, and what scripts/install-parts installs"]
 fn a_single_node_runs_with_the_other_options() {
+    let examples = ["single-node", "shared-kubelet-identity", "metrics-server"];
     let cluster =
-        Cluster::deploy(&["single-node"], &SETTINGS.map(|(job, name, value)| set("master", job, name, value)).concat());
+        Cluster::deploy(&examples, &SETTINGS.map(|(job, name, value)| set("master", job, name, value)).concat());
     let node = &cluster.masters[0];
     workload::deploy(&cluster, 1, 1);
     workload::await_answers_from(&cluster.masters, || workload::call_from(node));
@@ -75,16 +73,19 @@ fn a_single_node_runs_with_the_other_options() {
     assert!(as_auditor("auth whoami").unwrap().contains("[a b system:authenticated]"));
     as_auditor("get nodes").unwrap();
     assert!(as_auditor("delete namespace shop").unwrap_err().contains("Forbidden"));
-    assert!(!cluster.kubectl("api-versions").contains("autoscaling/v1"));
+    assert!(!cluster.kubectl("get --raw /apis/autoscaling").contains("autoscaling/v1"));
     assert!(cluster.try_kubectl("run root --image none --privileged").unwrap_err().contains("violates PodSecurity"));
     assert_eq!(node.shell("cat /var/vcap/sys/log/kube-apiserver/audit.log"), "");
 
+    cluster.apply(
+        "apiVersion: networking.k8s.io/v1\nkind: NetworkPolicy\nmetadata: {name: none}\nspec: {podSelector: {}}",
+    );
     assert_eq!(cluster.get("configmap pieces --namespace shop")["data"]["joined"], "yes");
     assert_eq!(cluster.get("storageclass standard")["provisioner"], "ebs.csi.aws.com");
     assert_eq!(cluster.get("service kube-dns-secondary --namespace kube-system")["spec"]["clusterIP"], "10.100.200.11");
     until("each add-on had a pod", || {
         let images = cluster.kubectl("get pods --namespace kube-system --output jsonpath={..image}");
-        ["coredns/coredns", "cpa/", "dns/k8s-dns-node-cache"]
+        ["coredns/coredns", "cpa/", "dns/k8s-dns-node-cache", "metrics-server/"]
             .iter()
             .all(|path| images.contains(&format!("mirror.test/{path}")))
     });

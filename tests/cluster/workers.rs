@@ -2,26 +2,73 @@
 
 use serde_json::json;
 
-use crate::cluster::{Cluster, ONE_WORKER, set};
+use crate::cluster::{Cluster, ONE_WORKER, found, set};
 use crate::instance::Instance;
-use crate::servers::until;
-use crate::support::Run;
-use crate::workload::{self, Client, URL};
+use crate::servers::{eventually, until};
+use crate::workload::{self, Client, IMAGE, URL};
+use crate::{dns, safety};
 
 const REPLICAS: usize = 4;
 
 #[test]
 #[ignore = "needs root, and what scripts/install-parts installs"]
 fn a_cluster_serves_rolls_and_shrinks() {
-    let ops = set("worker", "kubelet", "kubelet-drain-grace-period", "-1")
-        + &set("worker", "kubelet", "kubelet-drain-unreachable-timeout", "5m");
-    let mut cluster = Cluster::deploy(&[], &ops);
+    let mut cluster = Cluster::prepare(&[]);
+    let ops = [
+        found(),
+        dns::provide_image(&cluster),
+        safety::block_address(),
+        set("master", "smoke-test", "image", workload::IMAGE),
+        set("master", "kube-controller-manager", "k8s-args", "{node-monitor-grace-period: 30s}"),
+        set("worker", "kubelet", "kubelet-drain-unreachable-timeout", "5m"),
+    ];
+    cluster.redeploy(&ops.concat());
     cluster.assert_all_ready();
+    dns::spreads_and_resolves_bosh_names(&cluster);
+    let errand = cluster.sandbox.run("local errand smoke-test").succeeds();
+    assert!(errand.stdout.contains("ok: a pod resolves a BOSH name"), "{}", errand.stdout);
     pods_answer_across_nodes(&cluster);
-    is_safe_by_default(&cluster);
+    safety::holds_by_default(&cluster);
+    a_storage_driver_finds_the_kubelets_folder(&cluster);
     workers_roll_with_no_failed_request(&cluster);
     a_blocked_budget_times_out_and_forces_nothing(&cluster);
     drain_rides_out_an_api_server_restart_and_a_scale_down_removes_the_node(&mut cluster);
+    a_lost_worker_leaves_dns_working_and_no_node(&mut cluster);
+}
+
+/// It is told of volumes by their paths on the VM, and mounts them there from its container.
+fn a_storage_driver_finds_the_kubelets_folder(cluster: &Cluster) {
+    let worker = &cluster.workers[0];
+    cluster.apply(&format!(
+        "apiVersion: v1
+kind: Pod
+metadata: {{name: driver, namespace: kube-system}}
+spec:
+  nodeName: {}
+  volumes: [{{name: root, hostPath: {{path: /var/lib/kubelet, type: Directory}}}}]
+  containers:
+  - name: driver
+    image: {IMAGE}
+    securityContext: {{privileged: true}}
+    volumeMounts: [{{name: root, mountPath: /var/lib/kubelet, mountPropagation: Bidirectional}}]",
+        worker.ip
+    ));
+    let mount = "cd /var/lib/kubelet && [ -d pods -a -d plugins_registry ] && busybox mkdir -p plugins/disk && \
+                 busybox mount -t tmpfs disk plugins/disk";
+    eventually(|| {
+        cluster.kubectl_with(&["-n", "kube-system", "exec", "driver", "--", "busybox", "sh", "-c", mount], "")
+    });
+    worker.shell("umount /var/lib/kubelet/plugins/disk; [ /var/lib/kubelet -ef /var/vcap/data/kubelet ]");
+    worker
+        .shell("grep -q -e --root-dir=/var/lib/kubelet /proc/$(cat /var/vcap/sys/run/kubernetes/kubelet.pid)/cmdline");
+}
+
+fn a_lost_worker_leaves_dns_working_and_no_node(cluster: &mut Cluster) {
+    cluster.workers[0].lose_vm();
+    dns::await_answer(cluster, "kubernetes.default.svc.cluster.local", "10.100.200.1");
+    cluster.redeploy("- {type: replace, path: /instance_groups/name=worker/instances, value: 0}\n");
+    until("its Node went", || cluster.nodes().len() == 1);
+    cluster.assert_all_ready();
 }
 
 fn pods_answer_across_nodes(cluster: &Cluster) {
@@ -34,43 +81,6 @@ fn pods_answer_across_nodes(cluster: &Cluster) {
     });
 }
 
-fn is_safe_by_default(cluster: &Cluster) {
-    let (master, worker) = (&cluster.masters[0], &cluster.workers[0]);
-    let curl = |url: String| {
-        Run::of(&mut master.command(&["curl", "--insecure", "--silent", "--write-out", "%{http_code}", &url])).stdout
-    };
-    assert!(curl(format!("https://{}:8443/version", master.ip)).ends_with("401"));
-    assert!(curl(format!("https://{}:10250/pods", worker.ip)).ends_with("401"));
-    assert_eq!(curl(format!("http://{}:10255/pods", worker.ip)), "000");
-    assert_eq!(curl(format!("https://{}:2379/version", master.ip)), "000");
-
-    for (user, action) in [("kubelet", "list nodes"), ("kubelet-drain", "get secrets"), ("pod-network", "list pods")] {
-        let answer = cluster.try_kubectl(&format!("auth can-i --as {user} {action}")).unwrap_err();
-        assert!(answer.starts_with("no"), "{answer}");
-    }
-    let whoami = "/var/vcap/packages/kubernetes/bin/kubectl --kubeconfig /var/vcap/data/kubelet/kubeconfig --cache-dir /run/cache";
-    assert!(
-        worker
-            .shell(&format!("{whoami} --tls-server-name kubernetes auth whoami"))
-            .contains(&format!("system:node:{}", worker.ip))
-    );
-
-    cluster.kubectl("create secret generic marked --from-literal key=the-marker");
-    let stored = master.shell("/var/vcap/jobs/etcd/bin/etcdctl get /registry/secrets/default/marked");
-    assert!(stored.contains("k8s:enc:secretbox:v1:first:") && !stored.contains("the-marker"));
-    let audit = master.shell("cat /var/vcap/sys/log/kube-apiserver/audit.log");
-    assert!(audit.contains("\"name\":\"marked\"") && !audit.contains("the-marker"));
-
-    let credentials: serde_json::Value = serde_yaml::from_str(&cluster.sandbox.read("credentials.yml")).unwrap();
-    let exposed = [master, worker]
-        .map(|node| node.shell("cat /proc/[0-9]*/cmdline /var/vcap/sys/log/*/*.log 2> /dev/null || true"))
-        .concat();
-    assert!(exposed.contains("--token-auth-file") && !exposed.contains("PRIVATE KEY"));
-    for (name, value) in credentials.as_object().unwrap() {
-        assert!(value.as_str().is_none_or(|password| !exposed.contains(password)), "{name} is exposed");
-    }
-}
-
 fn workers_roll_with_no_failed_request(cluster: &Cluster) {
     let first = &cluster.workers[0].ip;
     cluster.kubectl(&format!("label node {first} team=blue bosh.zone=wrong --overwrite"));
@@ -78,7 +88,12 @@ fn workers_roll_with_no_failed_request(cluster: &Cluster) {
     // The pods end on the last worker, which is the one that a scale-down deletes.
     for worker in cluster.workers.iter().rev() {
         assert!(!workload::pods_on(cluster, worker).is_empty());
-        worker.order("stop").succeeds();
+        std::thread::scope(|scope| {
+            let stop = scope.spawn(|| worker.order("stop"));
+            let grace = "get pods --selector app=web --output jsonpath={..deletionGracePeriodSeconds}";
+            until("a pod got its own grace period", || cluster.kubectl(grace).contains("600"));
+            stop.join().unwrap().succeeds();
+        });
         assert!(workload::pods_on(cluster, worker).is_empty());
         worker.order("start").succeeds();
     }

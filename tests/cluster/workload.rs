@@ -7,7 +7,7 @@ use std::process::{Child, Stdio};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use serde_json::json;
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::cluster::Cluster;
@@ -32,21 +32,29 @@ fn tar_of(files: &[(&str, &[u8])]) -> Vec<u8> {
     archive.into_inner().unwrap()
 }
 
-/// Writes the image into `folder`, as `docker save | gzip` would.
+/// Writes the pods' image into `folder`.
 pub fn write_image(folder: &Path) {
-    let layer = tar_of(&[("busybox", &fs::read(on_path("busybox.static")).unwrap())]);
+    let busybox = fs::read(on_path("busybox.static")).unwrap();
+    let idle = ["/busybox", "sh", "-c", "trap exit TERM; /busybox sleep 99999 & wait"];
+    let config = json!({"Cmd": idle, "Env": ["PATH=/"]});
+    write_archive(&folder.join("busybox.tgz"), IMAGE, &[("busybox", &busybox)], &config);
+}
+
+/// Writes an image of one layer, as `docker save | gzip` would.
+pub fn write_archive(path: &Path, name: &str, files: &[(&str, &[u8])], config: &Value) {
+    let layer = tar_of(files);
     let config = json!({
         "architecture": "amd64",
         "os": "linux",
-        "config": {"Cmd": ["/busybox", "sh", "-c", "trap exit TERM; /busybox sleep 99999 & wait"]},
+        "config": config,
         "rootfs": {"type": "layers", "diff_ids": [format!("sha256:{}", hex::encode(Sha256::digest(&layer)))]},
     });
-    let manifest = json!([{"Config": "config.json", "RepoTags": [IMAGE], "Layers": ["layer.tar"]}]);
+    let manifest = json!([{"Config": "config.json", "RepoTags": [name], "Layers": ["layer.tar"]}]);
     let (config, manifest) = (config.to_string(), manifest.to_string());
     let image =
         tar_of(&[("layer.tar", &layer), ("config.json", config.as_bytes()), ("manifest.json", manifest.as_bytes())]);
-    fs::create_dir_all(folder).unwrap();
-    let mut gzip = GzEncoder::new(File::create(folder.join("busybox.tgz")).unwrap(), Compression::fast());
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    let mut gzip = GzEncoder::new(File::create(path).unwrap(), Compression::none());
     std::io::Write::write_all(&mut gzip, &image).unwrap();
     gzip.finish().unwrap();
 }
@@ -66,6 +74,7 @@ spec:
   template:
     metadata: {{labels: {{app: web}}}}
     spec:
+      terminationGracePeriodSeconds: 600
       topologySpreadConstraints:
       - {{maxSkew: 1, topologyKey: kubernetes.io/hostname, whenUnsatisfiable: DoNotSchedule, nodeTaintsPolicy: Honor,
          labelSelector: {{matchLabels: {{app: web}}}}}}
@@ -88,7 +97,7 @@ metadata: {{name: one-at-a-time}}
 spec: {{maxUnavailable: 1, selector: {{matchLabels: {{app: web}}}}}}",
         if linger > 0 { "{tcpSocket: {port: 80}, periodSeconds: 1, failureThreshold: 300}" } else { "null" }
     );
-    cluster.kubectl_with(&["apply", "--filename", "-"], &objects).unwrap();
+    cluster.apply(&objects);
     await_replicas(cluster, replicas);
 }
 

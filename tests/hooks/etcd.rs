@@ -19,6 +19,11 @@ struct Member {
 struct Cluster {
     members: Vec<Member>,
     certificates: Project,
+    found_at: Option<u64>,
+}
+
+fn now() -> u64 {
+    std::time::UNIX_EPOCH.elapsed().unwrap().as_secs()
 }
 
 impl Cluster {
@@ -32,7 +37,8 @@ impl Cluster {
             client_url: url(),
             peer_url: url(),
         };
-        let cluster = Cluster { members: (0..size).map(member).collect(), certificates: Project::new() };
+        let cluster =
+            Cluster { members: (0..size).map(member).collect(), certificates: Project::new(), found_at: Some(now()) };
         write_certificates(&cluster.certificates.root());
         (0..size).for_each(|index| cluster.set_timeout(index, "150s"));
         cluster
@@ -60,12 +66,12 @@ impl Cluster {
             "tls": {"ca": self.file("ca.pem"), "certificate": self.file("cert.pem"), "key": self.file("key.pem")},
         });
         let join = json!({
-            "cluster": cluster, "timeout": timeout,
+            "cluster": cluster, "timeout": timeout, "found-at": self.found_at,
             "name": this.name, "bootstrap": index == 0, "data-dir": "$ROOT/store", "flags-file": "$ROOT/flags",
         });
         let plan = json!({
             "pre-start": [{"etcd-join": join}],
-            "post-start": [{"etcd-ready": {"cluster": cluster, "timeout": timeout}}],
+            "post-start": [{"etcd-ready": {"cluster": cluster, "timeout": timeout, "data-dir": "$ROOT/store"}}],
             "drain": [{"etcd-drain": {"cluster": cluster, "timeout": timeout}}],
         });
         this.job.set_plan(&plan.to_string());
@@ -164,7 +170,7 @@ fn scales_down_to_one_member_and_no_further() {
     let mut cluster = Cluster::running(3);
     cluster.drain(0, &["INSTANCE"]).drained();
     cluster.members[0].process = None;
-    cluster.drain(1, &[]).refused(&["a cluster of two"]);
+    cluster.drain(1, &[]).drained().says(&["there are two members"]);
     cluster.drain(1, &["INSTANCE"]).drained();
     cluster.members[1].process = None;
     assert_eq!(cluster.voters(2), 1);
@@ -174,15 +180,54 @@ fn scales_down_to_one_member_and_no_further() {
 }
 
 #[test]
-fn only_the_bootstrap_instance_founds_a_cluster_and_only_when_no_other_may_exist() {
-    let cluster = Cluster::planned(2);
+fn only_the_bootstrap_instance_founds_a_cluster_and_only_when_asked_and_no_other_may_exist() {
+    let mut cluster = Cluster::planned(2);
     (0..2).for_each(|index| cluster.set_timeout(index, "2s"));
     cluster.members[1].job.run("pre-start").refused(&["Connection refused"]);
 
     let silent = std::net::TcpListener::bind(cluster.members[1].client_url.trim_start_matches("https://")).unwrap();
     cluster.members[0].job.run("pre-start").refused(&["gave up after 2s"]);
     drop(silent);
-    cluster.set_timeout(0, "150s");
-    cluster.members[0].job.run("pre-start").succeeds();
+
+    let mut pre_start = |found_at| {
+        cluster.found_at = found_at;
+        cluster.set_timeout(0, "150s");
+        cluster.members[0].job.run("pre-start")
+    };
+    let now = now();
+    pre_start(None).refused(&["no new cluster was asked for", "start that one first"]);
+    pre_start(Some(now - 3700)).refused(&["more than an hour"]);
+    pre_start(Some(now + 4000)).refused(&["more than an hour"]);
+    pre_start(Some(now)).succeeds();
+    pre_start(Some(now)).refused(&["already founded"]);
     assert!(cluster.members[0].job.root.read("flags").contains("--initial-cluster-state=new"));
+}
+
+#[test]
+#[ignore = "needs etcd"]
+fn a_member_keeps_its_data_from_a_cluster_that_was_founded_without_it() {
+    let mut cluster = Cluster::running(2);
+    cluster.members.iter_mut().for_each(|member| member.process = None);
+    std::fs::remove_dir_all(cluster.members[0].job.root.path("store")).unwrap();
+    cluster.found_at = Some(now() + 60);
+    cluster.set_timeout(0, "150s");
+    cluster.start(0);
+    cluster.members[1].job.run("pre-start").refused(&["runs another cluster"]);
+    assert!(cluster.members[1].job.root.path("store/member/wal").exists());
+}
+
+#[test]
+#[ignore = "needs etcd"]
+fn a_member_is_removed_only_when_it_is_both_unlisted_and_silent() {
+    let mut cluster = Cluster::running(3);
+    let mut unlisted = cluster.members.pop().unwrap();
+    cluster.set_timeout(0, "150s");
+    cluster.members[0].job.run("post-start").succeeds();
+    assert_eq!(cluster.voters(0), 3);
+
+    unlisted.process = None;
+    cluster.members[1].job.run("post-start").succeeds();
+    assert_eq!(cluster.voters(0), 3);
+    cluster.members[0].job.run("post-start").succeeds().says(&["whose instance is gone"]);
+    assert_eq!(cluster.voters(0), 2);
 }

@@ -101,3 +101,18 @@ fn runs_in_an_empty_chroot() {
     Run::of(&mut command).drained();
     assert!(root.read("sys/log/web/drain.log").contains("drain finished"));
 }
+
+#[test]
+fn post_deploy_runs_the_steps_that_post_start_postponed() {
+    let job = Job::with_plan("postpone-if: $ROOT/stalled\npost-start: [file: {path: $ROOT/ready, timeout: 60s}]");
+    let mut post_start = job.start("post-start");
+    post_start.keeps_waiting();
+    job.root.file("stalled", "");
+    post_start.finish().succeeds().says(&["left to post-deploy"]);
+
+    let mut post_deploy = job.start("post-deploy");
+    post_deploy.keeps_waiting();
+    job.root.file("ready", "");
+    post_deploy.finish().succeeds().says(&["post-start step 1"]);
+    job.run("post-deploy").succeeds().never_shows("post-start");
+}

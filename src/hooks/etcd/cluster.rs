@@ -1,5 +1,7 @@
 //! Talks to an etcd cluster through the JSON gateway that every member serves.
 
+use std::path::{Path, PathBuf};
+
 use futures_util::future::join_all;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -35,6 +37,7 @@ pub struct Member {
 pub struct View {
     pub server: Server,
     pub members: Vec<Member>,
+    pub cluster_id: String,
 }
 
 impl Cluster {
@@ -51,8 +54,9 @@ impl Cluster {
         let ask = async |url: &Url| {
             let server = self.server(url)?;
             check_health(&server).await?;
-            let members = members(&call(&server, "cluster/member/list", json!({})).await?)?;
-            Ok::<_, String>(View { server, members })
+            let list = call(&server, "cluster/member/list", json!({})).await?;
+            let cluster_id = list["header"]["cluster_id"].as_str().unwrap_or_default().to_owned();
+            Ok::<_, String>(View { server, members: members(&list)?, cluster_id })
         };
         if self.others.is_empty() {
             return ask(&self.client_url).await;
@@ -65,12 +69,39 @@ impl Cluster {
 
     /// The health of each of `members`, in order.
     pub async fn health(&self, members: &[&Member]) -> Vec<Result<()>> {
-        join_all(members.iter().map(async |member| {
-            let url = member.client_urls.first().ok_or_else(|| format!("member {} has never started", member.id))?;
-            check_health(&self.server(&Url::parse(url)?)?).await
-        }))
-        .await
+        join_all(members.iter().map(async |member| check_health(&self.server_of(member)?).await)).await
     }
+
+    pub fn server_of(&self, member: &Member) -> Result<Server> {
+        let url = member.client_urls.first().ok_or_else(|| format!("member {} has never started", member.id))?;
+        self.server(&Url::parse(url)?)
+    }
+
+    /// Only a refused connection shows that no etcd runs. Silence could be a cluster behind a broken network.
+    pub async fn is_stopped(&self, url: &Url) -> Result<bool> {
+        let answer = self.server(url)?.send("GET", "/version", String::new()).await;
+        Ok(answer.is_err_and(|failure| failure.refused))
+    }
+
+    pub async fn count_stopped_others(&self) -> Result<usize> {
+        let answers = join_all(self.others.iter().map(|url| self.is_stopped(url))).await;
+        answers.into_iter().map(|is_stopped| is_stopped.map(usize::from)).sum()
+    }
+
+    /// Whether so many other instances are stopped that this one and the rest cannot make a quorum.
+    pub async fn too_few_run(&self) -> Result<bool> {
+        let instances = self.others.len() + 1;
+        Ok(instances - self.count_stopped_others().await? < quorum(instances))
+    }
+}
+
+pub fn quorum(voters: usize) -> usize {
+    voters / 2 + 1
+}
+
+/// The file that records which cluster a data folder belongs to.
+pub fn cluster_id_file(data_dir: &Path) -> PathBuf {
+    data_dir.with_added_extension("cluster-id")
 }
 
 pub fn members(answer: &Value) -> Result<Vec<Member>> {
@@ -87,9 +118,10 @@ pub async fn call(server: &Server, method: &str, request: Value) -> Result<Value
     Err(format!("{} refused {method}: {}", server.origin(), log::excerpt(message)))
 }
 
-/// A member is healthy when it has a leader and can read through a quorum.
+/// A member is healthy when it has a leader and can read through a quorum. A full store does not count against it,
+/// because only a restart can raise the quota.
 pub async fn check_health(server: &Server) -> Result<()> {
-    let answer = server.send("GET", "/health", String::new()).await?;
+    let answer = server.send("GET", "/health?exclude=NOSPACE", String::new()).await?;
     if answer.status == 200 {
         return Ok(());
     }
@@ -101,6 +133,10 @@ impl View {
     ///
     /// The turn is a key tied to a lease, and the lease's number is the holder's id.
     pub async fn take_turn(&self, member: &Member) -> Result<()> {
+        // A full store takes no key.
+        if self.is_full().await? {
+            return Ok(());
+        }
         let lease = lease_of(member);
         // A lease that an earlier attempt left is renewed by replacing it.
         self.end_turn(member).await;

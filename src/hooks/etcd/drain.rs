@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use super::cluster::{Member, View, call};
+use super::cluster::{Member, View, call, quorum};
+use super::lost::Listing;
 use crate::error::Result;
 use crate::job::NextState;
 use crate::log;
@@ -15,8 +16,7 @@ impl EtcdDrain {
             NextState::DeleteInstance => true,
             NextState::Keep => false,
         };
-        let local = self.cluster.server(&self.cluster.client_url)?;
-        if !leaving && local.send("GET", "/version", String::new()).await.is_err_and(|failure| failure.refused) {
+        if !leaving && self.cluster.is_stopped(&self.cluster.client_url).await? {
             log::note("this member is not running, so stopping it costs nothing");
             return Ok(());
         }
@@ -25,7 +25,13 @@ impl EtcdDrain {
     }
 
     async fn attempt(&self, leaving: bool) -> Result<Result<()>> {
-        let view = self.cluster.view().await?;
+        let view = match self.cluster.view_without_lost(Listing::Outdated).await {
+            Err(_) if !leaving && self.cluster.too_few_run().await? => {
+                log::note("the cluster has no quorum to lose");
+                return Ok(Ok(()));
+            }
+            view => view?,
+        };
         let Some(this) = view.members.iter().find(|member| self.cluster.is_this(member)) else {
             log::note("this instance is not a member");
             return Ok(Ok(()));
@@ -35,10 +41,8 @@ impl EtcdDrain {
             _ if this.is_learner => {}
             (0, true) => return Ok(Err("this is the last member, and deleting it would lose the data".to_owned())),
             (0, false) => log::note("this is the only member, so the cluster is down until it is back"),
-            (1, false) => {
-                let advice = "add a third member, or accept the outage with --skip-drain";
-                return Ok(Err(format!("a cluster of two loses its quorum when either stops: {advice}")));
-            }
+            // A director that replaces one of three members restarts the other two before it starts the new one.
+            (1, false) => log::note("warning: there are two members, so the cluster is down until this one is back"),
             _ => {
                 view.take_turn(this).await?;
                 if let Err(state) = self.step_aside(&view, this, &others, leaving).await {
@@ -57,14 +61,14 @@ impl EtcdDrain {
 
     /// Checks that the others make a quorum, and hands one of them the leadership, which spares clients an election.
     async fn step_aside(&self, view: &View, this: &Member, others: &[&Member], leaving: bool) -> Result<()> {
-        let voters = others.len() + usize::from(!leaving);
-        let quorum = voters / 2 + 1;
+        let quorum = quorum(others.len() + usize::from(!leaving));
         let health = self.cluster.health(others).await;
         let healthy: Vec<_> = others.iter().zip(&health).filter(|(_, health)| health.is_ok()).collect();
         if healthy.len() < quorum {
             let faults: Vec<_> = health.iter().filter_map(|health| health.clone().err()).collect();
             let count = healthy.len();
-            return Err(format!("quorum needs {quorum} other healthy members, not {count}: {}", faults.join("; ")));
+            let (faults, advice) = (faults.join("; "), "start the others, or accept the outage with --skip-drain");
+            return Err(format!("quorum needs {quorum} other healthy members, not {count}: {faults}; {advice}"));
         }
         if call(&view.server, "maintenance/status", json!({})).await?["leader"] == this.id {
             let (successor, _) = healthy[0];

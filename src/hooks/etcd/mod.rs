@@ -3,3 +3,6 @@
 mod cluster;
 mod drain;
 mod join;
+mod lost;
+mod quota;
+mod ready;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use futures_util::stream::{self, BoxStream};
@@ -20,6 +21,7 @@ use crate::error::Result;
 use crate::http::{self as web, Server};
 use crate::log;
 use crate::steps::timeout::Timeout;
+use crate::steps::values::Selector;
 
 /// The name under which the server records our changes.
 pub const FIELD_MANAGER: &str = "boshpack";
@@ -36,6 +38,8 @@ pub struct Api {
     patience: Timeout,
     /// Whether to wait for permissions too, as on a first deploy, where another job is still granting them.
     awaits_permissions: bool,
+    /// Whether a request, by any clone, has run out of patience.
+    gave_up: Arc<AtomicBool>,
 }
 
 pub enum Error {
@@ -82,6 +86,10 @@ impl Selection {
         Selection { path: "/api/v1/pods", selector: ("fieldSelector", format!("spec.nodeName={node}")) }
     }
 
+    pub fn condition(&self) -> &str {
+        &self.selector.1
+    }
+
     fn path_with(&self, parameters: &[(&str, &str)]) -> String {
         let mut query = form_urlencoded::Serializer::new(String::new());
         query.append_pair(self.selector.0, &self.selector.1).extend_pairs(parameters);
@@ -121,11 +129,33 @@ impl<T: Clone + Default + DeserializeOwned + Send + Sync + 'static> Part for T {
 
 impl Api {
     pub fn connect(kubeconfig: &Path, patience: Timeout) -> Result<Api> {
-        Ok(Api { server: kubeconfig::server(kubeconfig)?, patience, awaits_permissions: false })
+        Ok(Api {
+            server: kubeconfig::server(kubeconfig)?,
+            patience,
+            awaits_permissions: false,
+            gave_up: Arc::default(),
+        })
     }
 
     pub fn awaiting_permissions(self) -> Api {
         Api { awaits_permissions: true, ..self }
+    }
+
+    pub fn has_given_up(&self) -> bool {
+        self.gave_up.load(Ordering::Relaxed)
+    }
+
+    /// The Nodes with those labels, or with none given, the one that these credentials belong to.
+    pub async fn select_nodes(&self, selector: Option<&Selector>) -> Result<Selection> {
+        if let Some(selector) = selector {
+            return Ok(Selection::nodes(&selector.0));
+        }
+        let question = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"});
+        let review: Value =
+            self.send("POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", Some(&question)).await?;
+        let user = review["status"]["userInfo"]["username"].as_str().unwrap_or_default();
+        let name = user.strip_prefix("system:node:");
+        name.map(Selection::node).ok_or_else(|| format!("the user {user} is no node, so the step needs a `selector`"))
     }
 
     pub async fn get(&self, path: &str) -> Answer<()> {
@@ -257,6 +287,7 @@ impl Api {
         };
         let answer = self.patience.race(attempts).await;
         answer.unwrap_or_else(|| {
+            self.gave_up.store(true, Ordering::Relaxed);
             Err(Error::Unreachable(format!(
                 "API server {} unreachable for {}: {trouble}",
                 self.server.origin(),

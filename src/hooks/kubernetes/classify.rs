@@ -54,6 +54,10 @@ impl<'a> Classifier<'a> {
     }
 
     async fn daemon_set_exists(&mut self, namespace: &str, name: &str) -> std::result::Result<bool, Error> {
+        // A node may not read DaemonSets, and takes the pod's word for it.
+        if self.settings.selector.is_none() {
+            return Ok(true);
+        }
         let path = format!("/apis/apps/v1/namespaces/{namespace}/daemonsets/{name}");
         if let Some(&exists) = self.daemon_sets.get(&path) {
             return Ok(exists);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::time::Instant;
 
-use super::api::{Api, Selection};
+use super::api::Api;
 use super::evacuation::Evacuation;
 use super::objects::Node;
 use super::{cordon, volumes};
@@ -26,14 +26,21 @@ impl KubernetesDrain {
         } else if !self.kubelet_is_running() {
             "the kubelet is not running"
         } else {
-            return self.drain(next, self.unreachable_timeout).await;
+            let api = Api::connect(&self.kubeconfig, self.unreachable_timeout)?;
+            return match self.drain(&api, next).await {
+                Err(error) if self.ignore_unreachable && api.has_given_up() => {
+                    log::note(format!("warning: carrying on with pods left: {error}"));
+                    Ok(())
+                }
+                outcome => outcome,
+            };
         };
         let patience = match next {
             // This is the only chance to delete the Node.
             NextState::DeleteInstance => self.unreachable_timeout,
             NextState::Keep | NextState::DeleteDeployment => self.unreachable_timeout.at_most(BEST_EFFORT_PATIENCE),
         };
-        let attempt = self.drain(next, patience);
+        let attempt = async { self.drain(&Api::connect(&self.kubeconfig, patience)?, next).await };
         if let Err(error) = Timeout::seconds(BEST_EFFORT_TIMEOUT).limit(attempt).await {
             log::note(format!("carrying on because {excuse}: {error}"));
         }
@@ -44,20 +51,15 @@ impl KubernetesDrain {
         self.pidfile.as_ref().is_none_or(|pidfile| process::running(pidfile, Some("kubelet")).is_some())
     }
 
-    async fn drain(&self, next: NextState, patience: Timeout) -> Result<()> {
+    async fn drain(&self, api: &Api, next: NextState) -> Result<()> {
         let started = Instant::now();
-        let api = Api::connect(&self.kubeconfig, patience)?;
-        let nodes = self.timeout.limit(self.cordon(&api)).await?;
-        if nodes.is_empty() {
-            // Failing would block the deploy that mends a kubelet that never registered.
-            log::note(format!("warning: no Node matches {}, so there is nothing to drain", self.selector.0));
-        }
+        let nodes = self.timeout.limit(self.cordon(api)).await?;
         let is_silent = |node: &Node| node.has_condition("Ready", "Unknown");
         for node in &nodes {
             // A silent Node beside a live one was left by this instance under an earlier name.
             let abandoned = is_silent(node) && !nodes.iter().all(|node| is_silent(node));
             let has_kubelet = || !abandoned && self.kubelet_is_running();
-            match self.empty(&api, node, started, has_kubelet).await {
+            match self.empty(api, node, started, has_kubelet).await {
                 Err(error) if !has_kubelet() => log::note(format!("carrying on, as no kubelet runs: {error}")),
                 outcome => outcome?,
             }
@@ -70,7 +72,12 @@ impl KubernetesDrain {
     }
 
     async fn cordon(&self, api: &Api) -> Result<Vec<Arc<Node>>> {
-        let nodes: Vec<Arc<Node>> = api.list(&Selection::nodes(&self.selector.0)).await?.into_values().collect();
+        let selection = api.select_nodes(self.selector.as_ref()).await?;
+        let nodes: Vec<Arc<Node>> = api.list(&selection).await?.into_values().collect();
+        if nodes.is_empty() {
+            // Failing would block the deploy that mends a kubelet that never registered.
+            log::note(format!("warning: no Node matches {}, so there is nothing to drain", selection.condition()));
+        }
         for node in &nodes {
             let cordoned = api.update(node, cordon::cordon).await;
             cordoned.map_err(|error| format!("cannot cordon {}: {}", node.name(), String::from(error)))?;

@@ -84,9 +84,9 @@ impl Evictor {
             return (Progress::Blocked(cause.to_owned()), Some(format!("{}/{name}", pod.metadata.namespace)));
         }
         let progress = match status.code {
-            404 => Progress::Accepted,
-            // After 409 the pod has been replaced, which the watch will show, or two evictions met at one budget.
-            409 | 429 => Progress::Blocked(status.message),
+            // If the pod has gone or been replaced, the watch will show it. But a server that has only just started
+            // gives a node 404 for a pod that exists, and two evictions that meet at one budget give 409.
+            404 | 409 | 429 => Progress::Blocked(status.message),
             403 if status.cause("NamespaceTerminating").is_some() => Progress::Blocked(status.message),
             _ => Progress::Failed(Error::Refused(status).into()),
         };

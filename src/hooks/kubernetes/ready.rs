@@ -22,10 +22,14 @@ impl KubernetesNodeReady {
 
     async fn bring_into_service(&self) -> Result<()> {
         let api = Api::connect(&self.kubeconfig, Timeout::NONE)?.awaiting_permissions();
-        let mut node = Node::clone(&*self.await_ready(&api).await?);
+        let selection = api.select_nodes(self.selector.as_ref()).await?;
+        let mut node = Node::clone(&*self.await_ready(&api, &selection).await?);
         log::note(format!("Node {} is Ready", node.name()));
+        if self.wait_only {
+            return Ok(());
+        }
 
-        let mut earlier: Snapshot<Node> = api.list(&Selection::nodes(&self.selector.0)).await?;
+        let mut earlier: Snapshot<Node> = api.list(&selection).await?;
         earlier.remove(&node.metadata.uid);
         for (uid, earlier) in &earlier {
             node = api.update(&node, |node| labels::inherit(node, earlier)).await?;
@@ -48,11 +52,11 @@ impl KubernetesNodeReady {
         Ok(())
     }
 
-    async fn await_ready(&self, api: &Api) -> Result<Arc<Node>> {
+    async fn await_ready(&self, api: &Api, selection: &Selection) -> Result<Arc<Node>> {
         // A Node that another instance left under this name still has that instance's labels.
         let (selection, missing) = match &self.name {
             Some(name) => (Selection::node(name), format!("no Node is named {name}")),
-            None => (Selection::nodes(&self.selector.0), format!("no Node matches {}", self.selector.0)),
+            None => (selection.clone(), format!("no Node matches {}", selection.condition())),
         };
         let mut nodes = api.watch(selection);
         while let Some(snapshot) = nodes.next().await {

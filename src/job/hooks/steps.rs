@@ -74,6 +74,12 @@ impl Job {
                 faults.push(fault.at(&key.at).help("add it under 'hooks' in the spec"));
             }
         }
+        if let Some((key, _)) = document.as_map().and_then(|entries| entries.entry("postpone-if"))
+            && !self.launches(Hook::PostDeploy)
+        {
+            let fault = Fault::new("the spec does not list the hook 'post-deploy', so postponed steps never run");
+            faults.push(fault.at(&key.at).help("add it under 'hooks' in the spec"));
+        }
         faults
     }
 }

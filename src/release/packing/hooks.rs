@@ -14,7 +14,7 @@ use crate::{files, job};
 
 /// What our program counts as in the package's fingerprint, so that neither a comment nor a colleague's other compiler
 /// restarts a VM. Raise it when VMs must get the new program: a director keeps the one that it has for a fingerprint.
-const HOOKS_VERSION: u32 = 1;
+const HOOKS_VERSION: u32 = 2;
 
 /// The program, or nothing where the tool was built on a machine that cannot build it.
 pub static HOOKS_BINARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/boshpack-hooks"));

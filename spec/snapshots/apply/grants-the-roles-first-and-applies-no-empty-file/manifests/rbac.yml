@@ -11,11 +11,19 @@ rules:
 - {apiGroups: [apps], resources: [daemonsets], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: bosh:node-leave
+rules:
+# For drain, when an instance is deleted. NodeRestriction confines each node to its own.
+- {apiGroups: [""], resources: [nodes], verbs: [delete]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: "bosh:kubelet-drain"
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "bosh:kubelet-drain" }
-subjects: [{"kind":"User","name":"kubelet-drain"}]
+  name: "bosh:node-leave"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "bosh:node-leave" }
+subjects: [{"kind":"Group","name":"system:nodes"}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -48,13 +56,6 @@ subjects: [{"kind":"User","name":"kubelet"}]
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: "bosh:kubelet-approve"
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:certificates.k8s.io:certificatesigningrequests:nodeclient" }
-subjects: [{"kind":"User","name":"kubelet"}]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
   name: "bosh:kubelet-renew"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:certificates.k8s.io:certificatesigningrequests:selfnodeclient" }
 subjects: [{"kind":"Group","name":"system:nodes"}]
@@ -62,6 +63,20 @@ subjects: [{"kind":"Group","name":"system:nodes"}]
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
+  name: "bosh:kubelet-approve"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:certificates.k8s.io:certificatesigningrequests:nodeclient" }
+subjects: []
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
   name: "bosh:kubelet-shared"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:node" }
+subjects: []
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: "bosh:kubelet-drain"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "bosh:kubelet-drain" }
 subjects: []

@@ -1,9 +1,11 @@
+postpone-if: /var/vcap/sys/run/etcd/stalled
+
 drain:
 - kubernetes-drain:
     kubeconfig: /var/vcap/jobs/kubelet/config/kubeconfig-drain
     selector: "bosh.id=00000000-0000-4000-8000-000000000000"
     pidfile: /var/vcap/sys/run/kubernetes/kubelet.pid
-    grace-period: 10
+    grace-period: -1
     force: true
     ignore-daemonsets: true
     delete-emptydir-data: true
@@ -11,6 +13,7 @@ drain:
     timeout: "10m"
     volume-timeout: null
     unreachable-timeout: "60s"
+    ignore-unreachable: false
 
 post-start:
 - http:
@@ -18,10 +21,10 @@ post-start:
     timeout: "120s"
 - kubernetes-node-ready:
     kubeconfig: /var/vcap/jobs/kubelet/config/kubeconfig-drain
-    status-kubeconfig: /var/vcap/jobs/kubelet/config/kubeconfig
-    selector: "bosh.id=00000000-0000-4000-8000-000000000000"
-    name: "192.0.2.10"
     pidfile: /var/vcap/sys/run/kubernetes/kubelet.pid
+    status-kubeconfig: /var/vcap/jobs/kubelet/config/kubeconfig
+    name: "192.0.2.10"
+    selector: "bosh.id=00000000-0000-4000-8000-000000000000"
     timeout: "120s"
     taints: []
     labels:

@@ -6,6 +6,7 @@ healthzBindAddress: "127.0.0.1"
 healthzPort: 10248
 tlsCertFile: /var/vcap/jobs/kubelet/config/kubelet.pem
 tlsPrivateKeyFile: /var/vcap/jobs/kubelet/config/kubelet-key.pem
+tlsMinVersion: VersionTLS13
 rotateCertificates: false
 authentication:
   anonymous:
@@ -19,6 +20,9 @@ authorization:
 registerWithTaints: []
 nodeStatusUpdateFrequency: "10s"
 maxPods: 110
+podPidsLimit: 4096
+seccompDefault: true
+mergeDefaultEvictionSettings: true
 clusterDomain: cluster.local
 clusterDNS:
 - "10.100.200.10"
@@ -30,6 +34,7 @@ systemReserved: null
 enforceNodeAllocatable:
 - pods
 cgroupDriver: cgroupfs
+failCgroupV1: false
 kubeletCgroups: null
 kubeReservedCgroup: null
 systemReservedCgroup: null
