@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::process::Stdio;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
@@ -54,7 +54,6 @@ pub struct Cluster {
     pub workers: Vec<Instance>,
     _mirror: Background,
     pub sandbox: Arc<Sandbox>,
-    _one_at_a_time: MutexGuard<'static, ()>,
 }
 
 impl Cluster {
@@ -67,8 +66,6 @@ impl Cluster {
 
     /// Readies an engine and the operations, and deploys nothing.
     pub fn prepare(example_names: &[&str]) -> Cluster {
-        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
-        let turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
         let sandbox = Arc::new(Sandbox::new());
         prepare_engine(&sandbox);
         let mut server = sandbox.inside("bash", "-c");
@@ -79,7 +76,7 @@ impl Cluster {
         let settings =
             groups.iter().flat_map(|group| NODE_SETTINGS.map(|(job, name, value)| set(group, job, name, value)));
         sandbox.file("ops.yml", example_names.iter().copied().map(example_ops).chain(settings).collect::<String>());
-        Cluster { masters: vec![], workers: vec![], _mirror: mirror, sandbox, _one_at_a_time: turn }
+        Cluster { masters: vec![], workers: vec![], _mirror: mirror, sandbox }
     }
 
     /// Deploys again, with these operations after all earlier ones.

@@ -16,6 +16,8 @@ fn three_masters_roll_stop_and_survive_losses() {
     cluster.assert_all_ready();
     cluster.assert_etcd_is_whole();
     initialise_as_a_cloud_would(&cluster, "test://first-vm");
+    cluster.workers[0].order("recreate").succeeds();
+    initialise_as_a_cloud_would(&cluster, "test://second-vm");
     workload::deploy(&cluster, 1, 1);
     workload::await_answers_from(&cluster.workers, || workload::call_from(&cluster.workers[0]));
     let events = |port| {
@@ -31,15 +33,11 @@ fn three_masters_roll_stop_and_survive_losses() {
     let backup = back_up(&cluster);
 
     // The first master is also the first address that the worker tries.
-    let lost = cluster.masters.remove(0);
-    lost.lose_vm_and_disk();
+    cluster.masters.remove(0).lose_vm_and_disk();
     eventually(|| cluster.try_kubectl("scale deployment web --replicas 2"));
     workload::await_replicas(&cluster, 2);
     client.assert_no_failures();
-    let worker = &cluster.workers[0];
-    worker.order("recreate --skip-drain").succeeds();
-    until("the worker was Ready", || cluster.nodes().contains(&format!("{} Ready", worker.ip)));
-    initialise_as_a_cloud_would(&cluster, "test://second-vm");
+    cluster.workers[0].shell("cd /var/vcap/jobs/kubelet/bin; ./kubelet_ctl stop; ./kubelet_ctl start; ./post-start");
 
     // With one member gone, neither of the others may stop.
     cluster.masters[0].shell("sed -i 's/timeout: \"5m\"/timeout: \"10s\"/' /var/vcap/jobs/etcd/config/hooks.yml");

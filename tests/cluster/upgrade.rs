@@ -16,7 +16,7 @@ fn a_cluster_upgrades_in_place_and_replaces_its_authorities() {
     cluster.kubectl("create secret generic kept --from-literal key=value");
     workload::deploy(&cluster, REPLICAS, 5);
     workload::await_answers_from(&cluster.workers, || workload::call_from(&cluster.masters[0]));
-    let client = Client::start(&cluster.masters[0]);
+    let clients = [&cluster.masters[0], &cluster.workers[1]].map(Client::start);
 
     let deploy = |ops: &str| cluster.up(Release::shared(), ops).succeeds();
     deploy(&example_ops("shared-kubelet-identity"));
@@ -37,7 +37,7 @@ fn a_cluster_upgrades_in_place_and_replaces_its_authorities() {
     deploy("");
     assert!(both.trim().ends_with(trusted().trim()) && !both.starts_with(trusted().trim()));
     assert_serves(&cluster);
-    client.assert_no_failures();
+    clients.into_iter().for_each(Client::assert_no_failures);
 }
 
 #[track_caller]

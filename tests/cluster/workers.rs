@@ -142,9 +142,11 @@ fn drain_rides_out_an_api_server_restart_and_a_scale_down_removes_the_node(clust
         // monit starts it again.
         master.shell("kill -KILL $(cat /var/vcap/sys/run/bpm/kube-apiserver/kube-apiserver.pid)");
         until("the drain missed the server", || drain_log()[earlier..].contains("API server"));
-        let unblock =
-            format!("patch pdb one-at-a-time --type merge --patch {}", json!({"spec": {"maxUnavailable": 1}}));
-        until("the server was back", || cluster.try_kubectl(&unblock).is_ok());
+        until("the server was back", || cluster.try_kubectl("get --raw /readyz").is_ok());
+        // It would otherwise back off for a while, and send the client to evicted pods.
+        master.shell("cd /var/vcap/jobs/kube-proxy/bin; ./kube-proxy_ctl stop; ./kube-proxy_ctl start");
+        let budget = json!({"spec": {"maxUnavailable": 1}});
+        cluster.kubectl(&format!("patch pdb one-at-a-time --type merge --patch {budget}"));
         let changes = deploy.join().unwrap().succeeds().json()["changes"].take();
         assert_eq!(changes, json!([{"group": "worker", "index": 1, "action": "delete"}]));
     });

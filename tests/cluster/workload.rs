@@ -149,7 +149,7 @@ pub struct Client(Child);
 impl Client {
     pub fn start(node: &Instance) -> Client {
         let script = format!(
-            "until read -r -t 0.1 || [ $? = 1 ]; do curl --fail --silent --show-error --max-time 30 {URL} 2>&1; done"
+            "until read -r -t 0.1 || [ $? = 1 ]; do curl --fail --silent --show-error --max-time 30 {URL} 2>&1 || date +%T; done"
         );
         Client(node.command(&["bash", "-c", &script]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap())
     }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::agent::{BINARY, DrainAnswer, Job};
 use crate::control_plane::ControlPlane;
-use crate::servers::{Guard, free_port, until};
+use crate::servers::{Guard, free_port, on_path, until};
 use crate::support::{REPOSITORY, Run};
 
 /// Renders a job under a private BOSH root, and points its files at that root and at `plane`.
@@ -22,6 +22,7 @@ fn install(plane: &ControlPlane, name: &str, props: &Value, instance: &Value) ->
         let text = fs::read_to_string(&path).unwrap().replace("/var/vcap", root.root().to_str().unwrap());
         fs::write(path, text.replace("master.cfcr.internal:8443", &format!("127.0.0.1:{}", plane.port))).unwrap();
     }
+    root.symlink("packages/kubernetes/bin/kubectl", on_path("kubectl").to_str().unwrap());
     root.symlink("packages/kubernetes-hooks/bin/boshpack-hooks", BINARY.to_str().unwrap());
     job
 }

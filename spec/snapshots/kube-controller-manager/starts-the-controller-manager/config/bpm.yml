@@ -1,6 +1,6 @@
 processes:
 - name: kube-controller-manager
-  executable: /var/vcap/packages/kubernetes/bin/kube-controller-manager
+  executable: /var/vcap/jobs/kube-controller-manager/bin/kube-controller-manager
   ephemeral_disk: true
   args:
   - "--authentication-kubeconfig=/var/vcap/jobs/kube-controller-manager/config/kubeconfig"
