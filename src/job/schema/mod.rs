@@ -4,7 +4,6 @@ mod formats;
 mod generate;
 mod keywords;
 mod pattern;
-mod plain;
 mod report;
 mod schemas;
 mod short_names;

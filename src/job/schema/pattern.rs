@@ -85,7 +85,6 @@ type Compiled = Arc<OnceLock<Result<Regex, String>>>;
 
 /// Compiling a pattern costs more than the rest of a run, so it waits for a string to test, and is shared by every
 /// property that has the same one.
-#[derive(Debug)]
 pub(super) struct Pattern {
     pub written: String,
     compiled: Compiled,

@@ -1,12 +1,12 @@
 //! A job's schemas, and the check of its properties against them.
 
-use std::sync::OnceLock;
+use std::sync::{Once, OnceLock};
+use std::thread;
 
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use super::generate;
 use super::keywords::DRAFT;
-use super::plain::PlainSchema;
 use super::report::Checked;
 use super::validator::Validator;
 use crate::fault::{Fault, Faults, Rule};
@@ -28,19 +28,12 @@ pub(in crate::job) struct Schemas {
 #[derive(Debug)]
 struct Schema {
     document: Json,
-    plain: OnceLock<Option<PlainSchema>>,
     validator: OnceLock<Result<Validator, String>>,
 }
 
 impl Schema {
     fn new(document: Json) -> Self {
-        Self { document, plain: OnceLock::new(), validator: OnceLock::new() }
-    }
-
-    /// Whether the schema is valid and accepts the value, as far as can be told without compiling it.
-    fn surely_accepts(&self, value: Option<&Value>) -> bool {
-        let plain = self.plain.get_or_init(|| PlainSchema::of(&self.document));
-        plain.as_ref().is_some_and(|plain| value.is_none_or(|value| plain.surely_accepts(value)))
+        Self { document, validator: OnceLock::new() }
     }
 
     fn validator(&self) -> Result<&Validator, &String> {
@@ -49,6 +42,16 @@ impl Schema {
 }
 
 impl Schemas {
+    /// The library's first schema costs more than all the rest, as it compiles the standard's own. Another core can do
+    /// that while this one checks the job's templates.
+    pub fn prepare_library(spec: &Spec) {
+        static STARTED: Once = Once::new();
+        if spec.properties.values().any(|property| property.schema.is_some()) {
+            // With no thread to be had, the first check does the work.
+            STARTED.call_once(|| drop(thread::Builder::new().spawn(|| Validator::new(&json!({})).is_ok())));
+        }
+    }
+
     pub fn new(spec: &Spec, hand_written: Option<&Source>, faults: &mut Faults) -> Self {
         let typed = spec.properties.values().enumerate().filter_map(|(index, property)| {
             let expanded = generate::expand(property.schema.as_ref()?)
@@ -103,11 +106,7 @@ impl Schemas {
         let mut faults = Faults::new();
         for (index, schema) in self.typed.iter().filter(|(index, _)| wanted(&properties.origins[*index])) {
             let property = &spec.properties[*index];
-            let value = properties.values.lookup(&property.name);
-            if schema.surely_accepts(value) {
-                continue;
-            }
-            match (schema.validator(), value) {
+            match (schema.validator(), properties.values.lookup(&property.name)) {
                 (Ok(validator), Some(value)) => {
                     let base: Vec<_> = property.name.split('.').collect();
                     let checked = Checked { base: &base, value, spec, properties, supplied };

@@ -122,24 +122,10 @@ impl Validator {
 }
 
 /// The `type` keyword.
-#[derive(Debug)]
-pub(super) struct Types(Vec<(&'static str, &'static str)>);
+struct Types(Vec<(&'static str, &'static str)>);
 
 impl Types {
-    /// It leaves certificates, floats and symbols to the library.
-    pub fn surely_include(&self, value: &Value) -> bool {
-        self.0.iter().any(|(name, _)| match value {
-            Value::Null => *name == "null",
-            Value::Bool(_) => *name == "boolean",
-            Value::Int(_) => matches!(*name, "integer" | "number"),
-            Value::Text(_) => *name == "string",
-            Value::List(_) => *name == "array",
-            Value::Map(_) => *name == "object",
-            Value::Float(_) | Value::Symbol(_) => false,
-        })
-    }
-
-    pub fn new(value: &Json) -> Result<Self, ValidationError<'static>> {
+    fn new(value: &Json) -> Result<Self, ValidationError<'static>> {
         let known = |name: &Json| {
             let unknown = || ValidationError::schema(format!("{name} is not a JSON Schema type"));
             TYPES.into_iter().find(|(known, _)| name == known).ok_or_else(unknown)

@@ -6,7 +6,6 @@ mod computed;
 mod environment;
 mod expression;
 mod helpers;
-mod plain_tag;
 mod render;
 mod resolve;
 mod syntax;

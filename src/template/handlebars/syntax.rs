@@ -1,11 +1,10 @@
-//! Nests a template's tags into blocks, with `plain_tag` or else the handlebars crate parsing each tag.
+//! Nests a template's tags into blocks, with the handlebars crate parsing each tag.
 
 use std::iter::Peekable;
 use std::vec;
 
 use handlebars::template::{HelperTemplate, Parameter, TemplateElement};
 
-use super::plain_tag;
 use super::tokens::{self, Tag, TagKind, Token};
 use crate::fault::{Fault, Faults, Position};
 
@@ -219,8 +218,8 @@ fn parse_call(content: &str) -> Result<Box<HelperTemplate>, Fault> {
     let content = if content == "." { "this" } else { content };
     // Brackets hold all that a tag can, and the crate parses them in far fewer steps than a template of one tag.
     let bracketed = if content.starts_with('(') { content.to_owned() } else { format!("({content})") };
-    let element = match plain_tag::parse(&bracketed).or_else(|| Parameter::parse(&bracketed).ok()) {
-        Some(Parameter::Subexpression(inner)) => Some(*inner.element),
+    let element = match Parameter::parse(&bracketed) {
+        Ok(Parameter::Subexpression(inner)) => Some(*inner.element),
         _ => None,
     };
     match element {
