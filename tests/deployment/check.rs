@@ -198,10 +198,7 @@ fn advice_names_only_flags_that_the_command_has() {
     assert!(!run.stderr.contains("--dir"), "{}", run.stderr);
 
     project.run("job render app --dir demo").fails_with(&["--links"]);
-    project.file(
-        "demo/spec/app_test.yml",
-        "job: app\ntests: [{it: t, props: {title: x}, expect: [{file: config/conf, contains: x}]}]\n",
-    );
+    project.file("demo/spec/app_test.yml", "job: app\ntests: [{it: t, props: {title: x}, expect: [snapshot: true]}]\n");
     let run = project.run("job test --dir demo").fails_with(&["store"]);
     assert!(!(run.stdout + &run.stderr).contains("--links"));
 }

@@ -92,5 +92,5 @@ fn a_binary_that_a_stemcell_could_not_run_is_refused() {
 fn the_fingerprint_of_our_own_binary_is_its_version_and_processor() {
     let project = with_hooks();
     let listed = project.run("release build --list").succeeds();
-    listed.prints(&["package demo-hooks cee0484f7aad8b34f8572054dfa23aee05c9173621831fd0668d00247a517db3"]);
+    listed.prints(&["package demo-hooks 6feb1902136c66f781f6ef2d6f14a5cbbdfca4647435d95cd8e55b847b095ebe"]);
 }
