@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use crate::cluster::ETCDCTL;
 use crate::sandbox::Sandbox;
 use crate::support::{BOSHPACK, Run};
 
@@ -47,6 +48,14 @@ impl Instance {
     /// Runs `local stop`, `start` or `restart` on it.
     pub fn order(&self, command: &str) -> Run {
         self.sandbox.run(&format!("local {command} {}", self.name))
+    }
+
+    /// Writes to a master's etcd until it is at its quota, which must be under 25 MB.
+    #[track_caller]
+    pub fn fill_etcd(&self) {
+        let fill =
+            format!("for n in $(seq 30); do head -c 700000 /dev/urandom | base64 | {ETCDCTL} put /fill/$n; done");
+        self.try_shell(&fill).fails_with(&["database space exceeded"]);
     }
 
     /// Ends every process at once, with no hook run. The next deploy finds the VM missing.

@@ -1,6 +1,6 @@
 //! Bad days for etcd, on masters that run only it and the API server, which makes them quick to restart.
 
-use crate::cluster::{Cluster, ETCDCTL, example_ops, set};
+use crate::cluster::{Cluster, example_ops, set};
 use crate::instance::Instance;
 use crate::servers::{eventually, until};
 
@@ -108,8 +108,7 @@ fn a_member_whose_data_goes_waits_to_rejoin(cluster: &Cluster) {
 }
 
 fn a_full_store_takes_a_larger_quota(cluster: &mut Cluster) {
-    let fill = format!("for n in $(seq 30); do head -c 700000 /dev/urandom | base64 | {ETCDCTL} put /fill/$n; done");
-    cluster.masters[0].try_shell(&fill).fails_with(&["database space exceeded"]);
+    cluster.masters[0].fill_etcd();
     assert!(cluster.try_kubectl("create configmap more").unwrap_err().contains("database space exceeded"));
     cluster.redeploy(&set_quota(256));
     assert_healthy(cluster);

@@ -9,7 +9,9 @@ const KUBO_ARGS: &str = "{cni-bin-dir: /opt/cni, container-runtime: docker, dock
     network-plugin: cni, allow-privileged: true, cloud-provider: aws, kubeconfig: /var/vcap/jobs/kubelet/config/kubeconfig, \
     node-labels: 'pool=blue,node-role.kubernetes.io/edge='}";
 
-const SETTINGS: [(&str, &str, &str); 22] = [
+const SETTINGS: [(&str, &str, &str); 24] = [
+    ("etcd", "args", "{quota-backend-bytes: 16000000}"),
+    ("kubelet", "kubelet-drain-unreachable-timeout", "5s"),
     ("kubelet", "rotate-certificates", "false"),
     ("kubelet", "drain-api-token", "((kubelet-drain-token))"),
     ("kubelet", "tls?/kubelet", "((kube-apiserver))"),
@@ -93,7 +95,10 @@ fn a_single_node_runs_with_the_other_options() {
     // The kubelet's status is the same as before, and it must still be seen to be fresh.
     let unavailable = r#"{"status":{"conditions":[{"type":"NetworkUnavailable","status":"True"}]}}"#;
     cluster.kubectl(&format!("patch node {} --subresource status --patch {unavailable}", node.ip));
-    node.order("restart").succeeds();
+    // With the store full no pod can be evicted, and the deploy that mends that must still go through.
+    node.fill_etcd();
+    cluster.deploy_with(&set("master", "etcd", "args", "{}")).succeeds();
+    assert!(node.shell("cat /var/vcap/sys/log/kubelet/drain.log").contains("carrying on with pods left"));
     assert!(cluster.kubectl(&format!("describe node {}", node.ip)).contains("NetworkProvidedByBOSH"));
     workload::await_replicas(&cluster, 1);
     cluster.assert_all_ready();
