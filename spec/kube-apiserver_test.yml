@@ -38,6 +38,7 @@ tests:
   expect:
   - {path: /processes/0/args, contains: "--etcd-servers=https://127.0.0.1:2379"}
   - {file: bin/kube-apiserver, contains: "await 'https://127.0.0.1:2379'"}
+  - {file: monit, contains: "depends on etcd\n"}
 
 - it: refuses all anonymous calls beside OIDC flags, which rule out an authentication file
   props: {k8s-args: {oidc-issuer-url: "https://login.test"}}
