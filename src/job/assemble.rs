@@ -17,7 +17,6 @@ use crate::yaml::{self, Dialect};
 
 impl Job {
     pub(super) fn assemble(mut spec: Spec, files: JobFiles, additions: bool, load_partial: PartialLoader) -> Self {
-        Schemas::prepare_library(&spec);
         let mut faults = Faults::new();
         let monit = if additions && files.contains_key(MONIT_HANDLEBARS) { MONIT_HANDLEBARS } else { MONIT };
         if monit != MONIT && files.contains_key(MONIT) {

@@ -99,7 +99,7 @@ fn a_refactoring_is_the_same_and_each_slip_is_caught_with_no_test() {
 
 #[test]
 #[ignore = "needs Ruby"]
-fn a_port_from_erb_is_the_same_and_each_slip_is_caught_with_no_test() {
+fn erb_coverage_shows_a_port_to_be_the_same_and_each_slip_is_caught_with_no_test() {
     catches_every_slip(&release_with(SPEC, &[("out.erb", ERB)]));
 }
 
@@ -121,7 +121,7 @@ fn a_branch_that_no_input_takes_is_unproven() {
 
 #[test]
 #[ignore = "needs Ruby"]
-fn a_branch_of_erb_that_no_input_takes_is_unproven() {
+fn erb_coverage_leaves_a_branch_that_no_input_takes_unproven() {
     is_unproven_until_a_test_gets_there("out.erb", "<%= key = p('key') %>\n<%= key.size == 3 ? 'rare' : 'usual' %>");
     let (old, new) = (release_with("", &[("out.erb", "<%= 1 %>")]), release_with("", &[("out.erb", "<%= 2 %>")]));
     let mut command = new.command(crate::support::BOSHPACK);

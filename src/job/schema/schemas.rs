@@ -1,9 +1,8 @@
 //! A job's schemas, and the check of its properties against them.
 
-use std::sync::{Once, OnceLock};
-use std::thread;
+use std::sync::OnceLock;
 
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
 use super::generate;
 use super::keywords::DRAFT;
@@ -42,16 +41,6 @@ impl Schema {
 }
 
 impl Schemas {
-    /// The library's first schema costs more than all the rest, as it compiles the standard's own. Another core can do
-    /// that while this one checks the job's templates.
-    pub fn prepare_library(spec: &Spec) {
-        static STARTED: Once = Once::new();
-        if spec.properties.values().any(|property| property.schema.is_some()) {
-            // With no thread to be had, the first check does the work.
-            STARTED.call_once(|| drop(thread::Builder::new().spawn(|| Validator::new(&json!({})).is_ok())));
-        }
-    }
-
     pub fn new(spec: &Spec, hand_written: Option<&Source>, faults: &mut Faults) -> Self {
         let typed = spec.properties.values().enumerate().filter_map(|(index, property)| {
             let expanded = generate::expand(property.schema.as_ref()?)
