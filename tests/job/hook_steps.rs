@@ -12,7 +12,7 @@ update: {canaries: 1, max_in_flight: 1, canary_watch_time: 1, update_watch_time:
 instance_groups:
 - {name: g, instances: 1, azs: [z1], vm_type: v, stemcell: s, networks: [{name: net}], jobs: [{name: j, release: demo, properties: {wait: ((wait))}}]}";
 
-const MISTAKES: [(&str, &str); 9] = [
+const MISTAKES: [(&str, &str); 10] = [
     ("drain:\n- fiel: {path: x}", "unknown variant `fiel`"),
     ("drain:\n- file: {path: x, timeout: 30 seconds}", "a duration with a unit"),
     ("drain:\n- file: {path: x, absnt: true}", "unknown field `absnt`"),
@@ -21,6 +21,7 @@ const MISTAKES: [(&str, &str); 9] = [
     ("drain:\n- tcp: {address: localhost}", "expected an address"),
     ("drain: []\ndarin: []", "unknown field `darin`"),
     ("drain: []\npost-start: [file: {path: x}]", "does not list the hook 'post-start'"),
+    ("drain: []\npostpone-if: /x", "does not list the hook 'post-deploy'"),
     ("drain: []\ndrain: []", "duplicate field"),
 ];
 
