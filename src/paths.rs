@@ -16,6 +16,11 @@ pub fn stays_inside(path: impl AsRef<Path>) -> bool {
     depth > 0
 }
 
+/// What follows the last slash.
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or_default()
+}
+
 /// `path` as a relative one, with `.` and `..` resolved in its text as bosh resolves them.
 pub fn cleaned(path: &str) -> String {
     let mut cleaned = PathBuf::new();

@@ -1,13 +1,14 @@
 //! Findings as a SARIF 2.1.0 log, with the properties that GitHub's code scanning requires.
 
 use std::os::unix::ffi::OsStrExt;
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value as Json, json};
 
 use super::Output;
 use crate::fault::{Fault, Position, Rule};
+use crate::files;
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 
@@ -76,12 +77,7 @@ fn location(at: &Position, root: &Path) -> Json {
     json!({ "physicalLocation": { "artifactLocation": artifact, "region": region } })
 }
 
-/// An absolute path with no links, since GitHub shows nothing on a link. The end of it need not exist.
+/// GitHub shows nothing on a link.
 fn resolved(path: &Path) -> PathBuf {
-    let absolute = path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let through = |start: &Path| {
-        let rest = absolute.strip_prefix(start).ok()?;
-        Some(start.canonicalize().ok()?.components().chain(rest.components()).collect())
-    };
-    absolute.ancestors().find_map(through).unwrap_or_else(|| absolute.clone())
+    files::resolved(path).unwrap_or_else(|_| path.to_owned())
 }

@@ -5,7 +5,7 @@ mod chosen;
 
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use crate::fault::{Fault, Faults, OrCannot, Result};
 pub use atomic::{AtomicFile, TEMPORARY_PREFIX};
@@ -55,4 +55,18 @@ pub fn write_all_new(files: &[(PathBuf, String)]) -> Result<Vec<PathBuf>> {
     faults.collect::<Faults>().or(())?;
     wanted.iter().try_for_each(|(path, content)| write_new(path, content.as_bytes(), 0o644))?;
     Ok(files.iter().map(|(path, _)| path.clone()).collect())
+}
+
+/// The absolute path with no links, of something that need not exist.
+pub fn resolved(path: &Path) -> Result<PathBuf> {
+    let mut real = PathBuf::new();
+    for component in std::path::absolute(path).or_cannot("find", path)?.components() {
+        if component == Component::ParentDir {
+            real.pop();
+        } else {
+            real.push(component);
+            real = real.canonicalize().unwrap_or(real);
+        }
+    }
+    Ok(real)
 }

@@ -10,6 +10,7 @@ use super::paths::Place;
 use crate::check::output::Language;
 use crate::fault::{Fault, Rule};
 use crate::job::Job;
+use crate::paths::file_name;
 use crate::suggest::{MOST_SUGGESTIONS, nearest};
 
 /// How far above a path a folder that a script makes is looked for.
@@ -85,10 +86,6 @@ fn may_be_prepared(job: &Job, claims: &Claims, Mention { place, role, at }: &Men
         // What a package's script makes cannot be seen at all.
         has(name) || (!is_slip && has("source ") && has("/packages/"))
     })
-}
-
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or_default()
 }
 
 fn lacks_bpm(place: &Place, instance: &Instance) -> bool {

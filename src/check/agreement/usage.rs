@@ -1,5 +1,7 @@
 //! What a command of a script does with a path among its words.
 
+use crate::paths::file_name;
+
 pub(super) enum Usage {
     Runs,
     Reads,
@@ -16,7 +18,7 @@ pub(super) fn usage(words: &[&str], place: usize, prepares: bool) -> Usage {
     let is_last = words.get(place + 1).is_none_or(|next| *next == ">" || words.get(place + 2) == Some(&">"));
     // A word may be a script of its own, as for awk.
     let is_output = matches!(before, ">" | "-o" | "-out" | "--out" | "--output") || words[place].contains('>');
-    match words[0].rsplit('/').next().unwrap_or_default() {
+    match file_name(words[0]) {
         _ if is_output || (prepares && before == "-f" && words[0].contains("/packages/")) => Usage::Makes,
         "[" | "[[" | "test" | "rm" | "ls" | "find" | "for" | "mountpoint" => Usage::Tries,
         "cp" | "install" | "ln" | "mount" | "mv" | "rsync" if is_last => Usage::Makes,

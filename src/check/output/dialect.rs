@@ -7,6 +7,7 @@ use serde::de::IgnoredAny;
 use super::{BPM_FILE, Language};
 use crate::fault::Faults;
 use crate::job::{Job, JobTemplate, RenderedFile, STEPS_FILE};
+use crate::paths::file_name;
 
 /// What opens a placeholder of Go's templates, Jinja, a shell and ERB.
 const PLACEHOLDERS: [&str; 5] = ["{{", "{%", "${", "$(", "<%"];
@@ -64,7 +65,7 @@ fn source(template: &JobTemplate) -> String {
 fn only_validates(job: &Job, template: &JobTemplate) -> bool {
     let own = source(template);
     let code = own.trim().strip_prefix("<%=").and_then(|tag| tag.strip_suffix("%>")).unwrap_or_default();
-    let name = template.destination.rsplit('/').next().unwrap_or_default();
+    let name = file_name(&template.destination);
     let mut others = job.templates.iter().filter(|other| other.destination != template.destination);
     code.contains("raise")
         && !["%>", "json", "JSON", "yaml", "YAML"].iter().any(|mark| code.contains(mark))

@@ -9,7 +9,7 @@ use crate::steps::etcd::Cluster;
 use crate::steps::values::Url;
 
 /// How far the list of other instances can be trusted.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub enum Listing {
     Current,
     /// Drain runs with the files of the previous deploy.
@@ -33,16 +33,17 @@ impl Cluster {
 
     async fn has_no_instance(&self, member: &Member, listing: Listing) -> bool {
         let Some(host) = member.peer_urls.first().and_then(|url| host_of(url)) else { return false };
-        let is_listed = self.others.iter().any(|other| match member.client_urls.first() {
-            Some(url) => Url::parse(url).is_ok_and(|url| url.0 == other.0),
-            None => other.0.host() == Some(&host),
-        });
-        if listing == Listing::Current {
-            return !is_listed;
+        match listing {
+            Listing::Current => !self.others.iter().any(|other| match member.client_urls.first() {
+                Some(url) => Url::parse(url).is_ok_and(|url| url.0 == other.0),
+                None => other.0.host() == Some(&host),
+            }),
+            // BOSH DNS forgets an instance when it is deleted. This one's name shows that look-ups work.
+            Listing::Outdated => {
+                let Some(own_host) = host_of(&self.peer_url) else { return false };
+                !resolves(&host).await && resolves(&own_host).await
+            }
         }
-        // BOSH DNS forgets an instance when it is deleted. This one's name shows that look-ups work.
-        let Some(own_host) = host_of(&self.peer_url) else { return false };
-        !resolves(&host).await && resolves(&own_host).await
     }
 
     async fn answers(&self, member: &Member) -> bool {

@@ -8,9 +8,9 @@ use walkdir::WalkDir;
 
 use super::super::scaffold::GITIGNORE;
 use super::record::FileState;
-use super::{EjectedChange, FileAction, resolved};
+use super::{EjectedChange, FileAction};
 use crate::fault::{Fault, Faults, OrCannot, Result};
-use crate::files;
+use crate::files::{self, resolved};
 use crate::release::packing::{FileContent, Pin, SourceFile};
 use crate::release::storage::index::IndexAdditions;
 use crate::release::storage::{DiskFile, FINAL_BUILDS, FINAL_FILE, FINAL_RELEASES, Workspace};

@@ -8,9 +8,10 @@ mod contents;
 mod folder;
 mod record;
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use crate::fault::{Fault, OrCannot, Result};
+use crate::fault::{Fault, Result};
+use crate::files::resolved;
 use crate::release::packing::{PackageOptions, check_hooks_package, plan_release};
 use crate::release::storage::{FINAL_BUILDS, FINAL_RELEASES, Invocation, Workspace};
 use carried::FinalRecords;
@@ -82,18 +83,4 @@ fn check_apart(release: &Path, out: &Path) -> Result<()> {
         return Err(fault.help("choose a folder beside the release, such as ../plain").into());
     }
     Ok(())
-}
-
-/// The absolute path with no links, of something that need not exist.
-fn resolved(path: &Path) -> Result<PathBuf> {
-    let mut real = PathBuf::new();
-    for component in std::path::absolute(path).or_cannot("find", path)?.components() {
-        if component == Component::ParentDir {
-            real.pop();
-        } else {
-            real.push(component);
-            real = real.canonicalize().unwrap_or(real);
-        }
-    }
-    Ok(real)
 }
